@@ -1,0 +1,17 @@
+#!/bin/sh
+# Boots one host. Runs in a mount namespace of its own, so its mounts end with it.
+set -eu
+umask 022
+name=$1 dir=$2 base=$3 kubernetes=$4 network_namespace=$5
+
+mount -t overlay overlay -o "lowerdir=$base,upperdir=$dir/upper,workdir=$dir/work" "$dir/root"
+mkdir -p /run/systemd/nspawn
+mount -t tmpfs tmpfs /run/systemd/nspawn
+
+export SYSTEMD_SECCOMP=0 SYSTEMD_NSPAWN_LOCK=0 SYSTEMD_NSPAWN_API_VFS_WRITABLE=network
+exec systemd-nspawn --boot --directory="$dir/root" --machine="$name" \
+  --register=no --keep-unit --capability=all --console=read-only \
+  --resolv-conf=off --timezone=off --link-journal=no \
+  --network-namespace-path="$network_namespace" \
+  --bind=/dev/kmsg --bind="$dir/var-lib:/var/lib" \
+  --bind-ro="$kubernetes:/usr/lib/k3span-lab/kubernetes"

@@ -1,0 +1,1 @@
+export { attachLab, startLab } from "./lib/lab.mjs";

@@ -1,0 +1,167 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// datastore is always a real etcd. As "SQLite" it listens on loopback only and takes no members.
+type datastore struct {
+	config config
+	node   identity
+	isEtcd bool
+
+	// These are set by start.
+	memberName string
+	url        string
+	tlsDir     string
+	tls        *tls.Config
+	etcd       etcdClient
+	removed    atomic.Bool
+}
+
+func openDatastore(c config, node identity) *datastore {
+	d := &datastore{config: c, node: node}
+	if exists(d.path("etcd/tombstone")) {
+		// Reports differ on whether a removed server comes back, so a test can have either.
+		if !exists(labDir + "/rejoin-after-removal") {
+			fatalf("this node has been removed from the etcd cluster; delete %s to join it again", d.path(""))
+		}
+		infof("tombstone file has been detected, removing data dir to rejoin the cluster")
+		check(os.Rename(d.path("etcd"), d.path(fmt.Sprintf("etcd-old-%d", time.Now().Unix()))))
+	}
+	d.isEtcd = d.hasEtcdData() || c.enabled("cluster-init") || c.text("server") != ""
+	return d
+}
+
+func (d *datastore) path(name string) string { return d.config.dataPath("server", "db", name) }
+func (d *datastore) hasEtcdData() bool       { return exists(d.path("etcd/member/wal")) }
+func (d *datastore) mustJoin() bool          { return !d.hasEtcdData() && d.config.text("server") != "" }
+
+func (d *datastore) urlOn(port string) string {
+	return "https://" + net.JoinHostPort(d.node.IPs[0], port)
+}
+
+// start returns once the datastore takes writes. peer is the server to join through, if any.
+func (d *datastore) start(authority keyPair, peer *client) {
+	d.tlsDir = d.config.dataPath("server", "tls", "etcd")
+	authority.issueServer("etcd-server", d.node.IPs...).save(d.tlsDir + "/server-client")
+	authority.issueClient("etcd-client").save(d.tlsDir + "/client")
+	d.tls = clientTLS(authority.Cert, loadKeyPair(d.tlsDir+"/client"))
+
+	if d.isEtcd {
+		d.startEtcd(peer)
+	} else {
+		d.startSQLite()
+	}
+}
+
+func (d *datastore) startSQLite() {
+	if !exists(d.path("state.db")) {
+		check(os.RemoveAll(d.path("state.db-data")))
+		writePrivate(d.path("state.db"), []byte("The lab keeps this database in state.db-data.\n"))
+	}
+	infof("Configuring sqlite3 database connection pooling")
+	d.url = "https://127.0.0.1:2399"
+	// It advertises the peer address that it will have after a migration.
+	d.launch("sqlite", d.path("state.db-data"),
+		"--listen-client-urls="+d.url, "--advertise-client-urls="+d.url,
+		"--listen-peer-urls=https://127.0.0.1:2400", "--initial-cluster=sqlite="+d.urlOn("2380"))
+}
+
+func (d *datastore) startEtcd(peer *client) {
+	migrating := peer == nil && !d.hasEtcdData() && exists(d.path("state.db"))
+	if migrating {
+		infof("Migrating content from sqlite to etcd")
+		check(os.RemoveAll(d.path("etcd")))
+		check(os.Rename(d.path("state.db-data"), d.path("etcd")))
+		check(os.Rename(d.path("state.db"), d.path("state.db.migrated")))
+	}
+	check(os.MkdirAll(d.path("etcd"), 0o700))
+	d.memberName = remembered(d.path("etcd/name"), d.node.Name+"-"+randomHex(8))
+	self := member{Name: d.memberName, PeerURLs: []string{d.urlOn("2380")}}
+
+	cluster := []string{"--initial-cluster=" + self.String()}
+	switch {
+	case peer != nil:
+		cluster = []string{"--initial-cluster=" + d.join(peer, self), "--initial-cluster-state=existing"}
+	case d.hasEtcdData():
+		infof("Starting etcd for existing cluster member")
+	default:
+		infof("Starting etcd for new cluster, cluster-reset=false")
+	}
+	d.url = "https://127.0.0.1:2379"
+	d.launch(d.memberName, d.path("etcd"), slices.Concat(cluster, []string{
+		"--listen-client-urls=" + d.url + "," + d.urlOn("2379"), "--advertise-client-urls=" + d.urlOn("2379"),
+		"--listen-peer-urls=" + d.urlOn("2380"), "--heartbeat-interval=300", "--election-timeout=3000", "--pre-vote",
+	}, d.config.passedOn("etcd-arg"))...)
+
+	retry(5*time.Second, infof, "Failed to test etcd connection", func() error {
+		members, err := d.etcd.members()
+		if err != nil || slices.ContainsFunc(members, func(m member) bool { return m.String() == self.String() }) {
+			return err
+		}
+		if migrating {
+			return d.etcd.move(members[0], self.PeerURLs[0])
+		}
+		return fmt.Errorf("this server is a not a member of the etcd cluster. Found %v, expect: %v", members, self)
+	})
+}
+
+func (d *datastore) launch(name, dir string, args ...string) {
+	args = append([]string{
+		"--name=" + name, "--data-dir=" + dir, "--initial-advertise-peer-urls=" + d.urlOn("2380"),
+		"--initial-cluster-token=" + randomHex(8), "--logger=zap", "--log-level=warn",
+		// Hosts share the machine's page cache, which outlives their power cuts.
+		"--unsafe-no-fsync",
+	}, args...)
+	for _, side := range []string{"--", "--peer-"} {
+		args = append(args, side+"client-cert-auth", side+"trusted-ca-file="+d.tlsDir+"/server-ca.crt",
+			side+"cert-file="+d.tlsDir+"/server-client.crt", side+"key-file="+d.tlsDir+"/server-client.key")
+	}
+	child{path: toolsDir + "/etcd", args: args, output: d, onExit: d.noteRemoval}.start()
+
+	d.etcd = etcdClient{newClient(d.url, d.tls)}
+	await("Waiting for etcd server to become available", func() error {
+		_, err := d.etcd.keysIn("/bootstrap")
+		return err
+	})
+}
+
+// Write passes etcd's log on, and watches it for the only sign that this member was removed.
+func (d *datastore) Write(output []byte) (int, error) {
+	if bytes.Contains(output, []byte("permanently removed from the cluster")) {
+		d.removed.Store(true)
+	}
+	return os.Stderr.Write(output)
+}
+
+func (d *datastore) noteRemoval(time.Duration) (restart bool) {
+	if d.removed.Load() {
+		writePrivate(d.path("etcd/tombstone"), nil)
+		infof("This node has been removed from the cluster - please restart k3s to rejoin the cluster")
+	}
+	return false
+}
+
+// bindToToken ties a datastore to the first server token that it sees.
+func (d *datastore) bindToToken(password string) {
+	key := "/bootstrap/" + sha256Hex([]byte(password))[:12]
+	await("Reconciling bootstrap data between datastore and disk", func() error {
+		keys, err := d.etcd.keysIn("/bootstrap")
+		if err != nil {
+			return err
+		}
+		if cmp.Or(cmp.Or(keys...), key) != key {
+			fatalf("preparing server: failed to bootstrap cluster data: bootstrap data already found and encrypted with different token")
+		}
+		return d.etcd.put(key)
+	})
+}

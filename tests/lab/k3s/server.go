@@ -1,0 +1,141 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"strings"
+	"sync/atomic"
+)
+
+var authorityNames = []string{"server-ca", "client-ca", "request-header-ca", "etcd/server-ca", "service"}
+
+type server struct {
+	config   config
+	node     identity
+	settings clusterSettings
+
+	password      string
+	agentPassword string
+	// authorities are the same on every server of a cluster.
+	authorities map[string]keyPair
+
+	store *datastore
+	api   *client
+	ready atomic.Bool
+}
+
+func runServer(c config) {
+	exitOnSignal()
+	infof("Starting k3s %s (00000000)", version())
+	s := &server{config: c, node: identify(c), settings: settingsOf(c)}
+	check(os.MkdirAll(c.dataPath(), 0o755))
+	check(os.MkdirAll(c.dataPath("server"), 0o700))
+
+	s.store = openDatastore(c, s.node)
+	s.choosePasswords()
+	var peer *client
+	if s.store.mustJoin() {
+		peer = s.bootstrapFromPeer()
+	}
+	s.loadAuthorities()
+	s.api = newClient(s.apiserverURL(), clientTLS(s.serverCA().Cert, s.admin()))
+	s.serve()
+
+	s.store.start(s.authorities["etcd/server-ca"], peer)
+	s.store.bindToToken(s.password)
+	s.writeTokens()
+	s.writeAdminKubeconfig()
+	s.startControlPlane()
+	s.ready.Store(true)
+	infof("k3s is up and running")
+	notifyReady()
+
+	go s.deployAddons()
+	go s.controlNodes()
+	if s.store.isEtcd {
+		go s.manageLearners()
+	}
+	local := &agent{config: c, node: s.node, serverURL: "https://127.0.0.1:" + s.port(), token: s.agentToken(), home: s}
+	local.run()
+	select {}
+}
+
+func (s *server) port() string      { return s.config.text("https-listen-port") }
+func (s *server) serverCA() keyPair { return s.authorities["server-ca"] }
+func (s *server) clientCA() keyPair { return s.authorities["client-ca"] }
+
+func (s *server) tlsPath(name string) string { return s.config.dataPath("server", "tls", name) }
+
+func (s *server) admin() keyPair {
+	return keptPair(s.tlsPath("client-admin"), func() keyPair {
+		return s.clientCA().issueClient("system:admin", "system:masters")
+	})
+}
+
+func (s *server) advertiseAddress() string {
+	return cmp.Or(s.config.text("advertise-address"), s.config.first("node-external-ip"), s.node.IPs[0])
+}
+
+func (s *server) choosePasswords() {
+	given := s.config.secret("token")
+	if given == "" && s.store.mustJoin() {
+		fatalf("preparing server: K3S_TOKEN is required to join a cluster")
+	}
+	s.password = passwordOf(cmp.Or(given, readText(s.config.dataPath("server", "token")), randomHex(32)))
+	s.agentPassword = s.password
+	if agentToken := s.config.secret("agent-token"); agentToken != "" {
+		s.agentPassword = passwordOf(agentToken)
+	}
+}
+
+// bootstrapFromPeer fetches the cluster's authorities. Unlike an agent, a server dies if it cannot.
+func (s *server) bootstrapFromPeer() *client {
+	url, serverToken := s.config.text("server"), s.config.secret("token")
+	step := func(what string, err error) {
+		if err != nil {
+			fatalf("preparing server: failed to bootstrap cluster data: %s: %v", what, err)
+		}
+	}
+	peer, err := connect(url, "server", serverToken)
+	step("failed to validate token", err)
+	infof("Managed etcd cluster not yet initialized")
+
+	asAgent, err := connect(url, "node", cmp.Or(s.config.secret("agent-token"), serverToken))
+	step("failed to validate token", err)
+	var cluster clusterSettings
+	step("failed to validate server configuration", asAgent.get("/v1-k3s/config", &cluster))
+	step("failed to validate server configuration", s.settings.mustMatch(cluster))
+
+	var authorities map[string]keyPair
+	step("failed to retrieve bootstrap data", peer.get("/v1-k3s/server-bootstrap", &authorities))
+	check(os.RemoveAll(s.tlsPath("")))
+	for _, name := range authorityNames {
+		authorities[name].save(s.tlsPath(name))
+	}
+	return peer
+}
+
+func (s *server) loadAuthorities() {
+	s.authorities = map[string]keyPair{}
+	for _, name := range authorityNames {
+		s.authorities[name] = keptPair(s.tlsPath(name), func() keyPair {
+			return newAuthority("k3s-" + strings.ReplaceAll(name, "/", "-"))
+		})
+	}
+}
+
+func (s *server) agentToken() string {
+	return secureToken(s.serverCA().Cert, "node", s.agentPassword)
+}
+
+func (s *server) writeTokens() {
+	serverToken := secureToken(s.serverCA().Cert, "server", s.password)
+	tokenFile := writePrivate(s.config.dataPath("server", "token"), []byte(serverToken+"\n"))
+	replaceWithLink(s.config.dataPath("server", "node-token"), tokenFile)
+	if agentFile := s.config.dataPath("server", "agent-token"); s.agentPassword == s.password {
+		replaceWithLink(agentFile, tokenFile)
+	} else {
+		writePrivate(agentFile, []byte(s.agentToken()+"\n"))
+	}
+	infof("Server node token is available at %s", tokenFile)
+}

@@ -1,0 +1,96 @@
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { inGroup, killGroup, memberGroup, processesIn, unlessGone } from "./cgroups.mjs";
+import { LAB_USER, source } from "./layout.mjs";
+import { namespacePath, plugIn, RESOLV_CONF, unplug } from "./network.mjs";
+import { collect, hasExited, lastLines, run, startDetached, waitUntil } from "./process.mjs";
+
+const HOST_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/** Gives a host an empty disk: an overlay on the cached root, with the files that make it itself. */
+export async function createHost(layout, tools, host) {
+  const dir = layout.hostDir(host);
+  await rm(dir, { recursive: true, force: true });
+  for (const folder of ["upper", "work", "root"]) {
+    await mkdir(join(dir, folder), { recursive: true });
+    await chmod(join(dir, folder), 0o755);
+  }
+  // containerd cannot put its overlays on another overlay, so /var/lib is a plain folder.
+  await run(["cp", "-a", join(tools.root, "var/lib"), join(dir, "var-lib")]);
+
+  const files = {
+    "etc/hostname": `${host.name}\n`,
+    "etc/hosts": `127.0.0.1 localhost\n127.0.1.1 ${host.name}\n::1 localhost\n`,
+    "etc/machine-id": `${randomUUID().replaceAll("-", "")}\n`,
+    "etc/resolv.conf": RESOLV_CONF,
+    "etc/ssl/certs/ca-certificates.crt": readFileSync(layout.caCert),
+    "usr/local/share/ca-certificates/k3span-lab.crt": readFileSync(layout.caCert),
+    [`usr/lib/k3span-lab/${LAB_USER}.pub`]: readFileSync(`${layout.sshKey}.pub`),
+  };
+  for (const [path, content] of Object.entries(files)) {
+    await mkdir(dirname(join(dir, "upper", path)), { recursive: true });
+    await writeFile(join(dir, "upper", path), content);
+  }
+  await run(["cp", "-R", `${source("host/files")}/.`, join(dir, "upper")]);
+  await run(["chmod", "-R", "u=rwX,go=rX", join(dir, "upper")]);
+}
+
+/** Resolves when the host accepts SSH logins. */
+export async function bootHost(layout, tools, host) {
+  if (initOf(layout, host)) return;
+  await powerOffHost(layout, host);
+  await plugIn(layout, host);
+
+  const dir = layout.hostDir(host);
+  const consoleLog = join(dir, "console.log");
+  const container = startDetached(
+    [
+      ...inGroup(memberGroup(layout, host.name)),
+      ...["unshare", "--mount", "--propagation", "private", "sh", source("host/boot.sh")],
+      ...[host.name, dir, tools.root, tools.kubernetes, namespacePath(layout, host.name)],
+    ],
+    consoleLog,
+  );
+  const probe = "systemctl is-system-running --wait; systemctl is-active --quiet ssh";
+  try {
+    await waitUntil("sshd", 120, async () => {
+      if (hasExited(container)) throw new Error("Its container stopped.");
+      return initOf(layout, host) && (await runOnHost(layout, host, probe)).code === 0;
+    });
+  } catch (error) {
+    const output = lastLines(readFileSync(consoleLog, "utf8"));
+    throw new Error(`${host.name} did not boot. ${error.message}\n${output}`, { cause: error });
+  }
+}
+
+export async function powerOffHost(layout, host) {
+  // The cable goes first, so that peers see silence rather than closed connections.
+  await unplug(layout, host);
+  await killGroup(memberGroup(layout, host.name));
+}
+
+export function runOnHost(layout, host, script) {
+  const init = initOf(layout, host);
+  if (!init) throw new Error(`${host.name} is not running.`);
+  // The script goes by stdin, so that a search of command lines for a secret does not find itself.
+  const shell = ["sh", "-c", 'umask 022; eval "$(cat)"'];
+  const child = spawn("nsenter", ["--target", String(init), "--all", ...shell], {
+    env: { PATH: HOST_PATH, HOME: "/root", LANG: "C.UTF-8" },
+  });
+  return collect(child, script);
+}
+
+export async function runOnHostOrThrow(layout, host, script) {
+  const { code, stderr } = await runOnHost(layout, host, script);
+  if (code !== 0) throw new Error(`${host.name}: ${script} exited with ${code}:\n${stderr}`);
+}
+
+function initOf(layout, host) {
+  return processesIn(memberGroup(layout, host.name)).find((pid) => {
+    const status = String(unlessGone(() => readFileSync(`/proc/${pid}/status`)));
+    return status.startsWith("Name:\tsystemd\n") && /^NSpid:\t\d+\t1$/m.test(status);
+  });
+}

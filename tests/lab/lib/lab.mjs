@@ -1,0 +1,115 @@
+import { rm } from "node:fs/promises";
+import { withLock } from "./cache.mjs";
+import { killGroup, labGroup } from "./cgroups.mjs";
+import { createCredentials } from "./credentials.mjs";
+import { execInLab, spawnInLab } from "./exec.mjs";
+import { bootHost, createHost, powerOffHost, runOnHost, runOnHostOrThrow } from "./hosts.mjs";
+import { LAB_USER, layoutOf } from "./layout.mjs";
+import { log } from "./log.mjs";
+import { requireLinuxRoot } from "./machine.mjs";
+import { createHub, MAX_HOSTS, planHost, removeNamespaces } from "./network.mjs";
+import { prepare } from "./prepare.mjs";
+import { allFinished } from "./process.mjs";
+import { startServices } from "./services.mjs";
+import { readState, writeState } from "./state.mjs";
+
+/** Boots `hosts` fresh hosts, replacing any lab of the same name. */
+export async function startLab({ hosts: count = 3, name } = {}) {
+  if (!Number.isInteger(count) || count < 0 || count > MAX_HOSTS) {
+    throw new Error(`A lab has 0 to ${MAX_HOSTS} hosts, not ${count}.`);
+  }
+  const layout = layoutOf(name);
+  const tools = await prepare();
+  await withLock(layout.lock, async () => {
+    await tearDown(layout);
+    try {
+      await build(layout, tools, count);
+    } catch (error) {
+      await tearDown(layout);
+      throw error;
+    }
+  });
+  return attachLab({ name });
+}
+
+/** Gives the handle of a lab that is already running. */
+export async function attachLab({ name } = {}) {
+  requireLinuxRoot();
+  const layout = layoutOf(name);
+  const { hosts, tools } = readState(layout);
+  const host = (hostName) => {
+    const found = readState(layout).hosts.find((candidate) => candidate.name === hostName);
+    if (!found) throw new Error(`Lab "${layout.name}" has no host "${hostName}".`);
+    return found;
+  };
+
+  return {
+    user: LAB_USER,
+    keyPath: layout.sshKey,
+    hosts: hosts.map(({ name, address }) => ({ name, address })),
+    /** The k3s versions that the download server has, oldest first. */
+    versions: tools.releases.versions,
+
+    /** Runs a command in the lab and resolves to `{ code, stdout, stderr }`, whatever the code. */
+    exec: (argv, options) => execInLab(layout, tools, argv, options),
+    spawn: (argv, options) => spawnInLab(layout, tools, argv, options),
+    /** Runs a shell script as root on a host, without SSH. */
+    onHost: async (hostName, script) => runOnHost(layout, host(hostName), script),
+
+    /** Cuts a host's power. Its disk stays. */
+    stopHost: async (hostName) => powerOffHost(layout, host(hostName)),
+    startHost: async (hostName) => bootHost(layout, tools, host(hostName)),
+    /** Puts a fresh host, with new host keys, at the same address. */
+    async resetHost(hostName) {
+      await powerOffHost(layout, host(hostName));
+      await createHost(layout, tools, host(hostName));
+      await bootHost(layout, tools, host(hostName));
+    },
+
+    async setWireGuard(hostName, present) {
+      const script = `/usr/lib/k3span-lab/list-modules.sh ${present ? "wireguard" : ""}`;
+      await runOnHostOrThrow(layout, host(hostName), script);
+    },
+    /** Whether a server that was removed from etcd joins again when k3s restarts. */
+    async setRejoinAfterRemoval(hostName, rejoins) {
+      const script = `${rejoins ? "touch" : "rm -f"} /usr/lib/k3span-lab/rejoin-after-removal`;
+      await runOnHostOrThrow(layout, host(hostName), script);
+    },
+    async setChannel(channel, version) {
+      const state = readState(layout);
+      writeState(layout, { ...state, channels: { ...state.channels, [channel]: version } });
+    },
+
+    down: () => removeLab({ name: layout.name }),
+  };
+}
+
+/** Removes whatever exists of a lab, running or not. */
+export async function removeLab({ name } = {}) {
+  requireLinuxRoot();
+  const layout = layoutOf(name);
+  await withLock(layout.lock, () => tearDown(layout));
+}
+
+async function build(layout, tools, count) {
+  const hosts = Array.from({ length: count }, (_, index) => planHost(index + 1));
+  log(`booting ${count} ${count === 1 ? "host" : "hosts"} in lab "${layout.name}"`);
+  await createCredentials(layout);
+  writeState(layout, { hosts, tools, channels: tools.releases.channels });
+  await createHub(layout);
+  await allFinished([
+    startServices(layout),
+    ...hosts.map(async (host) => {
+      await createHost(layout, tools, host);
+      await bootHost(layout, tools, host);
+    }),
+  ]);
+}
+
+// Everything is found by name rather than from the state file, which a crash may have left unwritten.
+// The lab's mounts live in its processes' mount namespaces and end with them.
+async function tearDown(layout) {
+  await killGroup(labGroup(layout));
+  await removeNamespaces(layout);
+  await rm(layout.dir, { recursive: true, force: true });
+}

@@ -1,0 +1,77 @@
+// The hub is a namespace with no uplink. It routes between the lab's networks, holds the name and
+// download servers, and is where `lab exec` runs.
+import { existsSync, readdirSync } from "node:fs";
+import { run } from "./process.mjs";
+
+export const SERVICES_ADDRESS = "198.18.0.1";
+export const DOWNLOAD_HOSTS = ["get.k3s.io", "update.k3s.io", "github.com"];
+export const RESOLV_CONF = `nameserver ${SERVICES_ADDRESS}\noptions timeout:2\n`;
+export const MAX_HOSTS = 240;
+
+const EDGE_NETWORK = { bridge: "edge", gateway: "10.200.0.1", prefixLength: 24 };
+
+export const planHost = (number) => ({
+  name: `host${number}`,
+  address: `10.200.0.${10 + number}`,
+  network: EDGE_NETWORK,
+});
+
+export const namespacePath = (layout, member) => `/run/netns/${layout.namespace(member)}`;
+
+export const inHub = (layout) => ["nsenter", `--net=${namespacePath(layout, "hub")}`];
+
+export async function createHub(layout) {
+  await run(["ip", "netns", "add", layout.namespace("hub")]);
+  await ip(layout, "hub", ["link set lo up", `address add ${SERVICES_ADDRESS}/32 dev lo`]);
+  await run([...inHub(layout), "sh", "-c", "echo 1 >/proc/sys/net/ipv4/ip_forward"]);
+  await addNetwork(layout, EDGE_NETWORK);
+}
+
+export async function addNetwork(layout, { bridge, gateway, prefixLength }) {
+  await ip(layout, "hub", [
+    `link add ${bridge} address 02:00:${hexOf(gateway).join(":")} type bridge`,
+    `address add ${gateway}/${prefixLength} dev ${bridge}`,
+    `link set ${bridge} up`,
+  ]);
+}
+
+export async function plugIn(layout, host) {
+  const { name, address, network } = host;
+  // A fixed hardware address keeps the neighbours' ARP entries right across a reboot.
+  const peer = `eth0 address 02:00:${hexOf(address).join(":")} netns ${layout.namespace(name)}`;
+  await run(["ip", "netns", "add", layout.namespace(name)]);
+  await ip(layout, "hub", [
+    `link add ${portOf(host)} type veth peer name ${peer}`,
+    `link set ${portOf(host)} master ${network.bridge} up`,
+  ]);
+  await ip(layout, name, [
+    "link set lo up",
+    `address add ${address}/${network.prefixLength} dev eth0`,
+    "link set eth0 up",
+    `route add default via ${network.gateway}`,
+  ]);
+}
+
+export async function unplug(layout, host) {
+  if (!existsSync(namespacePath(layout, host.name))) return;
+  // The kernel frees a namespace's links some time later, too late for a quick reboot.
+  await ip(layout, "hub", [`link delete ${portOf(host)}`]);
+  await run(["ip", "netns", "delete", layout.namespace(host.name)]);
+}
+
+export async function removeNamespaces(layout) {
+  const names = existsSync("/run/netns") ? readdirSync("/run/netns") : [];
+  for (const name of names.filter((name) => name.startsWith(layout.namespace("")))) {
+    await run(["ip", "netns", "delete", name]);
+  }
+}
+
+const ip = (layout, member, commands) =>
+  run(["ip", "-netns", layout.namespace(member), "-batch", "-"], {
+    input: `${commands.join("\n")}\n`,
+  });
+
+const hexOf = (address) =>
+  address.split(".").map((part) => Number(part).toString(16).padStart(2, "0"));
+
+const portOf = (host) => `port${hexOf(host.address).join("")}`;
