@@ -1,6 +1,6 @@
 module k3span.lab/cli
 
-go 1.26.8
+go 1.26.0
 
 tool github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
 
