@@ -1,0 +1,46 @@
+// The command line only parses and prints. ClusterManager does the work.
+import { readFileSync } from "node:fs";
+import path from "node:path";
+import { Command, CommanderError } from "commander";
+import { type ErrorCode, K3spanError } from "../../core/errors";
+import { packageRoot } from "../../core/paths";
+import { defineAddNode } from "./add-node";
+import { defineCommands } from "./commands";
+
+const exitCodes: Readonly<Record<ErrorCode, number>> = {
+  "invalid-input": 2,
+  refused: 2,
+  "not-found": 2,
+  busy: 4,
+  unreachable: 1,
+  "update-failed": 1,
+  engine: 1,
+};
+
+/** @param command the one that a launcher stands for */
+export async function main(command?: string): Promise<void> {
+  const words = [...(command ? [command] : []), ...process.argv.slice(2)];
+  const { version } = JSON.parse(readFileSync(path.join(packageRoot, "package.json"), "utf8")) as {
+    version: string;
+  };
+  const program = new Command("k3span")
+    .description("Builds and changes k3s clusters over SSH, with Pulumi.")
+    .version(version)
+    .showHelpAfterError("Add --help for the options and an example.")
+    .exitOverride();
+  defineAddNode(program);
+  defineCommands(program);
+
+  try {
+    await program.parseAsync(words, { from: "user" });
+  } catch (error) {
+    const isUsage = error instanceof CommanderError;
+    if (isUsage && error.exitCode === 0) return;
+    if (!isUsage && !(error instanceof K3spanError)) throw error;
+    const code = isUsage ? "invalid-input" : error.code;
+    if (!isUsage) console.error(`error: ${error.message}`);
+    if (words.includes("--json"))
+      console.log(JSON.stringify({ error: { code, message: error.message } }, null, 2));
+    process.exitCode = exitCodes[code];
+  }
+}

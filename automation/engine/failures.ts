@@ -1,0 +1,53 @@
+// Pulumi's errors in the user's terms: the node, the cause, and what to do.
+import { K3spanError, messageOf } from "../../core/errors";
+
+const sshAdvice: readonly (readonly [RegExp, string])[] = [
+  [
+    /host key mismatch|no common algorithm for host key/,
+    "the host's SSH key is not the pinned one. If you know why it changed, give the new one as ssh.hostKey; a new node takes its key from known_hosts, so correct that",
+  ],
+  [
+    /unable to authenticate|too many authentication/i,
+    "SSH refused the login. Check ssh.user, and the key, password or agent",
+  ],
+  [
+    /passphrase protected|decryption password incorrect/,
+    "its SSH key is encrypted. Set the right ssh.passphrase",
+  ],
+  [/dial unix/, "the SSH agent does not answer. Start it, or unset SSH_AUTH_SOCK"],
+  [/dial tcp/, "SSH does not answer. Check the address and the port, and that the host is up"],
+  [/exited without exit status|\bEOF\b/, "the SSH connection dropped. Run the same command again"],
+];
+
+const engineAdvice: readonly (readonly [RegExp, string])[] = [
+  [
+    /passphrase must be set/,
+    "This backend's secrets need PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE.",
+  ],
+  [
+    /incorrect passphrase/,
+    "The passphrase does not open this stack. Check PULUMI_CONFIG_PASSPHRASE.",
+  ],
+];
+
+/** @param subject the node or object whose resource failed */
+export function explainFailure(subject: string, message: string): string {
+  const fromScript = /k3span: (node [^]*)/.exec(message)?.[1];
+  if (fromScript) return fromScript.trim();
+  const advice =
+    subject.startsWith("node ") && sshAdvice.find(([pattern]) => pattern.test(message))?.[1];
+  return advice ? `${subject}: ${advice}.\n  (${message.trim()})` : `${subject}: ${message.trim()}`;
+}
+
+/** For a failure of the CLI itself, whose own message holds the command line and all its output. */
+export function engineError(error: unknown): K3spanError {
+  if (error instanceof K3spanError) return error;
+  const output = messageOf(error);
+  const cause = /^error: [^]*?(?=\n\s*\n|\n err\?|$(?![^]))/m.exec(output)?.[0] ?? output;
+  const advice = engineAdvice.find(([pattern]) => pattern.test(output))?.[1];
+  const withoutPasswords = cause.replace(/(:\/\/[^/:@\s]*:)[^@\s]*@/g, "$1[secret]@");
+  return new K3spanError(
+    "engine",
+    advice ?? `Pulumi failed: ${withoutPasswords.replace(/^error: /, "")}`,
+  );
+}

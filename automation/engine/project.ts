@@ -1,0 +1,86 @@
+// The folder with Pulumi.yaml and the stack files.
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { randomUUID } from "node:crypto";
+import path from "node:path";
+import { parse, stringify } from "yaml";
+import { K3spanError, messageOf } from "../../core/errors";
+import { packageRoot } from "../../core/paths";
+
+interface ProjectSettings {
+  readonly name?: string;
+  readonly backend?: { readonly url?: string };
+  readonly stackConfigDir?: string;
+}
+
+export interface Project {
+  readonly dir: string;
+  /** The user's Pulumi.yaml; undefined where k3span writes its own. */
+  readonly settings: ProjectSettings | undefined;
+}
+
+export function findProject(given: string | undefined, home: string): Project {
+  if (given === undefined) {
+    const settings = readSettings(process.cwd());
+    if (settings?.name === "k3span") return { dir: process.cwd(), settings };
+    return { dir: path.join(home, "project"), settings: undefined };
+  }
+  const dir = path.resolve(given);
+  if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new K3spanError("invalid-input", `The project folder ${dir} does not exist.`);
+  }
+  const settings = readSettings(dir);
+  if (settings && settings.name !== "k3span") {
+    throw new K3spanError(
+      "invalid-input",
+      `${dir} holds the Pulumi project "${settings.name}", not k3span.`,
+    );
+  }
+  return { dir, settings };
+}
+
+function readSettings(dir: string): ProjectSettings | undefined {
+  const file = path.join(dir, "Pulumi.yaml");
+  try {
+    return existsSync(file)
+      ? ((parse(readFileSync(file, "utf8")) ?? {}) as ProjectSettings)
+      : undefined;
+  } catch (error) {
+    throw new K3spanError("invalid-input", `${file}: ${messageOf(error)}`);
+  }
+}
+
+export function stackFile({ dir, settings }: Project, stack: string): string {
+  return path.resolve(dir, settings?.stackConfigDir ?? "", `Pulumi.${stack}.yaml`);
+}
+
+/** Makes the folder one that plain `pulumi` can run in, unless the user has done so. */
+export function ensureProject({ dir, settings }: Project): void {
+  if (!settings) writeProject(dir, {});
+}
+
+/** Writes a project that runs this installation's program. */
+export function writeProject(dir: string, settings: ProjectSettings): void {
+  const { stackConfigDir, ...kept } = settings;
+  const own = readSettings(packageRoot);
+  const program = JSON.stringify(path.join(packageRoot, "program.js"));
+  mkdirSync(path.join(dir, "node_modules/@pulumi"), { recursive: true });
+  // Each entry is swapped in whole, as another process may be running in this folder.
+  const put = (name: string, create: (file: string) => void): void => {
+    const draft = path.join(dir, `.${randomUUID()}`);
+    create(draft);
+    renameSync(draft, path.join(dir, name));
+  };
+  put("program.js", (file) => writeFileSync(file, `module.exports = require(${program});\n`));
+  // Pulumi looks for its SDK from the project's folder.
+  const sdk = path.dirname(require.resolve("@pulumi/pulumi/package.json"));
+  put("node_modules/@pulumi/pulumi", (link) => symlinkSync(sdk, link, "junction"));
+  put("Pulumi.yaml", (file) => writeFileSync(file, stringify({ ...kept, ...own })));
+}

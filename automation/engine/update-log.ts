@@ -1,0 +1,98 @@
+import { stripVTControlCharacters } from "node:util";
+import type { DiagnosticEvent, EngineEvent, StepEventMetadata } from "@pulumi/pulumi/automation";
+import { nodeOfUrn, nodeTypes, objectOfUrn, resourceTypes } from "../../core/stack/names";
+import type { Progress } from "../context";
+import { explainFailure } from "./failures";
+
+/** Names by what happened to them, or would in a dry run. */
+export interface Changes {
+  readonly created: string[];
+  readonly changed: string[];
+  readonly deleted: string[];
+}
+
+type Change = keyof Changes;
+
+const changeOfStep: Readonly<Record<string, Change>> = {
+  create: "created",
+  update: "changed",
+  replace: "changed",
+  delete: "deleted",
+};
+
+const nodeSteps: Readonly<Record<string, Partial<Record<Change, string>>>> = {
+  host: {
+    created: "installing k3s",
+    changed: "checking the installation",
+    deleted: "uninstalling k3s",
+  },
+  service: { created: "starting k3s", changed: "applying its config" },
+  access: { created: "fetching the kubeconfig", changed: "fetching the kubeconfig" },
+};
+
+/** Follows one update's engine events: reports progress, and gathers changes and failures. */
+export class UpdateLog {
+  readonly failures: string[] = [];
+  /** The roster runs there, so its SSH failures are that node's. */
+  private master: string | undefined;
+  private readonly nodeChanges = new Map<string, Change>();
+  private readonly objectChanges = new Map<string, Change>();
+
+  constructor(
+    private readonly report: (progress: Progress) => void,
+    private readonly dryRun: boolean,
+  ) {}
+
+  get nodes(): Changes {
+    return grouped(this.nodeChanges);
+  }
+
+  get objects(): Changes {
+    return grouped(this.objectChanges);
+  }
+
+  readonly onEvent = (event: EngineEvent): void => {
+    if (event.resourcePreEvent) this.onStep(event.resourcePreEvent.metadata, "started");
+    if (event.resOutputsEvent) this.onStep(event.resOutputsEvent.metadata, "done");
+    if (event.resOpFailedEvent) this.onStep(event.resOpFailedEvent.metadata, "failed");
+    if (event.diagnosticEvent) this.onDiagnostic(event.diagnosticEvent);
+  };
+
+  private onStep({ op, urn, type, old }: StepEventMetadata, state: Progress["state"]): void {
+    if (type === nodeTypes.master) this.master = nodeOfUrn(urn);
+    const change = changeOfStep[op];
+    if (!change) return;
+    const [node, object] = [nodeOfUrn(urn), objectOfUrn(urn)];
+    const isCommand = type === "command:remote:Command";
+    const isKept =
+      change === "deleted" && (old as { retainOnDelete?: boolean } | undefined)?.retainOnDelete;
+    if (object && !isKept) this.objectChanges.set(object, change);
+    if (node && isCommand && !this.nodeChanges.has(node)) this.nodeChanges.set(node, change);
+    if (this.dryRun || !isCommand) return;
+
+    const rosterStep = urn.includes(resourceTypes.roster) && change !== "deleted";
+    const step = rosterStep
+      ? "waiting for new nodes to be Ready, and retiring those that leave"
+      : node && nodeSteps[urn.slice(urn.lastIndexOf("-") + 1)]?.[change];
+    if (step) this.report({ node, step, state });
+  }
+
+  private onDiagnostic({ urn = "", severity, message }: DiagnosticEvent): void {
+    const text = stripVTControlCharacters(message)
+      .replace(/<\{%.*?%\}>/g, "")
+      .trim();
+    const node = nodeOfUrn(urn);
+    if (severity === "warning") this.report({ node, step: text, state: "warning" });
+    if (severity !== "error" || /^(update|preview) failed$/.test(text)) return;
+    const host =
+      node ?? (urn.includes(resourceTypes.roster) ? (this.master ?? "master") : undefined);
+    const subject = host ? `node ${host}` : objectOfUrn(urn);
+    this.failures.push(subject ? explainFailure(subject, text) : text);
+  }
+}
+
+function grouped(changes: ReadonlyMap<string, Change>): Changes {
+  const named = (wanted: Change): string[] =>
+    [...changes.keys()].filter((name) => changes.get(name) === wanted).sort();
+  return { created: named("created"), changed: named("changed"), deleted: named("deleted") };
+}

@@ -1,0 +1,12 @@
+export { type ErrorCode, K3spanError } from "../core/errors";
+export type { ClusterOutputs, NodeInfo } from "../core/stack/outputs";
+export { ClusterManager } from "./cluster-manager";
+export type { ManagerOptions, Progress } from "./context";
+export type { Changes } from "./engine/update-log";
+export type { AddNodeOptions, AddNodeResult } from "./operations/add-node";
+export type { ClusterOptions, ClusterSummary } from "./operations/clusters";
+export type { DeployManifestsOptions, DeployManifestsResult } from "./operations/deploy-manifests";
+export type { DestroyOptions, DestroyResult } from "./operations/destroy";
+export type { EnvOptions, EnvResult } from "./operations/env";
+export type { RemoveNodeOptions, RemoveNodeResult } from "./operations/remove-node";
+export type { UpOptions, UpResult } from "./operations/up";

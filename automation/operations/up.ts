@@ -1,0 +1,45 @@
+import { existsSync } from "node:fs";
+import { K3spanError } from "../../core/errors";
+import type { Context } from "../context";
+import { stackFile } from "../engine/project";
+import type { Changes } from "../engine/update-log";
+import { withWorkspace } from "../engine/workspace";
+import {
+  checkClusterName,
+  type ClusterOptions,
+  type ClusterSummary,
+  type DryRunOptions,
+  summarize,
+} from "./clusters";
+
+export interface UpOptions extends ClusterOptions, DryRunOptions {}
+
+export interface UpResult extends ClusterSummary {
+  readonly changes: { readonly nodes: Changes; readonly objects: Changes };
+  readonly dryRun: boolean;
+}
+
+export async function up(
+  context: Context,
+  { cluster, dryRun = false }: UpOptions,
+): Promise<UpResult> {
+  const file = stackFile(context.project, checkClusterName(cluster));
+  const request = { kind: "up", projectDir: context.project.dir } as const;
+
+  return withWorkspace(context, async (workspace) => {
+    const state = await workspace.state(cluster);
+    if (!state && !existsSync(file)) {
+      throw new K3spanError(
+        "not-found",
+        `There is no cluster ${cluster}, and no ${file} that describes one.`,
+      );
+    }
+    if (!state && dryRun) workspace.useThrowawayBackend();
+    if (!state) await workspace.create(cluster);
+    const { log, outputs } = await workspace.whenFree(cluster, () =>
+      workspace.update(cluster, request, { dryRun }),
+    );
+    const changes = { nodes: log.nodes, objects: log.objects };
+    return { ...summarize(cluster, dryRun ? state?.outputs : outputs), changes, dryRun };
+  });
+}

@@ -1,0 +1,28 @@
+import type { NodeMemory } from "../../core/spec/memory";
+import type { PlannedNode } from "../../core/spec/plan";
+import { addressOf } from "../../core/ssh/address";
+import type { Machine } from "../machine";
+
+/** A machine that the user already has. */
+export function edgeMachine(node: PlannedNode, memory: NodeMemory | undefined): Machine {
+  const { host, ssh } = node;
+  return {
+    connection: {
+      host,
+      port: ssh.port,
+      user: ssh.user,
+      privateKey: ssh.key,
+      privateKeyPassword: ssh.key && ssh.passphrase,
+      password: ssh.password,
+      hostKey: ssh.hostKey,
+    },
+    sudoPassword: ssh.sudoPassword,
+    pinnedHostKey: memory?.hostKey,
+    privateAddress: node.privateAddress,
+    // A name is looked up once, so that another resolver elsewhere restarts nothing.
+    publicAddress:
+      node.publicAddress ??
+      (memory?.host === host ? memory.hostAddress : undefined) ??
+      addressOf(host),
+  };
+}

@@ -1,0 +1,92 @@
+import * as pulumi from "@pulumi/pulumi";
+import * as random from "@pulumi/random";
+import { chooseRelease, isRelease } from "../core/k3s/versions";
+import { withoutUndefined } from "../core/records";
+import type { ClusterMemory } from "../core/spec/memory";
+import { defaults, type Timeouts } from "../core/spec/plan";
+import type { K3sConfig, Reach } from "../core/spec/schema";
+import { resourceTypes } from "../core/stack/names";
+import { throwForUser } from "./user-error";
+
+export interface ClusterIdentityArgs {
+  /** The cluster's name in its kubeconfig. @default the resource's name */
+  readonly clusterName?: string | undefined;
+  /** A release tag, or a channel that is resolved once. @default "stable" */
+  readonly version?: string | undefined;
+  /** The servers' token. @default generated */
+  readonly token?: pulumi.Input<string> | undefined;
+  /** `private` when all nodes share one network. @default "public" */
+  readonly reach?: Reach | undefined;
+  /** k3s's config.yaml keys, for every node that takes them. */
+  readonly config?: K3sConfig | undefined;
+  /** Limits on waiting, in seconds. */
+  readonly timeouts?: Partial<Timeouts> | undefined;
+  /** What the last update pinned. */
+  readonly memory?: ClusterMemory | undefined;
+}
+
+/** What all nodes of one cluster have in common. It exists before any host is touched. */
+export class ClusterIdentity extends pulumi.ComponentResource {
+  /** Tells this cluster's hosts and Nodes from those of any other. */
+  readonly clusterId: pulumi.Output<string>;
+  /** The k3s release that every node runs. */
+  readonly release: pulumi.Output<string>;
+  readonly token: pulumi.Output<string>;
+  /** Joins workers only, so that a lost worker cannot become a server. */
+  readonly agentToken: pulumi.Output<string>;
+  /** Deleted only when the whole cluster is. */
+  readonly lifetime: pulumi.Resource;
+  readonly clusterName: string;
+  readonly reach: Reach;
+  readonly config: K3sConfig;
+  readonly timeouts: Timeouts;
+
+  constructor(
+    name: string,
+    args: ClusterIdentityArgs = {},
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
+    super(resourceTypes.identity, name, {}, opts);
+    this.clusterName = args.clusterName ?? name;
+    this.reach = args.reach ?? defaults.reach;
+    this.config = args.config ?? {};
+    this.timeouts = { ...defaults.timeouts, ...withoutUndefined(args.timeouts ?? {}) };
+
+    const id = new random.RandomId(`${name}-id`, { byteLength: 8 }, { parent: this });
+    this.lifetime = id;
+    this.clusterId = id.hex;
+
+    const generate = (purpose: string): pulumi.Output<string> =>
+      new random.RandomPassword(
+        `${name}-${purpose}`,
+        { length: 48, special: false },
+        { parent: this },
+      ).result
+        // k3s reads a leading K10 as the start of another token format.
+        .apply((password) => password.replace(/^K10/, "k10"));
+    const generated = generate("token");
+    this.token = pulumi.secret(args.token ?? args.memory?.token ?? generated);
+    this.agentToken = generate("agent-token");
+    this.release = this.pinRelease(name, args.version ?? defaults.version, args.memory?.version);
+    this.registerOutputs();
+  }
+
+  private pinRelease(
+    name: string,
+    requested: string,
+    last?: ClusterMemory["version"],
+  ): pulumi.Output<string> {
+    // A first preview contacts nothing, and shows the channel in place of its release.
+    const known = last?.requested === requested ? last.release : undefined;
+    const shown = !last && pulumi.runtime.isDryRun() ? requested : undefined;
+    const release = known ?? shown ?? chooseRelease(requested, last?.release).catch(throwForUser);
+    if (isRelease(requested)) return pulumi.output(release);
+    // Held in a resource, so that the pin also survives a first update that fails halfway.
+    const pin = new pulumi.Stash(
+      `${name}-channel-${requested}`,
+      { input: release },
+      { parent: this, ignoreChanges: ["input"] },
+    );
+    return pin.output as pulumi.Output<string>;
+  }
+}

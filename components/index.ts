@@ -1,0 +1,13 @@
+export type { ClusterMemory } from "../core/spec/memory";
+export type { K3sConfig, ManifestFolder, NodeInput, Reach, Role } from "../core/spec/schema";
+export type { NodeInfo } from "../core/stack/outputs";
+export { Cluster, type ClusterArgs } from "./cluster";
+export { ClusterIdentity, type ClusterIdentityArgs } from "./cluster-identity";
+export { HaNode } from "./ha-node";
+export type { JoiningNodeArgs } from "./joining-node";
+export type { K3sNode, NodeArgs } from "./k3s-node";
+export type { Machine } from "./machine";
+export { MasterNode, type MasterNodeArgs } from "./master-node";
+export { Roster, type RosterArgs, type RosterEntry } from "./roster";
+export { WorkerNode } from "./worker-node";
+export { Workloads, type WorkloadsArgs } from "./workloads";

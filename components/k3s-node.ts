@@ -1,0 +1,162 @@
+import * as pulumi from "@pulumi/pulumi";
+import * as k3s from "../core/k3s/config";
+import { scriptResult } from "../core/k3s/host-script";
+import { defaults } from "../core/spec/plan";
+import type { K3sConfig, Role } from "../core/spec/schema";
+import { firstHostKey } from "../core/ssh/first-contact";
+import { nodeTypes } from "../core/stack/names";
+import type { ClusterIdentity } from "./cluster-identity";
+import { hostCommand, type Shell } from "./host-command";
+import type { Machine } from "./machine";
+import { throwForUser } from "./user-error";
+
+export interface NodeArgs {
+  /** The host to put k3s on. */
+  readonly machine: Machine;
+  /** The node's name in Kubernetes. @default the resource's name */
+  readonly nodeName?: string | undefined;
+  /** k3s's config.yaml keys, over the cluster's. */
+  readonly config?: K3sConfig | undefined;
+  /** Taints to register with, as `key=value:Effect`. The Roster applies later changes. */
+  readonly taints?: readonly string[] | undefined;
+}
+
+/** What sets the three roles apart. */
+interface Membership {
+  readonly role: Role;
+  readonly identity: ClusterIdentity;
+  /** The config that founds or joins the cluster. */
+  readonly config: pulumi.Input<Record<string, pulumi.Input<K3sConfig[string]>>>;
+  /** The config of the cluster's servers. */
+  readonly serverConfig: K3sConfig;
+  /** An address of the server to join, known early, for the preflight. */
+  readonly serverAddress?: pulumi.Input<string | undefined>;
+  /** What must be running before this node starts. */
+  readonly after: readonly pulumi.Resource[];
+}
+
+/**
+ * A node is two Commands. `host` checks the machine and installs k3s, and waits for no other node.
+ * `service` configures and starts it. So a join that fails still leaves a resource that uninstalls.
+ */
+export abstract class K3sNode extends pulumi.ComponentResource {
+  readonly nodeName: string;
+  /** The address that k3s uses on the node's own network. */
+  readonly privateAddress: pulumi.Output<string>;
+  /** The address that nodes on other networks use. */
+  readonly publicAddress: pulumi.Output<string>;
+  /** The pinned SSH host key. */
+  readonly hostKey: pulumi.Output<string | undefined>;
+  /** Done once k3s runs on the node. */
+  readonly service: pulumi.CustomResource;
+  /** Runs further scripts on the host, under the pinned key. */
+  readonly shell: Shell;
+  /** The cluster's config with the node's own over it. */
+  readonly userConfig: K3sConfig;
+
+  protected constructor(
+    name: string,
+    args: NodeArgs,
+    membership: Membership,
+    opts: pulumi.ComponentResourceOptions | undefined,
+  ) {
+    super(nodeTypes[membership.role], name, {}, opts);
+    const { machine } = args;
+    const { role, identity } = membership;
+    const node = (this.nodeName = args.nodeName ?? name);
+    const sudoPassword = machine.sudoPassword ?? machine.connection.password;
+    const service = role === "worker" ? "k3s-agent" : "k3s";
+    this.userConfig = k3s.layerConfigs(identity.config, args.config ?? {});
+    const dataDir = k3s.dataDir(this.userConfig);
+
+    const host = hostCommand(
+      `${name}-host`,
+      {
+        shell: { node, connection: pinnedConnection(node, machine), sudoPassword },
+        script: "host",
+        actions: { create: "install", delete: "uninstall" },
+        data: {
+          owner: pulumi.interpolate`${identity.clusterId} ${node} (${role})`,
+          service,
+          k3s_command: role === "worker" ? "agent" : "server",
+          version: identity.release,
+          data_dir: dataDir,
+          private_address: machine.privateAddress,
+          server_address: membership.serverAddress,
+          wireguard: k3s.needsWireGuard(identity.reach, membership.serverConfig),
+          time_limit: identity.timeouts.install,
+        },
+      },
+      // State keeps the first key; only one that the user gives replaces it.
+      { parent: this, ignoreChanges: machine.connection.hostKey ? [] : ["connection.hostKey"] },
+    );
+    this.shell = { node, connection: host.connection, sudoPassword };
+    this.hostKey = host.connection.apply(({ hostKey }) => hostKey);
+    this.privateAddress = host.stdout.apply((stdout) => scriptResult(stdout, "address") ?? "");
+    this.publicAddress = pulumi
+      .all([machine.publicAddress, this.privateAddress])
+      .apply(([publicAddress, privateAddress]) => publicAddress ?? privateAddress);
+
+    const config = pulumi
+      .output({
+        clusterId: identity.clusterId,
+        host: machine.connection.host,
+        privateAddress: this.privateAddress,
+        publicAddress: this.publicAddress,
+        privateInterface: host.stdout.apply((stdout) => scriptResult(stdout, "interface")),
+        membership: membership.config,
+      })
+      .apply((resolved) =>
+        k3s.nodeConfig({
+          ...resolved,
+          name: node,
+          role,
+          reach: identity.reach,
+          taints: args.taints ?? [],
+          clusterConfig: identity.config,
+          nodeConfig: args.config ?? {},
+        }),
+      );
+    this.service = hostCommand(
+      `${name}-service`,
+      {
+        shell: this.shell,
+        script: "service",
+        actions: { create: "start", update: "reconfigure" },
+        data: pulumi.all([config, identity.release]).apply(([values, release]) => ({
+          service,
+          role,
+          config: k3s.renderConfig(values),
+          fingerprint: k3s.restartFingerprint(values, release),
+          data_dir: dataDir,
+          kubeconfig: k3s.kubeconfigPath(values),
+          server_url: k3s.configText(values, "server"),
+          secrets: k3s.secretsIn(values).join("\n"),
+          time_limit: identity.timeouts.start,
+        })),
+      },
+      { parent: this, dependsOn: [...membership.after] },
+    );
+  }
+}
+
+function pinnedConnection(
+  node: string,
+  { connection, pinnedHostKey }: Machine,
+): Shell["connection"] {
+  const firstContact = (): pulumi.Output<string> | undefined =>
+    pulumi.runtime.isDryRun()
+      ? undefined
+      : pulumi
+          .all([connection.host, connection.port ?? defaults.ssh.port])
+          .apply(([host, port]) =>
+            firstHostKey({ node, host, port, patience: 5 }).catch(throwForUser),
+          );
+  return {
+    // Four tries fail within a minute; the provider's eleven can take three, and trip fail2ban.
+    dialErrorLimit: 3,
+    perDialTimeout: 10,
+    ...connection,
+    hostKey: connection.hostKey ?? pinnedHostKey ?? firstContact(),
+  };
+}

@@ -1,0 +1,16 @@
+import type { types } from "@pulumi/command";
+import type * as pulumi from "@pulumi/pulumi";
+
+/** A Linux host that a node can be put on. Nodes never ask which cloud made it. */
+export interface Machine {
+  /** How to log in. Without `hostKey`, known_hosts or first contact gives the key, for good. */
+  readonly connection: types.input.remote.ConnectionArgs;
+  /** The password that sudo asks for. @default `connection.password` */
+  readonly sudoPassword?: pulumi.Input<string> | undefined;
+  /** The key that an earlier update pinned, which spares a connection. */
+  readonly pinnedHostKey?: string | undefined;
+  /** Its address on its own network. @default the one that SSH arrives at */
+  readonly privateAddress?: pulumi.Input<string | undefined>;
+  /** Its address for nodes on other networks. @default the private one */
+  readonly publicAddress?: pulumi.Input<string | undefined>;
+}

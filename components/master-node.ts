@@ -1,0 +1,80 @@
+import * as pulumi from "@pulumi/pulumi";
+import * as k3s from "../core/k3s/config";
+import { scriptResult } from "../core/k3s/host-script";
+import { apiUrl, portableKubeconfig } from "../core/k3s/kubeconfig";
+import type { ClusterIdentity } from "./cluster-identity";
+import { hostCommand } from "./host-command";
+import { K3sNode, type NodeArgs } from "./k3s-node";
+
+export interface MasterNodeArgs extends NodeArgs {
+  /** The cluster that this node founds. */
+  readonly identity: ClusterIdentity;
+  /** Keep the cluster's data in etcd, which HaNodes need, and not in SQLite. @default false */
+  readonly ha?: boolean | undefined;
+}
+
+/** The server that founds a cluster. */
+export class MasterNode extends K3sNode {
+  readonly identity: ClusterIdentity;
+  /** The Kubernetes API's URL, by the name or address that SSH reaches. */
+  readonly apiEndpoint: pulumi.Output<string>;
+  /** The admin's kubeconfig, a secret. */
+  readonly kubeconfig: pulumi.Output<string>;
+  /** An address that joining nodes must have a route to, known before k3s is installed. */
+  readonly routeAddress: pulumi.Input<string | undefined>;
+  private readonly caHash: pulumi.Output<string>;
+
+  constructor(name: string, args: MasterNodeArgs, opts?: pulumi.ComponentResourceOptions) {
+    const { identity, machine } = args;
+    const config = {
+      token: identity.token,
+      "agent-token": identity.agentToken,
+      "cluster-init": args.ha ? true : null,
+    };
+    const serverConfig = k3s.layerConfigs(identity.config, args.config ?? {});
+    super(name, args, { role: "master", identity, config, serverConfig, after: [] }, opts);
+    this.identity = identity;
+    this.routeAddress =
+      identity.reach === "private"
+        ? (machine.privateAddress ?? machine.publicAddress)
+        : machine.publicAddress;
+
+    // Apart from `service`, so that a change to the master's config leaves these known in a preview.
+    const access = hostCommand(
+      `${name}-access`,
+      {
+        shell: this.shell,
+        script: "access",
+        actions: { create: "read" },
+        data: { kubeconfig: k3s.kubeconfigPath(serverConfig), data_dir: k3s.dataDir(serverConfig) },
+      },
+      { parent: this, dependsOn: [this.service], additionalSecretOutputs: ["stdout"] },
+    );
+    this.caHash = access.stdout.apply((stdout) => scriptResult(stdout, "ca_hash") ?? "");
+    this.apiEndpoint = pulumi
+      .output(machine.connection.host)
+      .apply((host) => apiUrl(host, k3s.apiPort(serverConfig)));
+    this.kubeconfig = pulumi
+      .all([pulumi.secret(access.stdout), this.apiEndpoint])
+      .apply(([stdout, url]) => {
+        const fromHost = Buffer.from(scriptResult(stdout, "kubeconfig") ?? "", "base64").toString();
+        return portableKubeconfig(fromHost, identity.clusterName, url);
+      });
+    this.registerOutputs();
+  }
+
+  /** The config with which another node joins. Servers join privately, as etcd talks that way. */
+  joinConfig(role: "ha" | "worker"): Record<"server" | "token", pulumi.Output<string>> {
+    const { reach, token, agentToken } = this.identity;
+    const address =
+      role === "worker" && reach === "public" ? this.publicAddress : this.privateAddress;
+    return {
+      server: address.apply((host) => apiUrl(host, k3s.apiPort(this.userConfig))),
+      token: pulumi
+        .all([this.caHash, role === "ha" ? token : agentToken])
+        .apply(([caHash, password]) =>
+          k3s.secureToken(caHash, role === "ha" ? "server" : "node", password),
+        ),
+    };
+  }
+}

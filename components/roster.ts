@@ -1,0 +1,74 @@
+import * as pulumi from "@pulumi/pulumi";
+import * as random from "@pulumi/random";
+import { kubeconfigPath, ownerLabel } from "../core/k3s/config";
+import { digest, sortedEntries } from "../core/records";
+import { resourceTypes } from "../core/stack/names";
+import { hostCommand } from "./host-command";
+import type { K3sNode } from "./k3s-node";
+import type { MasterNode } from "./master-node";
+
+export interface RosterEntry {
+  readonly labels?: Readonly<Record<string, string>> | undefined;
+  /** As `key=value:Effect`. */
+  readonly taints?: readonly string[] | undefined;
+}
+
+export interface RosterArgs {
+  /** The server that the roster is kept on. */
+  readonly master: MasterNode;
+  /** Every node that belongs in the cluster, by name. Its other nodes are retired. */
+  readonly wanted: Readonly<Record<string, RosterEntry>>;
+  /** The nodes that must have started first. */
+  readonly after: readonly K3sNode[];
+  /** Names of nodes to neither wait for nor retire. */
+  readonly spared?: readonly string[] | undefined;
+}
+
+/**
+ * Brings Kubernetes' list of nodes in line: waits for newcomers to be Ready, sets labels and taints,
+ * and drains and retires those that left. Pulumi updates before it deletes, so a node is drained
+ * before it is uninstalled. The roster has no delete step, so `destroy` drains nothing.
+ */
+export class Roster extends pulumi.ComponentResource {
+  /** Resolves once the list is in line. */
+  readonly done: pulumi.Output<boolean>;
+
+  constructor(name: string, args: RosterArgs, opts?: pulumi.ComponentResourceOptions) {
+    super(resourceTypes.roster, name, {}, opts);
+    const { identity, shell, userConfig } = args.master;
+    const wanted = sortedEntries(args.wanted).map(rosterLine).join("\n");
+
+    // Moves on before any node does. When a failed change is undone, the roster's other
+    // inputs are as they were, and this alone makes it run and clear up.
+    const revision = new random.RandomId(
+      `${name}-revision`,
+      { byteLength: 4, keepers: { wanted: digest(wanted) } },
+      { parent: this },
+    );
+    const command = hostCommand(
+      `${name}-roster`,
+      {
+        shell,
+        script: "roster",
+        actions: { create: "reconcile" },
+        data: {
+          revision: revision.hex,
+          kubeconfig: kubeconfigPath(userConfig),
+          selector: pulumi.interpolate`${ownerLabel}=${identity.clusterId}`,
+          wanted,
+          spared: args.spared?.join("\n"),
+          ready_limit: identity.timeouts.ready,
+          drain_limit: identity.timeouts.drain,
+        },
+      },
+      { parent: this, dependsOn: [args.master, ...args.after].map(({ service }) => service) },
+    );
+    this.done = command.stdout.apply(() => true);
+    this.registerOutputs();
+  }
+}
+
+function rosterLine([name, { labels = {}, taints = [] }]: [string, RosterEntry]): string {
+  const pairs = sortedEntries(labels).map(([key, value]) => `${key}=${value}`);
+  return `${name} ${pairs.join(",")};${taints.toSorted().join(",")}`;
+}

@@ -1,0 +1,120 @@
+// Makes a node's config.yaml.
+import { stringify } from "yaml";
+import { digest, filterEntries, sortedEntries } from "../records";
+import type { K3sConfig, Reach, Role } from "../spec/schema";
+import { agentKeys, baseKey, secretKeys } from "./keys";
+
+/** Marks the Nodes that k3span registered, which are the only ones that it retires. */
+export const ownerLabel = "k3span.io/cluster";
+
+export interface NodeConfigArgs {
+  readonly name: string;
+  readonly role: Role;
+  readonly clusterId: string;
+  readonly reach: Reach;
+  /** The name or address that the operator reaches the host by. */
+  readonly host: string;
+  readonly privateAddress: string;
+  readonly publicAddress?: string | undefined;
+  /** The private address's interface, when the default route uses another. */
+  readonly privateInterface?: string | undefined;
+  /** How the node founds or joins the cluster: its tokens, and `server` or `cluster-init`. */
+  readonly membership: K3sConfig;
+  readonly taints: readonly string[];
+  readonly clusterConfig: K3sConfig;
+  readonly nodeConfig: K3sConfig;
+}
+
+export function nodeConfig(args: NodeConfigArgs): K3sConfig {
+  const isServer = args.role !== "worker";
+  const crossesNetworks = args.reach === "public";
+  const publicAddress = args.publicAddress ?? args.privateAddress;
+  const defaults: K3sConfig = {
+    ...args.membership,
+    "node-name": args.name,
+    "node-ip": args.privateAddress,
+    ...(crossesNetworks
+      ? { "node-external-ip": publicAddress }
+      : { "flannel-iface": args.privateInterface ?? null }),
+    ...(isServer && crossesNetworks
+      ? { "flannel-backend": "wireguard-native", "flannel-external-ip": true }
+      : {}),
+  };
+  const shared = filterEntries(
+    args.clusterConfig,
+    (_, key) => isServer || agentKeys.has(baseKey(key)),
+  );
+  // Appended last, so that a user's own list adds to these and cannot drop them.
+  const required: K3sConfig = {
+    "node-label+": [`${ownerLabel}=${args.clusterId}`],
+    "node-taint+": [...args.taints],
+    "tls-san+": isServer ? [...new Set([args.host, publicAddress])] : [],
+  };
+  return layerConfigs(defaults, shared, args.nodeConfig, required);
+}
+
+/** As k3s layers its files: a later value wins, and `key+` appends. Null removes a key. */
+export function layerConfigs(...layers: readonly K3sConfig[]): K3sConfig {
+  const merged: K3sConfig = {};
+  for (const [key, value] of layers.flatMap(sortedEntries)) {
+    const name = baseKey(key);
+    merged[name] = key === name ? value : [merged[name] ?? [], value ?? []].flat();
+  }
+  return filterEntries(merged, (value) => [value ?? []].flat().length > 0);
+}
+
+export function renderConfig(config: K3sConfig): string {
+  // Every string is quoted, since k3s's YAML reader would take `0644` or `no` for something else.
+  return stringify(config, {
+    defaultKeyType: "PLAIN",
+    defaultStringType: "QUOTE_DOUBLE",
+    doubleQuotedAsJSON: true,
+    lineWidth: 0,
+    sortMapEntries: true,
+  }).replace(
+    // JSON leaves these bare, and YAML 1.1 forbids them or reads them as line breaks.
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** Changes exactly when k3s must restart. It reads the keys left out only when it first joins. */
+export function restartFingerprint(config: K3sConfig, version: string): string {
+  const { server, "node-taint": taints, ...effective } = config;
+  return digest(`${version}\n${renderConfig(effective)}`).slice(0, 32);
+}
+
+/** A key's value as text; a list is joined as k3s's flags take it. */
+export function configText(config: K3sConfig, key: string): string | undefined {
+  return config[key]?.toString();
+}
+
+export function dataDir(config: K3sConfig): string {
+  return configText(config, "data-dir") ?? "/var/lib/rancher/k3s";
+}
+
+export function apiPort(config: K3sConfig): number {
+  return Number(configText(config, "https-listen-port") ?? 6443);
+}
+
+export function kubeconfigPath(config: K3sConfig): string {
+  return configText(config, "write-kubeconfig") ?? "/etc/rancher/k3s/k3s.yaml";
+}
+
+export function needsWireGuard(reach: Reach, clusterConfig: K3sConfig): boolean {
+  const backend = clusterConfig["flannel-backend"];
+  return backend === undefined ? reach === "public" : backend === "wireguard-native";
+}
+
+export function secretsIn(config: K3sConfig): string[] {
+  return [...secretKeys].flatMap((key) => configText(config, key) ?? []).map(tokenPassword);
+}
+
+/** The form of a token with which a joining node verifies the server before it sends anything. */
+export function secureToken(caHash: string, user: "server" | "node", password: string): string {
+  return `K10${caHash}::${user}:${password}`;
+}
+
+export function tokenPassword(token: string): string {
+  return token.replace(/^K10[0-9a-f]*::[^:]*:/, "");
+}

@@ -1,0 +1,48 @@
+// How a script of scripts/ and its data get to a host, and how its results come back.
+import { readFileSync } from "node:fs";
+import path from "node:path";
+import { gzipSync } from "fflate";
+import { quote } from "shlex";
+import { packageRoot } from "../paths";
+
+export type ScriptName = "host" | "service" | "access" | "roster";
+export type ScriptData = Readonly<Record<string, string | number | boolean | undefined>>;
+
+/**
+ * The command line, which holds no data because failures print it and `ps` shows it. It means
+ * the same in every login shell, and reads all of stdin first, as the command provider needs.
+ */
+export function scriptCommand(action: string): string {
+  return `sh -c 'input=$(cat); eval "$input"' k3span ${action}`;
+}
+
+/** The command's stdin: one quoted assignment for each datum, then the script. */
+export function scriptInput(name: ScriptName, data: ScriptData): string {
+  return [
+    ...Object.entries(data).map(([key, value]) => `${key}=${quote(String(value ?? ""))}`),
+    `script=$(echo ${packedScript(name)} | base64 -d | gunzip) && eval "$script"`,
+  ].join("\n");
+}
+
+/** A value that the script gave to `result`. Login profiles may print around it. */
+export function scriptResult(stdout: string, key: string): string | undefined {
+  return new RegExp(`k3span-result ${key}=(.+)$`, "m").exec(stdout)?.[1];
+}
+
+const packedScripts = new Map<ScriptName, string>();
+
+/** State holds two copies for each Command, so it is packed. Unlike zlib, fflate packs alike everywhere. */
+function packedScript(name: ScriptName): string {
+  let packed = packedScripts.get(name);
+  if (!packed) {
+    const code = flatten(`${name}.sh`).replace(/^\s*(#.*\n\s*)*/gm, "");
+    packed = Buffer.from(gzipSync(Buffer.from(code), { level: 9, mtime: 0 })).toString("base64");
+    packedScripts.set(name, packed);
+  }
+  return packed;
+}
+
+function flatten(file: string): string {
+  const source = readFileSync(path.join(packageRoot, "core/k3s/scripts", file), "utf8");
+  return source.replace(/^\. \.\/(\S+)$/gm, (_, included: string) => flatten(included));
+}

@@ -1,0 +1,44 @@
+import { isIPv6 } from "node:net";
+import { parse, stringify } from "yaml";
+
+interface Kubeconfig {
+  readonly clusters: [{ cluster: { server: string; "certificate-authority-data": string } }];
+  readonly users: [{ user: { "client-certificate-data": string; "client-key-data": string } }];
+}
+
+export interface ApiCredentials {
+  readonly server: string;
+  readonly ca: Buffer;
+  readonly cert: Buffer;
+  readonly key: Buffer;
+}
+
+export function apiUrl(host: string, port: number): string {
+  return `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
+/** k3s's own file points at loopback and calls everything `default`. */
+export function portableKubeconfig(fromHost: string, name: string, server: string): string {
+  const { clusters, users } = parse(fromHost) as Kubeconfig;
+  const kubeconfig = {
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: [{ name, cluster: { ...clusters[0].cluster, server } }],
+    users: [{ name, user: users[0].user }],
+    contexts: [{ name, context: { cluster: name, user: name } }],
+    "current-context": name,
+  };
+  return stringify(kubeconfig, { lineWidth: 0, version: "1.1" });
+}
+
+export function apiCredentials(kubeconfig: string): ApiCredentials {
+  const { clusters, users } = parse(kubeconfig) as Kubeconfig;
+  const [{ cluster }] = clusters;
+  const [{ user }] = users;
+  return {
+    server: cluster.server,
+    ca: Buffer.from(cluster["certificate-authority-data"], "base64"),
+    cert: Buffer.from(user["client-certificate-data"], "base64"),
+    key: Buffer.from(user["client-key-data"], "base64"),
+  };
+}

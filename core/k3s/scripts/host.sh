@@ -1,0 +1,84 @@
+#!/bin/sh
+# install: claims the host for one node and puts k3s on it, not started.
+# uninstall: undoes that, only if the host is still this node's.
+# Data: owner (cluster id, node name, role), service, k3s_command, version, data_dir, private_address, time_limit.
+. ./prelude.sh
+. ./preflight.sh
+
+installer=https://get.k3s.io
+
+refuse_others() {
+  case $claim in
+    "$owner") ;;
+    "${owner%% *} "*) fail "the host is already this cluster's node ${claim#* }. Remove that node first." ;;
+    *)
+      for trace in /etc/systemd/system/k3s.service /etc/systemd/system/k3s-agent.service \
+        /etc/rancher/k3s/config.yaml "$data_dir/server/token" "$data_dir/agent/kubelet.kubeconfig" "$notes"; do
+        [ ! -e "$trace" ] ||
+          fail "the host has k3s of another cluster ($trace), and was left alone. Use another host, or uninstall that k3s."
+      done
+      ;;
+  esac
+}
+
+run_installer() {
+  if has curl; then
+    code=$(curl -fsSL -m60 --retry 2 $installer)
+  else
+    code=$(wget -nv -O- -T60 -t3 $installer)
+  fi || return
+  # Without its config, a k3s that started at boot would found a cluster of its own.
+  [ -f /etc/rancher/k3s/config.yaml ] || export INSTALL_K3S_SKIP_ENABLE=true
+  umask 022
+  INSTALL_K3S_SKIP_START=true INSTALL_K3S_VERSION=$version timeout "$time_limit" sh -c "$code" sh "$k3s_command"
+}
+
+install() {
+  refuse_others
+  [ -f "/etc/systemd/system/$service.service" ] && k3s --version 2>&1 | grep -qF " $version " && return
+  preflight
+  (umask 022 && mkdir -p /etc/rancher/k3s)
+  mkdir -p "$notes"
+  echo "$owner" >"$notes/owner"
+  log=$(run_installer 2>&1) && return
+  # Pulumi stores nothing of a failed create, so nothing else would ever clean up.
+  [ -n "$claim" ] || uninstall
+  fail "could not install k3s $version in ${time_limit}s. Check the version, and that the host reaches $installer and github.com:
+$(echo "$log" | tail -n8)"
+}
+
+uninstall() {
+  if has "$service-uninstall.sh"; then
+    log=$(K3S_DATA_DIR=$data_dir timeout "$time_limit" "$service-uninstall.sh" 2>&1) ||
+      fail "$service-uninstall.sh failed. Run it on the host, then try again: $(echo "$log" | tail -n8)"
+  fi
+  rm -rf "$notes" /etc/rancher/node "/etc/systemd/system/$service.service.d/k3span.conf"
+  rmdir "/etc/systemd/system/$service.service.d" /etc/rancher/k3s /etc/rancher /var/lib/rancher 2>/dev/null || :
+}
+
+# Prefers the address already in use, since etcd knows a server by it; then the one SSH came in on.
+report_network() {
+  uplink=$(ip route show default | sed -n '1s/.* dev \([^ ]*\).*/\1/p')
+  for address in ${private_address:-$(
+    cat "$notes/address" 2>/dev/null || :
+    echo "${SSH_CONNECTION-}" | awk '$3 ~ /\./ { print $3 }'
+    ip -o -4 addr show dev "$uplink" | awk -F'[ /]+' '{ print $4 }'
+  )}; do
+    interface=$(ip -o addr show to "$address" scope global | awk 'NR == 1 { print $2 }')
+    [ -n "$interface" ] || continue
+    echo "$address" >"$notes/address"
+    result address "$address"
+    [ "$interface" = "$uplink" ] || result interface "$interface"
+    return
+  done
+  [ -n "$claim" ] || uninstall
+  fail "no interface has the address ${private_address:-of an IPv4 network}. Set privateAddress to one of the host's own."
+}
+
+claim=$(cat "$notes/owner" 2>/dev/null) || :
+if [ "$1" = install ]; then
+  install
+  report_network
+elif [ "$claim" = "$owner" ]; then
+  uninstall
+fi

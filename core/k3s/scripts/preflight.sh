@@ -1,0 +1,55 @@
+# Checks that k3s can run here, changing nothing, and reports every problem with its fix.
+# Data: wireguard, server_address, data_dir.
+
+problem() {
+  problems="$problems$(printf '\n  - %s' "$*")"
+}
+
+check_cgroups() {
+  grep -qsw memory /sys/fs/cgroup/cgroup.controllers && return
+  grep -qs '^memory.*1$' /proc/cgroups && [ -d /sys/fs/cgroup/memory ] && return
+  where="the kernel's command line"
+  for file in /boot/cmdline.txt /boot/firmware/cmdline.txt; do
+    [ ! -f $file ] || where="the line in $file"
+  done
+  problem "The memory cgroup is off. Add 'cgroup_memory=1 cgroup_enable=memory' to $where, and reboot."
+}
+
+check_disk() {
+  folder=$data_dir
+  until [ -d "$folder" ]; do folder=$(dirname "$folder"); done
+  free=$(df -Pm "$folder" | awk 'END { print $4 }')
+  [ "$free" -ge 1024 ] || problem "$folder has $free MiB free. k3s needs 1024."
+}
+
+check_clock() {
+  # Unverified, because a wrong clock is what makes verification fail.
+  now=$( (curl -skI -m10 "$installer" || wget -S --spider --no-check-certificate -T10 -t1 "$installer") 2>&1 |
+    sed -n 's/^ *[Dd]ate: //p' | head -n1)
+  [ -n "$now" ] || return 0
+  skew=$(($(date +%s) - $(date -d "$now" +%s)))
+  [ "${skew#-}" -le 120 ] || problem "The clock is off by $skew s. Run 'timedatectl set-ntp true'."
+}
+
+preflight() {
+  problems=
+  [ -d /run/systemd/system ] || problem "systemd is not running. k3span supports no other init system."
+  case $(uname -m) in
+    x86_64 | aarch64 | arm64 | armv[78]*) ;;
+    *) problem "k3s is not built for $(uname -m). Use amd64, arm64 or armv7." ;;
+  esac
+  has curl || has wget || problem "Neither curl nor wget is installed. Install one."
+  check_cgroups
+  [ "$wireguard" = false ] || [ -d /sys/module/wireguard ] || modprobe -qn wireguard 2>/dev/null ||
+    problem "The kernel has no WireGuard. Install its extra modules, or set 'reach: private' if all nodes share a network."
+  check_disk
+  check_clock
+  if ! has ip; then
+    problem "The ip command is missing. Install iproute2."
+  elif [ -z "$(ip route show default)" ]; then
+    problem "There is no default route. Add one: k3s needs it even offline."
+  elif [ -n "$server_address" ] && ! ip route get "$server_address" >/dev/null 2>&1; then
+    problem "There is no route to the server at $server_address. Add one, or correct that address."
+  fi
+  [ -z "$problems" ] || fail "the host is not ready for k3s:$problems"
+}

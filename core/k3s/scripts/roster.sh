@@ -1,0 +1,123 @@
+#!/bin/sh
+# reconcile: makes Kubernetes' list of nodes match the wanted one. It runs on a server.
+# Data: kubeconfig, selector, ready_limit, drain_limit, and
+#   wanted: a line for each node, "NAME LABELS;TAINTS", both lists separated by commas;
+#   spared: names to leave as they are.
+. ./prelude.sh
+
+# Records which labels and taints are k3span's to remove, and that the node has been Ready.
+applied_key=k3span.io/applied
+server=$node
+
+kube() {
+  k3s kubectl --kubeconfig "$kubeconfig" "$@"
+}
+
+# Rides out the moments without a leader that follow a change to etcd.
+api() {
+  for _ in 1 2 3 4 5 6 7 8 9 10; do
+    if kube --request-timeout 20s "$@" 2>"$notes/api-error"; then return; fi
+    sleep 3
+  done
+  fail "'kubectl $*' failed on server $server: $(tail -n3 "$notes/api-error")"
+}
+
+# A line for each of this cluster's Nodes: "NAME|READY|IN ETCD|APPLIED".
+list_nodes() {
+  api get nodes -l "$selector" -o 'jsonpath={range .items[*]}{.metadata.name}|{.status.conditions[?(@.type=="Ready")].status}|{.metadata.labels.node-role\.kubernetes\.io/etcd}|{.metadata.annotations.k3span\.io/applied}{"\n"}{end}'
+}
+
+drain() {
+  log=$(kube drain "$node" --ignore-daemonsets --delete-emptydir-data --force \
+    --skip-wait-for-delete-timeout 120 --timeout "${drain_limit}s" 2>&1) && return
+  # shellcheck disable=SC2086
+  api uncordon $leaving >/dev/null
+  fail "could not be drained in ${drain_limit}s, and stays in service. Free these pods, or raise timeouts.drain:
+$(echo "$log" | tail -n8)"
+}
+
+# The server keeps running meanwhile, since the last two members need each other's vote.
+leave_etcd() {
+  api annotate --overwrite node "$node" etcd.k3s.cattle.io/remove=true >/dev/null
+  deadline=$(($(date +%s) + ready_limit))
+  while :; do
+    removed=$(api get node "$node" -o 'jsonpath={.metadata.annotations.etcd\.k3s\.cattle\.io/removed-node-name}')
+    [ -z "$removed" ] || return 0
+    [ "$(date +%s)" -lt $deadline ] ||
+      fail "did not leave etcd in ${ready_limit}s. Check that the other servers run, then try again."
+    sleep 1
+  done
+}
+
+retire_leavers() {
+  leaving=$(printf '%s\n' "$wanted" "$spared" "$live" |
+    awk -F'[ |]' '/\|/ { if (!($1 in keep)) print $1; next } { keep[$1] }')
+  [ -n "$leaving" ] || return 0
+  # All at once, so that no pod moves to a node that leaves next.
+  # shellcheck disable=SC2086
+  api cordon $leaving >/dev/null
+  for node in $leaving; do drain; done
+  # Dead members go first: dropping a live one before them could cost the quorum.
+  for node in $(printf '%s\n' "$leaving" "$live" | awk -F'|' '
+    NF == 1 { leaves[$1] }
+    $3 == "true" && $1 in leaves { print ($2 == "True"), $1 }' | sort | cut -d' ' -f2); do
+    leave_etcd
+  done
+  for node in $leaving; do api delete node "$node" --ignore-not-found >/dev/null; done
+}
+
+words() {
+  echo "$1" | tr , ' '
+}
+
+# shellcheck disable=SC2046
+apply_marks() {
+  for label in $(words "${applied%;*}"); do
+    case ",${marks%;*}" in *",${label%%=*}="*) ;; *) api label node "$node" "${label%%=*}-" ;; esac
+  done
+  [ -z "${marks%;*}" ] || api label --overwrite node "$node" $(words "${marks%;*}")
+  # Added before the old ones go, so that no pod slips in between.
+  [ -z "${marks#*;}" ] || api taint --overwrite node "$node" $(words "${marks#*;}")
+  present=$(api get node "$node" -o 'jsonpath={range .spec.taints[*]},{.key}:{.effect}{end},')
+  kept=$(echo ",${marks#*;}," | sed 's/=[^:]*//g')
+  for taint in $(words "${applied#*;}" | sed 's/=[^:]*//g'); do
+    case $kept in *",$taint,"*) continue ;; esac
+    case $present in *",$taint,"*) api taint node "$node" "$taint-" ;; esac
+  done
+  api annotate --overwrite node "$node" "$applied_key=$marks"
+}
+
+# A line for each wanted node that needs work: "NAME|READY|MARKS|APPLIED".
+unsettled() {
+  printf '%s\n' "$live" "$wanted" | awk -F'[ |]' '
+    /\|/ { ready[$1] = $2; applied[$1] = $4; next }
+    NF && applied[$1] != $2 { print $1 "|" ready[$1] "|" $2 "|" applied[$1] }'
+}
+
+# Only newcomers must be Ready: a node that is down elsewhere does not hold up a change.
+admit_newcomers() {
+  deadline=$(($(date +%s) + ready_limit))
+  while :; do
+    waiting=
+    for line in $(unsettled); do
+      IFS='|' read -r node ready marks applied <<LINE
+$line
+LINE
+      if [ "$ready" = True ] || [ -n "$applied" ]; then apply_marks >/dev/null; else waiting="$waiting $node"; fi
+    done
+    [ -n "$waiting" ] || return 0
+    if [ "$(date +%s)" -ge $deadline ]; then
+      node=${waiting# }
+      # shellcheck disable=SC2086
+      fail "not Ready after ${ready_limit}s. See 'journalctl -u k3s -u k3s-agent' on the host, or raise timeouts.ready:
+$(kube get node $waiting -o 'custom-columns=:metadata.name,:status.conditions[?(@.type=="Ready")].message' --no-headers 2>&1)"
+    fi
+    sleep 1
+    live=$(list_nodes)
+  done
+}
+
+live=$(list_nodes)
+# Newcomers first, so that drained pods have somewhere to go.
+admit_newcomers
+retire_leavers

@@ -1,0 +1,31 @@
+import { createHash } from "node:crypto";
+
+export function mapValues<A, B>(
+  source: Readonly<Record<string, A>>,
+  change: (value: A, key: string) => B,
+): Record<string, B> {
+  return Object.fromEntries(
+    Object.entries(source).map(([key, value]) => [key, change(value, key)]),
+  );
+}
+
+export function filterEntries<T>(
+  source: Readonly<Record<string, T>>,
+  keep: (value: T, key: string) => boolean,
+): Record<string, T> {
+  return Object.fromEntries(Object.entries(source).filter(([key, value]) => keep(value, key)));
+}
+
+/** Drops undefined fields, so that spreading the result overrides nothing by accident. */
+export function withoutUndefined<T extends object>(source: T): T {
+  return Object.fromEntries(Object.entries(source).filter(([, value]) => value !== undefined)) as T;
+}
+
+/** Orders by code point, not by locale, so that every machine agrees. */
+export function sortedEntries<T>(source: Readonly<Record<string, T>>): [string, T][] {
+  return Object.entries(source).sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+export function digest(text: string): string {
+  return createHash("sha256").update(text).digest("hex");
+}

@@ -1,0 +1,53 @@
+import { type Problem, problemsError } from "../errors";
+import { inlineKeys } from "./key-files";
+import { check } from "./parse";
+import { missingMaster, ruleProblems } from "./rules";
+import { type Spec, specSchema } from "./schema";
+
+export interface CheckOptions {
+  /** Adds what the cluster has beyond this spec, for the rules that see all nodes. */
+  readonly complete?: (spec: Spec) => Spec;
+  /** The spec is some of a cluster's nodes, and need not hold the master. */
+  readonly partial?: boolean;
+}
+
+/** Parses a spec and reads its key files, or throws one error with every problem. */
+export function checkSpec(input: unknown, baseDir: string, options: CheckOptions = {}): Spec {
+  const parsed = check(specSchema, input);
+  const { spec, problems: keyProblems } = inlineKeys(parsed.value ?? validPart(input), baseDir);
+  const cluster = options.complete?.(spec) ?? spec;
+  const problems: Problem[] = [
+    // The master may be among the nodes that did not parse.
+    ...(parsed.problems ?? (options.partial ? [] : missingMaster(cluster))),
+    ...keyProblems,
+    ...ruleProblems(cluster),
+  ];
+  if (problems.length > 0)
+    throw problemsError("invalid-input", "The config is not valid", problems);
+  return spec;
+}
+
+type Tree = Record<PropertyKey, unknown>;
+
+/** Cuts away whatever does not parse, so that the rules can still be tried on the rest. */
+function validPart(input: unknown): Spec {
+  const root: Tree = { spec: JSON.parse(JSON.stringify(input ?? {})) };
+  for (;;) {
+    const { data, error } = specSchema.safeParse(root.spec ?? {});
+    if (data) return data;
+    for (const issue of error.issues) {
+      const keys = issue.code === "unrecognized_keys" ? issue.keys.map((key) => [key]) : [[]];
+      for (const key of keys) cut(root, ["spec", ...issue.path, ...key]);
+    }
+  }
+}
+
+/** Deletes the value at `path` or, where that is missing, the nearest one that holds it. */
+function cut(parent: Tree, [key = "", next, ...rest]: PropertyKey[]): void {
+  const child = parent[key];
+  if (next !== undefined && child instanceof Object && Object.hasOwn(child, next)) {
+    cut(child as Tree, [next, ...rest]);
+  } else {
+    delete parent[key];
+  }
+}

@@ -1,0 +1,51 @@
+// A checked spec with its defaults applied: what the components build.
+import { layerConfigs } from "../k3s/config";
+import { sortedEntries, withoutUndefined } from "../records";
+import type { K3sConfig, NodeSpec, Reach, Spec, SshSpec } from "./schema";
+
+/** Limits in seconds. */
+export type Timeouts = Readonly<Record<"install" | "start" | "ready" | "drain", number>>;
+
+export const defaults = {
+  version: "stable",
+  reach: "public" as Reach,
+  ssh: { user: "root", port: 22 },
+  timeouts: { install: 600, start: 300, ready: 300, drain: 300 } as Timeouts,
+};
+
+export interface PlannedNode extends NodeSpec {
+  readonly name: string;
+  readonly ssh: SshSpec & { readonly user: string; readonly port: number };
+}
+
+/** The master, then the other servers, then the workers: the order in which they start. */
+export function plannedNodes(spec: Spec): PlannedNode[] {
+  const rank = { master: 0, ha: 1, worker: 2 };
+  return sortedEntries(spec.nodes ?? {})
+    .map(([name, node]) => ({ ...node, name, ssh: sshFor(node, spec) }))
+    .sort((a, b) => rank[a.role] - rank[b.role]);
+}
+
+function sshFor(node: NodeSpec, spec: Spec): PlannedNode["ssh"] {
+  const { passphrase, ...shared } = spec.ssh ?? {};
+  // The shared passphrase belongs to the shared key.
+  const own = { ...(node.ssh?.key ? {} : { passphrase }), ...withoutUndefined(node.ssh ?? {}) };
+  const ssh = { ...shared, ...own };
+  return { ...ssh, user: ssh.user ?? defaults.ssh.user, port: ssh.port ?? defaults.ssh.port };
+}
+
+/** The config that decides for the whole cluster: the shared one, and the master's over it. */
+export function serverConfig(spec: Spec): K3sConfig {
+  const master = Object.values(spec.nodes ?? {}).find(({ role }) => role === "master");
+  return layerConfigs(spec.k3s?.config ?? {}, master?.config ?? {});
+}
+
+export function wantsEtcd(spec: Spec): boolean {
+  return Object.values(spec.nodes ?? {}).some(
+    ({ role, ha }) => role === "ha" || (role === "master" && ha === true),
+  );
+}
+
+export function sshEndpoint(host: string, port: number = defaults.ssh.port): string {
+  return `${host} port ${port}`;
+}

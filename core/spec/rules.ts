@@ -1,0 +1,60 @@
+// Rules that span several parts of a spec.
+import type { Problem } from "../errors";
+import { nodeCapacity } from "../k3s/capacity";
+import { configProblems } from "./config-rules";
+import { serverConfig, sshEndpoint } from "./plan";
+import type { Spec } from "./schema";
+
+export function ruleProblems(spec: Spec): Problem[] {
+  return [
+    ...roleProblems(spec),
+    ...sharedHosts(spec),
+    ...capacityProblems(spec),
+    ...configProblems(spec),
+  ];
+}
+
+export function missingMaster(spec: Spec): Problem[] {
+  if (Object.values(spec.nodes ?? {}).some(({ role }) => role === "master")) return [];
+  return [{ path: "nodes", message: "no node has the role master; a cluster starts with one" }];
+}
+
+function roleProblems(spec: Spec): Problem[] {
+  const [first, ...others] = Object.entries(spec.nodes ?? {})
+    .filter(([, { role }]) => role === "master")
+    .map(([name]) => name);
+  return others.map((name) => ({
+    path: `nodes.${name}.role`,
+    message: `${first} is the master already; further servers take the role ha`,
+  }));
+}
+
+function sharedHosts(spec: Spec): Problem[] {
+  const holders = new Map<string, string>();
+  return Object.entries(spec.nodes ?? {}).flatMap(([name, node]) => {
+    const endpoint = sshEndpoint(node.host, node.ssh?.port ?? spec.ssh?.port);
+    const holder = holders.get(endpoint);
+    holders.set(endpoint, holder ?? name);
+    if (!holder) return [];
+    return {
+      path: `nodes.${name}.host`,
+      message: `${node.host} is node ${holder} already; a host runs one node`,
+    };
+  });
+}
+
+function capacityProblems(spec: Spec): Problem[] {
+  const path = "k3s.config.cluster-cidr";
+  const capacity = nodeCapacity(serverConfig(spec));
+  if (capacity === undefined) return [{ path, message: "expected a range such as 10.42.0.0/16" }];
+  const count = Object.keys(spec.nodes ?? {}).length;
+  if (count <= capacity) return [];
+  return [
+    {
+      path,
+      message:
+        `holds pod ranges for ${capacity} nodes, and there are ${count}. ` +
+        "A wider one, such as 10.44.0.0/14, must be chosen before the cluster is made",
+    },
+  ];
+}

@@ -1,0 +1,73 @@
+// Learns a host's key before any credential is sent to it.
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { K3spanError, messageOf } from "../errors";
+import { knownHostKey } from "./known-hosts";
+
+export interface Contact {
+  readonly node: string;
+  readonly host: string;
+  readonly port: number;
+  /** Seconds to keep trying a host that does not answer. */
+  readonly patience: number;
+}
+
+/** The key that known_hosts has for the host, else the one that the host presents now. */
+export async function firstHostKey({ node, host, port, patience }: Contact): Promise<string> {
+  const knownHosts = [path.join(homedir(), ".ssh/known_hosts"), "/etc/ssh/ssh_known_hosts"]
+    .filter((file) => existsSync(file))
+    .map((file) => readFileSync(file, "utf8"));
+  const known = knownHostKey(knownHosts.join("\n"), host, port);
+  if (known) return known;
+
+  const deadline = Date.now() + patience * 1000;
+  for (;;) {
+    try {
+      return await presentedKey(host, port);
+    } catch (error) {
+      if (Date.now() < deadline) {
+        await sleep(1000);
+        continue;
+      }
+      throw new K3spanError(
+        "unreachable",
+        `node ${node}: cannot reach SSH at ${host} port ${port}: ${reason(error)}. ` +
+          "Check the address and the port, and that sshd and any firewall admit this machine.",
+      );
+    }
+  }
+}
+
+/** Goes no further than the key exchange. */
+async function presentedKey(host: string, port: number): Promise<string> {
+  // Loaded here, as only an update with new nodes needs it.
+  const { Client } = (await import("ssh2")).default;
+  const client = new Client();
+  return new Promise<string>((resolve, reject) => {
+    client.on("error", reject).on("close", () => reject(new Error("the connection was closed")));
+    client.connect({
+      host,
+      port,
+      username: "none",
+      readyTimeout: 15_000,
+      hostVerifier: (key: Buffer) => {
+        const type = key.toString("ascii", 4, 4 + key.readUInt32BE());
+        resolve(`${type} ${key.toString("base64")}`);
+        return false;
+      },
+    });
+  }).finally(() => client.destroy());
+}
+
+function reason(error: unknown): string {
+  const reasons: Record<string, string> = {
+    ECONNREFUSED: "connection refused",
+    EHOSTUNREACH: "no route to the host",
+    ENETUNREACH: "no route to its network",
+    ENOTFOUND: "the name does not resolve",
+    EAI_AGAIN: "the name does not resolve",
+  };
+  return reasons[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error).toLowerCase();
+}

@@ -1,0 +1,46 @@
+import { createHmac } from "node:crypto";
+
+/** Best first. The command provider verifies an RSA key by SHA-1, which current servers refuse. */
+const keyTypes = [
+  "ssh-ed25519",
+  "ecdsa-sha2-nistp256",
+  "ecdsa-sha2-nistp384",
+  "ecdsa-sha2-nistp521",
+  "ssh-rsa",
+];
+
+/** The best key that a known_hosts file has for a host, as `type base64`. */
+export function knownHostKey(knownHosts: string, host: string, port: number): string | undefined {
+  const name = port === 22 ? host : `[${host}]:${port}`;
+  const lines = knownHosts.split("\n").map((line) => line.trim().split(/\s+/));
+  const revoked = new Set(
+    lines.filter(([marker]) => marker === "@revoked").map((fields) => fields[3]),
+  );
+  const entries = lines.filter(
+    ([hosts = "", , key]) => !revoked.has(key) && namesHost(hosts, name),
+  );
+  return keyTypes
+    .flatMap((type) => entries.filter((fields) => fields[1] === type))[0]
+    ?.slice(1, 3)
+    .join(" ");
+}
+
+function namesHost(field: string, name: string): boolean {
+  if (/^[#@]/.test(field)) return false;
+  if (field.startsWith("|1|")) {
+    const [, , salt = "", hash] = field.split("|");
+    return createHmac("sha1", Buffer.from(salt, "base64")).update(name).digest("base64") === hash;
+  }
+  const matching = field
+    .split(",")
+    .filter((pattern) => wildcard(pattern.replace(/^!/, "")).test(name));
+  return matching.length > 0 && !matching.some((pattern) => pattern.startsWith("!"));
+}
+
+function wildcard(pattern: string): RegExp {
+  const source = pattern
+    .replace(/[^\w*?]/g, "\\$&")
+    .replaceAll("*", ".*")
+    .replaceAll("?", ".");
+  return new RegExp(`^${source}$`, "i");
+}

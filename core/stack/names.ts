@@ -1,0 +1,60 @@
+// Types and names of resources. State holds them, so a change here needs an alias and a test.
+import type { Role } from "../spec/schema";
+
+export const resourceTypes = {
+  cluster: "k3span:index:Cluster",
+  identity: "k3span:index:ClusterIdentity",
+  roster: "k3span:index:Roster",
+  workloads: "k3span:index:Workloads",
+} as const;
+
+export const nodeTypes: Readonly<Record<Role, string>> = {
+  master: "k3span:index:MasterNode",
+  ha: "k3span:index:HaNode",
+  worker: "k3span:index:WorkerNode",
+};
+
+/** The program's Cluster. It is not named after the stack, so that a stack can be renamed. */
+export const rootName = "k3s";
+
+export function nodeResourceName(cluster: string, node: string): string {
+  return `${cluster}-${node}`;
+}
+
+/** The node that one of the program's resources belongs to, if any. */
+export function nodeOfUrn(urn: string): string | undefined {
+  const [, , types = "", name = ""] = urn.split("::");
+  const [, component = "", child] = types.split("$");
+  if (!Object.values(nodeTypes).includes(component)) return undefined;
+  const own = name.slice(nodeResourceName(rootName, "").length);
+  return child ? own.replace(/-[a-z]+$/, "") : own;
+}
+
+export function objectResourceName(workloads: string, objectId: string): string {
+  return `${workloads}:${objectId}`;
+}
+
+/** The id of the Kubernetes object that one of the program's resources is, if it is one. */
+export function objectOfUrn(urn: string): string | undefined {
+  return urn.includes("$kubernetes:")
+    ? urn.split(`::${objectResourceName(rootName, "")}`)[1]
+    : undefined;
+}
+
+/** Patterns for `--target` and `--exclude`. */
+export function nodeUrns(node: string): string[] {
+  const name = nodeResourceName(rootName, node);
+  return [
+    `**:*Node::${name}`,
+    ...["host", "service"].map((step) => `**:*Node$**::${name}-${step}`),
+  ];
+}
+
+export function componentUrns(type: string): string[] {
+  return [`**${type}**`];
+}
+
+/** A `deploy-manifests` set has a stack of its own, named after the cluster's. */
+export function manifestStackName(cluster: string, set: string): string {
+  return `${cluster}.manifests.${set}`;
+}

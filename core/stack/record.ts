@@ -1,0 +1,69 @@
+// The record: the secret stack output in which a cluster remembers itself. A stored format.
+import { z } from "zod";
+import { K3spanError } from "../errors";
+import { mapValues, sortedEntries, withoutUndefined } from "../records";
+import { memorySchema } from "../spec/memory";
+import { parse } from "../spec/parse";
+import { type Spec, specSchema, type SshSpec } from "../spec/schema";
+
+export const recordOutput = "record";
+const format = 1;
+
+const recordSchema = z.object({
+  /** The stack's file as it was last applied. */
+  file: specSchema,
+  /** What `add-node` brought: nodes, and the settings of a cluster that it founded. */
+  added: specSchema,
+  /** The latest names that `remove-node` took out, so that it can tell a retry from a slip. */
+  removed: z.array(z.string()),
+  memory: memorySchema,
+});
+
+const storedSchema = recordSchema.extend({ sshKeys: z.array(z.string()) });
+
+export type ClusterRecord = z.infer<typeof recordSchema>;
+export type Ownership = Omit<ClusterRecord, "memory">;
+
+/** Many nodes share one SSH key, so each key is stored once and referred to by its index. */
+export function encodeRecord(record: ClusterRecord): string {
+  const sshKeys: string[] = [];
+  const indexOf = (key: string): string =>
+    String(sshKeys.includes(key) ? sshKeys.indexOf(key) : sshKeys.push(key) - 1);
+  const stored = { format, ...mapKeys(record, indexOf), sshKeys };
+  return JSON.stringify(stored, sortFields);
+}
+
+export function decodeRecord(output: unknown): ClusterRecord | undefined {
+  if (typeof output !== "string") return undefined;
+  const stored = JSON.parse(output) as { format?: unknown };
+  if (stored.format !== format) {
+    throw new K3spanError(
+      "refused",
+      `This stack's record has format ${String(stored.format)}, from a newer k3span. Upgrade k3span.`,
+    );
+  }
+  const { sshKeys, ...record } = parse(storedSchema, stored, "The stack's record");
+  return mapKeys(record, (index) => sshKeys[Number(index)] ?? index);
+}
+
+function mapKeys(record: ClusterRecord, change: (key: string) => string): ClusterRecord {
+  const inHolder = <T extends { ssh?: SshSpec | undefined }>(holder: T): T =>
+    holder.ssh?.key ? { ...holder, ssh: { ...holder.ssh, key: change(holder.ssh.key) } } : holder;
+  const inSpec = (spec: Spec): Spec =>
+    withoutUndefined({
+      ...inHolder(spec),
+      nodes: spec.nodes && mapValues(sorted(spec.nodes), inHolder),
+    });
+  return { ...record, file: inSpec(record.file), added: inSpec(record.added) };
+}
+
+/** The same cluster must give the same text, or every update would show a changed output. */
+function sortFields(_key: string, value: unknown): unknown {
+  return value instanceof Object && !Array.isArray(value)
+    ? sorted(value as Record<string, unknown>)
+    : value;
+}
+
+function sorted<T>(source: Record<string, T>): Record<string, T> {
+  return Object.fromEntries(sortedEntries(source));
+}
