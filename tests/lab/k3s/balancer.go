@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/url"
 	"slices"
@@ -51,12 +52,16 @@ func startBalancer(address, serverURL, file string) *balancer {
 	return b
 }
 
-// follow keeps the list of servers current. A server that left the list loses its preference.
+// follow keeps the list of servers current, and moves on from one that listens but cannot answer.
 func (b *balancer) follow(supervisor *client) {
 	for ; ; time.Sleep(5 * time.Second) {
 		var addresses []string
 		if supervisor.get("/v1-k3s/apiservers", &addresses) != nil || len(addresses) == 0 {
 			supervisor.transport.CloseIdleConnections()
+			others := b.candidates()[1:]
+			if len(others) > 0 {
+				b.prefer(others[rand.IntN(len(others))])
+			}
 			continue
 		}
 		b.mutex.Lock()
@@ -67,6 +72,12 @@ func (b *balancer) follow(supervisor *client) {
 		}
 		b.mutex.Unlock()
 	}
+}
+
+func (b *balancer) prefer(address string) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.current = address
 }
 
 // candidates puts the advertised addresses before the configured one, as k3s does.
@@ -91,9 +102,7 @@ func (b *balancer) forward(local net.Conn) {
 			continue
 		}
 		defer remote.Close()
-		b.mutex.Lock()
-		b.current = address
-		b.mutex.Unlock()
+		b.prefer(address)
 		go func() {
 			io.Copy(remote, local)
 			remote.Close()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -40,7 +41,7 @@ func (c child) start() {
 			command.Stdout, command.Stderr = c.output, c.output
 			command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 			started := time.Now()
-			err := command.Run()
+			err := cmp.Or(command.Run(), errors.New("exit status 0"))
 			if exiting.Load() {
 				return
 			}

@@ -1,12 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/tls"
 	"fmt"
 	"net"
 	"os"
+	"regexp"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -135,9 +135,12 @@ func (d *datastore) launch(name, dir string, args ...string) {
 	})
 }
 
-// Write passes etcd's log on, and watches it for the only sign that this member was removed.
+// Only its log says that etcd was removed. It panics with the second sign if asked for its status.
+var removalSigns = regexp.MustCompile("permanently removed from the cluster|failed to find local ID")
+
+// Write passes etcd's log on.
 func (d *datastore) Write(output []byte) (int, error) {
-	if bytes.Contains(output, []byte("permanently removed from the cluster")) {
+	if removalSigns.Match(output) {
 		d.removed.Store(true)
 	}
 	return os.Stderr.Write(output)

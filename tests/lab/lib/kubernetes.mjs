@@ -63,7 +63,8 @@ async function fromCondaForge(dir, downloadError) {
 async function restampKubelet(dir, k3sVersion) {
   const built = `v${VERSION}`;
   const [wanted] = k3sVersion.split("+");
-  if (wanted.length !== built.length) throw new Error(`${wanted} does not fit in ${built}'s place.`);
+  if (wanted.length !== built.length)
+    throw new Error(`${wanted} does not fit in ${built}'s place.`);
   const binary = await readFile(join(dir, "kubelet"));
   for (let at = binary.indexOf(built); at >= 0; at = binary.indexOf(built, at + 1)) {
     binary.write(wanted, at);

@@ -22,7 +22,8 @@ export async function ensureReleases(rootPromise) {
 
 async function realRelease(folder) {
   for (const file of [BINARY, "install.sh"]) {
-    if (!existsSync(join(folder, file))) throw new Error(`K3SPAN_LAB_K3S: no ${file} in ${folder}.`);
+    if (!existsSync(join(folder, file)))
+      throw new Error(`K3SPAN_LAB_K3S: no ${file} in ${folder}.`);
   }
   const [, version] = /version (\S+)/.exec(await run([join(folder, BINARY), "--version"]));
   return describe(true, join(folder, "install.sh"), { [version]: folder });
