@@ -4,4 +4,4 @@ runtime:
   name: nodejs
   options:
     typescript: false
-main: program.js
+main: program/main.js

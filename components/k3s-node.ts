@@ -70,7 +70,7 @@ export abstract class K3sNode extends pulumi.ComponentResource {
     const dataDir = k3s.dataDir(this.userConfig);
 
     const host = hostCommand(
-      `${name}-host`,
+      `${name}/host`,
       {
         shell: { node, connection: pinnedConnection(node, machine), sudoPassword },
         script: "host",
@@ -118,7 +118,7 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         }),
       );
     this.service = hostCommand(
-      `${name}-service`,
+      `${name}/service`,
       {
         shell: this.shell,
         script: "service",

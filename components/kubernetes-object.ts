@@ -22,6 +22,7 @@ export class KubernetesObject extends pulumi.CustomResource {
     const annotations = {
       // Only pods are waited for: a Service or a claim may not be ready until they run.
       ...(wait && runsPods(object) ? {} : { "pulumi.com/skipAwait": "true" }),
+      "pulumi.com/patchForce": "true",
       ...object.metadata.annotations,
       ...(owner ? { [ownerAnnotation]: owner } : {}),
     };

@@ -41,7 +41,7 @@ export class MasterNode extends K3sNode {
 
     // Apart from `service`, so that a change to the master's config leaves these known in a preview.
     const access = hostCommand(
-      `${name}-access`,
+      `${name}/access`,
       {
         shell: this.shell,
         script: "access",

@@ -41,9 +41,8 @@ export class Workloads extends pulumi.ComponentResource {
       {
         kubeconfig: pulumi.secret(args.kubeconfig),
         clusterIdentifier: args.clusterId,
-        // As `kubectl apply --server-side --force-conflicts` would.
+        // Objects that exist are changed in place, as kubectl would.
         upsertExistingObjects: true,
-        enablePatchForce: true,
         enableConfigMapMutable: true,
         enableSecretMutable: true,
       },

@@ -70,15 +70,15 @@ export function ensureProject({ dir, settings }: Project): void {
 export function writeProject(dir: string, settings: ProjectSettings): void {
   const { stackConfigDir, ...kept } = settings;
   const own = readSettings(packageRoot);
-  const program = JSON.stringify(path.join(packageRoot, "program.js"));
-  mkdirSync(path.join(dir, "node_modules/@pulumi"), { recursive: true });
+  const program = JSON.stringify(path.join(packageRoot, "program/main.js"));
   // Each entry is swapped in whole, as another process may be running in this folder.
   const put = (name: string, create: (file: string) => void): void => {
+    mkdirSync(path.dirname(path.join(dir, name)), { recursive: true });
     const draft = path.join(dir, `.${randomUUID()}`);
     create(draft);
     renameSync(draft, path.join(dir, name));
   };
-  put("program.js", (file) => writeFileSync(file, `module.exports = require(${program});\n`));
+  put("program/main.js", (file) => writeFileSync(file, `module.exports = require(${program});\n`));
   // Pulumi looks for its SDK from the project's folder.
   const sdk = path.dirname(require.resolve("@pulumi/pulumi/package.json"));
   put("node_modules/@pulumi/pulumi", (link) => symlinkSync(sdk, link, "junction"));

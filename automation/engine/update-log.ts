@@ -73,7 +73,7 @@ export class UpdateLog {
     const rosterStep = urn.includes(resourceTypes.roster) && change !== "deleted";
     const step = rosterStep
       ? "waiting for new nodes to be Ready, and retiring those that leave"
-      : node && nodeSteps[urn.slice(urn.lastIndexOf("-") + 1)]?.[change];
+      : node && nodeSteps[urn.slice(urn.lastIndexOf("/") + 1)]?.[change];
     if (step) this.report({ node, step, state });
   }
 

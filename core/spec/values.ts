@@ -49,11 +49,9 @@ export const host = lowerCase.refine(
   },
 );
 
-export const ipAddress = z
-  .string()
-  .refine((value) => isIP(value) !== 0, {
-    error: ({ input }) => `"${String(input)}" is not an IP address`,
-  });
+export const ipAddress = z.string().refine((value) => isIP(value) !== 0, {
+  error: ({ input }) => `"${String(input)}" is not an IP address`,
+});
 
 export const labels = z.record(
   shaped(new RegExp(`^${qualifiedName}$`), "a label key such as site or example.com/site"),

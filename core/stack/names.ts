@@ -4,6 +4,7 @@ import type { Role } from "../spec/schema";
 export const resourceTypes = {
   cluster: "k3span:index:Cluster",
   identity: "k3span:index:ClusterIdentity",
+  machine: "k3span:index:Machine",
   roster: "k3span:index:Roster",
   workloads: "k3span:index:Workloads",
 } as const;
@@ -17,6 +18,7 @@ export const nodeTypes: Readonly<Record<Role, string>> = {
 /** The program's Cluster. It is not named after the stack, so that a stack can be renamed. */
 export const rootName = "k3s";
 
+/** The name of a node's component and of its machine's. Their children add `/part` to it. */
 export function nodeResourceName(cluster: string, node: string): string {
   return `${cluster}-${node}`;
 }
@@ -24,10 +26,9 @@ export function nodeResourceName(cluster: string, node: string): string {
 /** The node that one of the program's resources belongs to, if any. */
 export function nodeOfUrn(urn: string): string | undefined {
   const [, , types = "", name = ""] = urn.split("::");
-  const [, component = "", child] = types.split("$");
-  if (!Object.values(nodeTypes).includes(component)) return undefined;
-  const own = name.slice(nodeResourceName(rootName, "").length);
-  return child ? own.replace(/-[a-z]+$/, "") : own;
+  const component = types.split("$")[1] ?? "";
+  if (![...Object.values(nodeTypes), resourceTypes.machine].includes(component)) return undefined;
+  return name.slice(nodeResourceName(rootName, "").length).split("/")[0];
 }
 
 export function objectResourceName(workloads: string, objectId: string): string {
@@ -44,10 +45,10 @@ export function objectOfUrn(urn: string): string | undefined {
 /** Patterns for `--target` and `--exclude`. */
 export function nodeUrns(node: string): string[] {
   const name = nodeResourceName(rootName, node);
-  return [
-    `**:*Node::${name}`,
-    ...["host", "service"].map((step) => `**:*Node$**::${name}-${step}`),
-  ];
+  return [":*Node", resourceTypes.machine].flatMap((type) => [
+    `**${type}::${name}`,
+    `**${type}$**::${name}/*`,
+  ]);
 }
 
 export function componentUrns(type: string): string[] {

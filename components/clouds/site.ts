@@ -1,0 +1,59 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { CloudNode } from "../../core/clouds/cloud";
+import type { Firewall } from "../../core/clouds/firewall-rule";
+
+export interface SiteArgs<Settings> {
+  /** Those of one of its nodes. Only the keys that name the Site are the same for all. */
+  readonly settings: Settings;
+  /** A name in the cloud that no other cluster has: lower-case letters, digits and hyphens, up to 63. */
+  readonly uniqueName: (part: string) => pulumi.Output<string>;
+  /** For what the Site's machines share. */
+  readonly tags: Readonly<Record<string, string>>;
+  /** Given when the Site is to put its servers behind a load balancer. */
+  readonly loadBalancer?:
+    { readonly port: number; readonly sources: readonly string[] } | undefined;
+}
+
+export interface MachineRequest<Settings> extends CloudNode<Settings> {
+  /** The machine's own resources are named `${resourceName}/part`, so that a request can target them. */
+  readonly resourceName: string;
+  /** Their parent. */
+  readonly parent: pulumi.Resource;
+  readonly firewall: Firewall;
+  /** The key to let in, as an authorized_keys line; `name` is the same for the same key. */
+  readonly publicKey: { readonly name: string; readonly line: pulumi.Input<string> };
+  /** Picks a zone. It stays the same for the node's life, and servers count up from 0. */
+  readonly slot: number;
+}
+
+export interface CloudMachine {
+  /** Changes exactly when the machine is replaced. */
+  readonly id: pulumi.Output<string>;
+  /** The image's login, when the image is one that k3span knows. */
+  readonly user: string | undefined;
+  /** The login to try when neither the image nor the spec gives one. */
+  readonly fallbackUser: string;
+  /** Whether the cloud lets in a key pair of the user's, and not `publicKey`. */
+  readonly usesExistingKey: boolean;
+  readonly privateAddress: pulumi.Output<string>;
+  /** SSH goes here or, when there is none, to the private address. */
+  readonly publicAddress: pulumi.Output<string | undefined>;
+  /** What must exist before SSH works and the balancer forwards: rules, routes, attachments. */
+  readonly ready: readonly pulumi.Resource[];
+}
+
+/** One cloud's network in one place, with what its machines share: provider, firewalls, keys. */
+export abstract class Site<Settings> extends pulumi.ComponentResource {
+  private readonly made = new Map<string, unknown>();
+
+  /** The load balancer's name or address, when one was asked for. */
+  abstract readonly apiAddress: pulumi.Output<string> | undefined;
+
+  abstract machine(request: MachineRequest<Settings>): CloudMachine;
+
+  /** Makes a shared thing when the first machine needs it, so that nothing unused exists. */
+  protected shared<T>(key: string, make: () => T): T {
+    if (!this.made.has(key)) this.made.set(key, make());
+    return this.made.get(key) as T;
+  }
+}
