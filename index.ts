@@ -67,7 +67,7 @@ async function changeNodes(request: RequestOf<"nodes">): Promise<pulumi.Inputs> 
 
 function declareCluster(ownership: Ownership, args: ClusterArgs): pulumi.Inputs {
   const cluster = new Cluster(rootName, {
-    ...combinedSpec(ownership),
+    ...(combinedSpec(ownership) as ClusterArgs),
     clusterName: pulumi.getStack(),
     ...args,
   });

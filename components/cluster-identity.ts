@@ -34,6 +34,8 @@ export class ClusterIdentity extends pulumi.ComponentResource {
   readonly token: pulumi.Output<string>;
   /** Joins workers only, so that a lost worker cannot become a server. */
   readonly agentToken: pulumi.Output<string>;
+  /** Held by no node. The generated SSH key and the nodes' passwords derive from it. */
+  readonly secret: pulumi.Output<string>;
   /** Deleted only when the whole cluster is. */
   readonly lifetime: pulumi.Resource;
   readonly clusterName: string;
@@ -67,6 +69,7 @@ export class ClusterIdentity extends pulumi.ComponentResource {
     const generated = generate("token");
     this.token = pulumi.secret(args.token ?? args.memory?.token ?? generated);
     this.agentToken = generate("agent-token");
+    this.secret = generate("secret");
     this.release = this.pinRelease(name, args.version ?? defaults.version, args.memory?.version);
     this.registerOutputs();
   }

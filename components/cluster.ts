@@ -1,23 +1,19 @@
 import * as pulumi from "@pulumi/pulumi";
+import { cloudWarnings, credentialProblems } from "../core/clouds/rules";
+import { problemsError } from "../core/errors";
 import { readManifests } from "../core/manifests/read";
-import { filterEntries } from "../core/records";
 import { checkSpec } from "../core/spec/check";
 import { configWarnings } from "../core/spec/config-rules";
-import type { ClusterMemory, NodeMemory } from "../core/spec/memory";
-import { defaults, type PlannedNode, plannedNodes, wantsEtcd } from "../core/spec/plan";
-import type { Spec, SpecInput } from "../core/spec/schema";
+import type { ClusterMemory } from "../core/spec/memory";
+import { defaults, plannedNodes, wantsEtcd } from "../core/spec/plan";
+import type { SpecInput } from "../core/spec/schema";
 import { checkTransition, foundingSettings } from "../core/spec/transitions";
-import { nodeResourceName, resourceTypes } from "../core/stack/names";
+import { resourceTypes } from "../core/stack/names";
 import { type NodeInfo, nodeInfos } from "../core/stack/outputs";
-import { edgeMachine } from "./clouds/edge";
 import { ClusterIdentity } from "./cluster-identity";
-import { HaNode } from "./ha-node";
-import type { K3sNode, NodeArgs } from "./k3s-node";
-import type { Machine } from "./machine";
-import { MasterNode } from "./master-node";
+import { ClusterNodes } from "./cluster-nodes";
 import { Roster } from "./roster";
-import { forUser } from "./user-error";
-import { WorkerNode } from "./worker-node";
+import { forUser, throwForUser } from "./user-error";
 import { Workloads } from "./workloads";
 
 /** The keys of the stack's config (docs/configuration.md), and these. */
@@ -35,12 +31,6 @@ export interface ClusterArgs extends Readonly<SpecInput> {
   readonly onlyWorkers?: readonly string[] | undefined;
   /** For a targeted update: nodes that are not in `nodes` and must not be retired. */
   readonly sparedNodes?: readonly string[] | undefined;
-}
-
-interface Member {
-  readonly plan: PlannedNode;
-  readonly machine: Machine;
-  readonly node: K3sNode;
 }
 
 /** A whole k3s cluster: its nodes, and the manifests on it. */
@@ -72,9 +62,16 @@ export class Cluster extends pulumi.ComponentResource {
     const spec = forUser(() => checkSpec(input, baseDir));
     forUser(() => checkTransition(spec, memory));
     const manifests = forUser(() => readManifests(spec.manifests ?? [], baseDir));
+    const plans = plannedNodes(spec).filter(
+      (plan) => plan.role !== "worker" || (onlyWorkers?.includes(plan.name) ?? true),
+    );
+    const missing = credentialProblems(plans, process.env);
+    if (missing.length > 0)
+      throwForUser(problemsError("invalid-input", "Cloud credentials are missing", missing));
 
     super(resourceTypes.cluster, name, {}, opts);
-    for (const warning of configWarnings(spec)) void pulumi.log.warn(warning, this);
+    for (const warning of [...configWarnings(spec), ...cloudWarnings(spec)])
+      void pulumi.log.warn(warning, this);
 
     const { reach, timeouts } = spec;
     const identity = new ClusterIdentity(
@@ -84,16 +81,16 @@ export class Cluster extends pulumi.ComponentResource {
     );
     // k3s never goes back to SQLite, and dropping the key would restart the master.
     const etcd = wantsEtcd(spec) || memory?.etcd === true;
-    const plans = plannedNodes(spec).filter(
-      (plan) => plan.role !== "worker" || (onlyWorkers?.includes(plan.name) ?? true),
-    );
-    const { master, members } = this.createNodes(name, plans, identity, etcd, memory);
+    const members = new ClusterNodes(name, { spec, plans, identity, etcd, memory }, this);
+    const { master } = members;
+    const nodes = pulumi.output(members.memories);
     const roster = new Roster(
       name,
       {
         master,
         wanted: spec.nodes ?? {},
-        after: members.map(({ node }) => node),
+        machines: pulumi.output(members.machineIds),
+        after: members.all,
         spared: sparedNodes,
       },
       { parent: this },
@@ -107,7 +104,6 @@ export class Cluster extends pulumi.ComponentResource {
       );
     }
 
-    const nodes = nodeMemories(spec, members, memory);
     this.clusterName = clusterName;
     this.apiEndpoint = master.apiEndpoint;
     this.masterIp = master.publicAddress;
@@ -123,70 +119,12 @@ export class Cluster extends pulumi.ComponentResource {
           version: { requested: spec.k3s?.version ?? defaults.version, release: identity.release },
           etcd,
           founding: foundingSettings(spec),
+          namePrefix: members.clouds.prefix,
+          founder: memory?.founder ?? members.founder,
           nodes,
         }),
       ),
     );
     this.registerOutputs();
   }
-
-  /** `plans` has the master first and the workers last, so each node starts after the last server. */
-  private createNodes(
-    cluster: string,
-    plans: readonly PlannedNode[],
-    identity: ClusterIdentity,
-    etcd: boolean,
-    memory: ClusterMemory | undefined,
-  ): { master: MasterNode; members: Member[] } {
-    const members: Member[] = [];
-    const create = <T extends K3sNode, A>(
-      Node: new (name: string, args: NodeArgs & A, opts: pulumi.ComponentResourceOptions) => T,
-      plan: PlannedNode,
-      roleArgs: A,
-    ): T => {
-      const machine = edgeMachine(plan, memory?.nodes[plan.name]);
-      const args = {
-        machine,
-        nodeName: plan.name,
-        config: plan.config,
-        taints: plan.taints,
-        ...roleArgs,
-      };
-      const node = new Node(nodeResourceName(cluster, plan.name), args, { parent: this });
-      members.push({ plan, machine, node });
-      return node;
-    };
-
-    const [founder, ...joiners] = plans as [PlannedNode, ...PlannedNode[]];
-    const master = create(MasterNode, founder, { identity, ha: etcd });
-    let lastServer: K3sNode = master;
-    for (const plan of joiners) {
-      if (plan.role === "ha") lastServer = create(HaNode, plan, { master, after: lastServer });
-      else create(WorkerNode, plan, { master, after: lastServer });
-    }
-    return { master, members };
-  }
-}
-
-/** What is known of each node: from its resources or, if it is not registered, from before. */
-function nodeMemories(
-  spec: Spec,
-  members: readonly Member[],
-  before: ClusterMemory | undefined,
-): pulumi.Output<Record<string, NodeMemory>> {
-  const registered = members.map(({ plan, machine, node }) => {
-    const memory = {
-      role: plan.role,
-      cloud: plan.cloud ?? "edge",
-      host: plan.host,
-      port: plan.ssh.port,
-      hostKey: node.hostKey,
-      hostAddress: plan.publicAddress ? undefined : machine.publicAddress,
-      privateAddress: node.privateAddress,
-      publicAddress: node.publicAddress,
-    };
-    return [plan.name, pulumi.output(memory)] as const;
-  });
-  const kept = filterEntries(before?.nodes ?? {}, (_, name) => spec.nodes?.[name] !== undefined);
-  return pulumi.output({ ...kept, ...Object.fromEntries(registered) });
 }

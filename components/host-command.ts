@@ -18,14 +18,20 @@ export interface HostCommandArgs {
   readonly shell: Shell;
   readonly script: ScriptName;
   /** The script's action for each step in the resource's life. `update` defaults to `create`. */
-  readonly actions: { readonly create: string; readonly update?: string; readonly delete?: string };
+  readonly actions: {
+    readonly create: string;
+    readonly update?: string;
+    readonly delete?: string | undefined;
+  };
+  /** A change to one of these makes the Command anew. */
+  readonly triggers?: pulumi.Input<string>[] | undefined;
   readonly data: pulumi.Input<Record<string, pulumi.Input<ScriptData[string]>>>;
 }
 
 /** Runs one of k3span's scripts on a host. All data goes by stdin, the only place that is safe for secrets. */
 export function hostCommand(
   name: string,
-  { shell, script, actions, data }: HostCommandArgs,
+  { shell, script, actions, data, triggers }: HostCommandArgs,
   opts: pulumi.CustomResourceOptions,
 ): remote.Command {
   const stdin = pulumi
@@ -41,6 +47,7 @@ export function hostCommand(
       update: actions.update && scriptCommand(actions.update),
       delete: actions.delete && scriptCommand(actions.delete),
       stdin: pulumi.secret(stdin),
+      triggers,
       logging: "none",
       addPreviousOutputInEnv: false,
     },

@@ -31,6 +31,8 @@ export abstract class JoiningNode extends K3sNode {
       },
       serverConfig: master.userConfig,
       serverAddress: master.routeAddress,
+      apiHost: master.api?.host,
+      adminKubeconfig: role === "ha" ? master.kubeconfig : undefined,
       after: [after.service],
     };
     super(name, args, membership, opts);

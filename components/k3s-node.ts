@@ -1,14 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as k3s from "../core/k3s/config";
 import { scriptResult } from "../core/k3s/host-script";
-import { defaults } from "../core/spec/plan";
+import { digest } from "../core/records";
 import type { K3sConfig, Role } from "../core/spec/schema";
-import { firstHostKey } from "../core/ssh/first-contact";
 import { nodeTypes } from "../core/stack/names";
 import type { ClusterIdentity } from "./cluster-identity";
 import { hostCommand, type Shell } from "./host-command";
 import type { Machine } from "./machine";
-import { throwForUser } from "./user-error";
+import { pinConnection } from "./pinned-connection";
 
 export interface NodeArgs {
   /** The host to put k3s on. */
@@ -31,6 +30,10 @@ interface Membership {
   readonly serverConfig: K3sConfig;
   /** An address of the server to join, known early, for the preflight. */
   readonly serverAddress?: pulumi.Input<string | undefined>;
+  /** A load balancer's name or address: servers put it in their certificates, and workers may join there. */
+  readonly apiHost?: pulumi.Input<string> | undefined;
+  /** For a server: the kubeconfig with which it retires its machine's predecessor. */
+  readonly adminKubeconfig?: pulumi.Input<string | undefined>;
   /** What must be running before this node starts. */
   readonly after: readonly pulumi.Resource[];
 }
@@ -65,16 +68,19 @@ export abstract class K3sNode extends pulumi.ComponentResource {
     const { role, identity } = membership;
     const node = (this.nodeName = args.nodeName ?? name);
     const sudoPassword = machine.sudoPassword ?? machine.connection.password;
+    const onCloud = machine.id !== undefined;
     const service = role === "worker" ? "k3s-agent" : "k3s";
     this.userConfig = k3s.layerConfigs(identity.config, args.config ?? {});
     const dataDir = k3s.dataDir(this.userConfig);
 
+    const { connection, ignoreChanges } = pinConnection(name, node, machine, this);
     const host = hostCommand(
       `${name}/host`,
       {
-        shell: { node, connection: pinnedConnection(node, machine), sudoPassword },
+        shell: { node, connection, sudoPassword },
         script: "host",
-        actions: { create: "install", delete: "uninstall" },
+        actions: { create: "install", delete: onCloud ? undefined : "uninstall" },
+        triggers: machine.id === undefined ? undefined : [machine.id],
         data: {
           owner: pulumi.interpolate`${identity.clusterId} ${node} (${role})`,
           service,
@@ -84,11 +90,11 @@ export abstract class K3sNode extends pulumi.ComponentResource {
           private_address: machine.privateAddress,
           server_address: membership.serverAddress,
           wireguard: k3s.needsWireGuard(identity.reach, membership.serverConfig),
+          on_cloud: onCloud,
           time_limit: identity.timeouts.install,
         },
       },
-      // State keeps the first key; only one that the user gives replaces it.
-      { parent: this, ignoreChanges: machine.connection.hostKey ? [] : ["connection.hostKey"] },
+      { parent: this, dependsOn: [...(machine.ready ?? [])], ignoreChanges },
     );
     this.shell = { node, connection: host.connection, sudoPassword };
     this.hostKey = host.connection.apply(({ hostKey }) => hostKey);
@@ -104,6 +110,7 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         privateAddress: this.privateAddress,
         publicAddress: this.publicAddress,
         privateInterface: host.stdout.apply((stdout) => scriptResult(stdout, "interface")),
+        apiHost: membership.apiHost,
         membership: membership.config,
       })
       .apply((resolved) =>
@@ -133,30 +140,18 @@ export abstract class K3sNode extends pulumi.ComponentResource {
           server_url: k3s.configText(values, "server"),
           secrets: k3s.secretsIn(values).join("\n"),
           time_limit: identity.timeouts.start,
+          // A balancer forwards only once its health checks have passed.
+          server_wait: membership.apiHost ? 120 : 25,
+          machine: machine.id,
+          selector: pulumi.interpolate`${k3s.ownerLabel}=${identity.clusterId}`,
+          admin_kubeconfig: onCloud ? membership.adminKubeconfig : undefined,
+          // k3s admits a name only with the password that first claimed it.
+          node_password: identity.secret.apply((secret) =>
+            digest(`${node}\n${secret}`).slice(0, 32),
+          ),
         })),
       },
       { parent: this, dependsOn: [...membership.after] },
     );
   }
-}
-
-function pinnedConnection(
-  node: string,
-  { connection, pinnedHostKey }: Machine,
-): Shell["connection"] {
-  const firstContact = (): pulumi.Output<string> | undefined =>
-    pulumi.runtime.isDryRun()
-      ? undefined
-      : pulumi
-          .all([connection.host, connection.port ?? defaults.ssh.port])
-          .apply(([host, port]) =>
-            firstHostKey({ node, host, port, patience: 5 }).catch(throwForUser),
-          );
-  return {
-    // Four tries fail within a minute; the provider's eleven can take three, and trip fail2ban.
-    dialErrorLimit: 3,
-    perDialTimeout: 10,
-    ...connection,
-    hostKey: connection.hostKey ?? pinnedHostKey ?? firstContact(),
-  };
 }

@@ -3,12 +3,19 @@ import type * as pulumi from "@pulumi/pulumi";
 
 /** A Linux host that a node can be put on. Nodes never ask which cloud made it. */
 export interface Machine {
+  /**
+   * Given for a machine that a cloud made for this node. It is waited for while it boots, it is not
+   * uninstalled before it is deleted, and under a new id it takes its predecessor's place.
+   */
+  readonly id?: pulumi.Input<string> | undefined;
+  /** What must exist before SSH works. */
+  readonly ready?: readonly pulumi.Resource[] | undefined;
   /** How to log in. Without `hostKey`, known_hosts or first contact gives the key, for good. */
   readonly connection: types.input.remote.ConnectionArgs;
   /** The password that sudo asks for. @default `connection.password` */
   readonly sudoPassword?: pulumi.Input<string> | undefined;
   /** The key that an earlier update pinned, which spares a connection. */
-  readonly pinnedHostKey?: string | undefined;
+  readonly pinnedHostKey?: pulumi.Input<string | undefined>;
   /** Its address on its own network. @default the one that SSH arrives at */
   readonly privateAddress?: pulumi.Input<string | undefined>;
   /** Its address for nodes on other networks. @default the private one */

@@ -6,34 +6,74 @@ import type { ClusterIdentity } from "./cluster-identity";
 import { hostCommand } from "./host-command";
 import { K3sNode, type NodeArgs } from "./k3s-node";
 
+export interface SharedEndpoint {
+  readonly host: pulumi.Input<string>;
+  /** @default the servers' own */
+  readonly port?: number | undefined;
+  /** Whether workers join through it. @default true */
+  readonly joinThrough?: boolean;
+}
+
+interface Rejoin {
+  /** The peer's URL. */
+  readonly server: string;
+  readonly caHash: string;
+  readonly kubeconfig: string;
+}
+
 export interface MasterNodeArgs extends NodeArgs {
   /** The cluster that this node founds. */
   readonly identity: ClusterIdentity;
   /** Keep the cluster's data in etcd, which HaNodes need, and not in SQLite. @default false */
   readonly ha?: boolean | undefined;
+  /** A load balancer before the servers. @default none; the master's own address serves */
+  readonly api?: SharedEndpoint | undefined;
+  /** Given when this machine follows the one that founded the cluster, and must join a peer. */
+  readonly rejoin?: pulumi.Input<Rejoin | undefined>;
 }
 
 /** The server that founds a cluster. */
 export class MasterNode extends K3sNode {
   readonly identity: ClusterIdentity;
-  /** The Kubernetes API's URL, by the name or address that SSH reaches. */
+  /** The Kubernetes API's URL, by the balancer's address or else the one that SSH reaches. */
   readonly apiEndpoint: pulumi.Output<string>;
   /** The admin's kubeconfig, a secret. */
   readonly kubeconfig: pulumi.Output<string>;
   /** An address that joining nodes must have a route to, known before k3s is installed. */
   readonly routeAddress: pulumi.Input<string | undefined>;
-  private readonly caHash: pulumi.Output<string>;
+  readonly api: SharedEndpoint | undefined;
+  /** Identifies the cluster's CA to a joining node. */
+  readonly caHash: pulumi.Output<string>;
 
   constructor(name: string, args: MasterNodeArgs, opts?: pulumi.ComponentResourceOptions) {
-    const { identity, machine } = args;
+    const { identity, machine, api } = args;
+    const rejoin = pulumi.output(args.rejoin);
     const config = {
-      token: identity.token,
+      server: rejoin.apply((peer) => peer?.server ?? null),
+      token: pulumi
+        .all([rejoin, identity.token])
+        .apply(([peer, token]) => (peer ? k3s.secureToken(peer.caHash, "server", token) : token)),
       "agent-token": identity.agentToken,
       "cluster-init": args.ha ? true : null,
     };
     const serverConfig = k3s.layerConfigs(identity.config, args.config ?? {});
-    super(name, args, { role: "master", identity, config, serverConfig, after: [] }, opts);
+    const adminKubeconfig = rejoin.apply((peer) => peer?.kubeconfig);
+    super(
+      name,
+      args,
+      {
+        role: "master",
+        identity,
+        config,
+        serverConfig,
+        apiHost: api?.host,
+        adminKubeconfig,
+        after: [],
+      },
+      opts,
+    );
     this.identity = identity;
+    this.api = api;
     this.routeAddress =
       identity.reach === "private"
         ? (machine.privateAddress ?? machine.publicAddress)
@@ -52,8 +92,8 @@ export class MasterNode extends K3sNode {
     );
     this.caHash = access.stdout.apply((stdout) => scriptResult(stdout, "ca_hash") ?? "");
     this.apiEndpoint = pulumi
-      .output(machine.connection.host)
-      .apply((host) => apiUrl(host, k3s.apiPort(serverConfig)));
+      .output(api?.host ?? machine.connection.host)
+      .apply((host) => apiUrl(host, api?.port ?? k3s.apiPort(serverConfig)));
     this.kubeconfig = pulumi
       .all([pulumi.secret(access.stdout), this.apiEndpoint])
       .apply(([stdout, url]) => {
@@ -69,7 +109,10 @@ export class MasterNode extends K3sNode {
     const address =
       role === "worker" && reach === "public" ? this.publicAddress : this.privateAddress;
     return {
-      server: address.apply((host) => apiUrl(host, k3s.apiPort(this.userConfig))),
+      server:
+        role === "worker" && this.api && this.api.joinThrough !== false
+          ? this.apiEndpoint
+          : address.apply((host) => apiUrl(host, k3s.apiPort(this.userConfig))),
       token: pulumi
         .all([this.caHash, role === "ha" ? token : agentToken])
         .apply(([caHash, password]) =>

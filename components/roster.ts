@@ -18,6 +18,8 @@ export interface RosterArgs {
   readonly master: MasterNode;
   /** Every node that belongs in the cluster, by name. Its other nodes are retired. */
   readonly wanted: Readonly<Record<string, RosterEntry>>;
+  /** The ids of machines on clouds, by node. A node on a new machine must become Ready anew. */
+  readonly machines?: pulumi.Input<Record<string, string | undefined>> | undefined;
   /** The nodes that must have started first. */
   readonly after: readonly K3sNode[];
   /** Names of nodes to neither wait for nor retire. */
@@ -36,13 +38,16 @@ export class Roster extends pulumi.ComponentResource {
   constructor(name: string, args: RosterArgs, opts?: pulumi.ComponentResourceOptions) {
     super(resourceTypes.roster, name, {}, opts);
     const { identity, shell, userConfig } = args.master;
-    const wanted = sortedEntries(args.wanted).map(rosterLine).join("\n");
+    const wantedOn = (machines: Record<string, string | undefined> = {}): string =>
+      sortedEntries(args.wanted)
+        .map(([node, entry]) => rosterLine(node, entry, machines[node]))
+        .join("\n");
 
     // Moves on before any node does. When a failed change is undone, the roster's other
     // inputs are as they were, and this alone makes it run and clear up.
     const revision = new random.RandomId(
       `${name}-revision`,
-      { byteLength: 4, keepers: { wanted: digest(wanted) } },
+      { byteLength: 4, keepers: { wanted: digest(wantedOn()) } },
       { parent: this },
     );
     const command = hostCommand(
@@ -55,7 +60,7 @@ export class Roster extends pulumi.ComponentResource {
           revision: revision.hex,
           kubeconfig: kubeconfigPath(userConfig),
           selector: pulumi.interpolate`${ownerLabel}=${identity.clusterId}`,
-          wanted,
+          wanted: pulumi.output(args.machines).apply(wantedOn),
           spared: args.spared?.join("\n"),
           ready_limit: identity.timeouts.ready,
           drain_limit: identity.timeouts.drain,
@@ -68,7 +73,7 @@ export class Roster extends pulumi.ComponentResource {
   }
 }
 
-function rosterLine([name, { labels = {}, taints = [] }]: [string, RosterEntry]): string {
+function rosterLine(name: string, { labels = {}, taints = [] }: RosterEntry, machine = ""): string {
   const pairs = sortedEntries(labels).map(([key, value]) => `${key}=${value}`);
-  return `${name} ${pairs.join(",")};${taints.toSorted().join(",")}`;
+  return `${name} ${digest(machine).slice(0, 8)}@${pairs.join(",")};${taints.toSorted().join(",")}`;
 }

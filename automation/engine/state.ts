@@ -1,6 +1,5 @@
 // What operations need of a stack's exported state.
-import { type Role, roles } from "../../core/spec/schema";
-import { nodeOfUrn, nodeTypes } from "../../core/stack/names";
+import { nodeOfUrn } from "../../core/stack/names";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import { type ClusterRecord, decodeRecord, recordOutput } from "../../core/stack/record";
 
@@ -29,11 +28,6 @@ export class StackState {
   /** Every node that has a resource, whether or not it came up. */
   get nodes(): string[] {
     return [...new Set(this.resources.flatMap(({ urn }) => nodeOfUrn(urn) ?? []))].sort();
-  }
-
-  roleOf(node: string): Role | undefined {
-    const own = this.resources.filter(({ urn }) => nodeOfUrn(urn) === node);
-    return roles.find((role) => own.some(({ type }) => type === nodeTypes[role]));
   }
 
   /** Nodes that an update left half added or half removed. */

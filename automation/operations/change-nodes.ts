@@ -1,4 +1,5 @@
 // The update behind add-node and remove-node.
+import { touchesOnlyThemselves } from "../../core/clouds/machines";
 import { checkSpec } from "../../core/spec/check";
 import { checkTransition } from "../../core/spec/transitions";
 import { componentUrns, nodeUrns, resourceTypes } from "../../core/stack/names";
@@ -25,12 +26,11 @@ export async function applyNodeChange(
   const unfinished = state?.record
     ? state.unfinishedNodes.filter((name) => !names.includes(name))
     : [];
-  // Every worker depends on the servers, so a change to those takes the whole program.
+  // Unregistered nodes depend on the servers and on what clouds share; to change those takes the whole program.
+  const record = state?.record;
   const targeted =
-    state?.record !== undefined &&
-    names.every(
-      (name) => (change.add?.nodes?.[name]?.role ?? state.roleOf(name) ?? "worker") === "worker",
-    );
+    record !== undefined &&
+    touchesOnlyThemselves(names, combinedSpec(record), combinedSpec(applyChange(record, change)));
   const scope = targeted
     ? { target: [...names.flatMap(nodeUrns), ...componentUrns(resourceTypes.roster)] }
     : { exclude: [...unfinished.flatMap(nodeUrns), ...componentUrns(resourceTypes.workloads)] };

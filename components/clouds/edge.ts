@@ -1,10 +1,10 @@
 import type { NodeMemory } from "../../core/spec/memory";
-import type { PlannedNode } from "../../core/spec/plan";
+import type { PlannedEdgeNode } from "../../core/spec/plan";
 import { addressOf } from "../../core/ssh/address";
 import type { Machine } from "../machine";
 
 /** A machine that the user already has. */
-export function edgeMachine(node: PlannedNode, memory: NodeMemory | undefined): Machine {
+export function edgeMachine(node: PlannedEdgeNode, memory: NodeMemory | undefined): Machine {
   const { host, ssh } = node;
   return {
     connection: {

@@ -18,6 +18,8 @@ export interface NodeConfigArgs {
   readonly publicAddress?: string | undefined;
   /** The private address's interface, when the default route uses another. */
   readonly privateInterface?: string | undefined;
+  /** A load balancer's name or address, for a server's certificate. */
+  readonly apiHost?: string | undefined;
   /** How the node founds or joins the cluster: its tokens, and `server` or `cluster-init`. */
   readonly membership: K3sConfig;
   readonly taints: readonly string[];
@@ -48,7 +50,7 @@ export function nodeConfig(args: NodeConfigArgs): K3sConfig {
   const required: K3sConfig = {
     "node-label+": [`${ownerLabel}=${args.clusterId}`],
     "node-taint+": [...args.taints],
-    "tls-san+": isServer ? [...new Set([args.host, publicAddress])] : [],
+    "tls-san+": isServer ? [...new Set([args.host, publicAddress, args.apiHost ?? args.host])] : [],
   };
   return layerConfigs(defaults, shared, args.nodeConfig, required);
 }
@@ -81,7 +83,8 @@ export function renderConfig(config: K3sConfig): string {
 /** Changes exactly when k3s must restart. It reads the keys left out only when it first joins. */
 export function restartFingerprint(config: K3sConfig, version: string): string {
   const { server, "node-taint": taints, ...effective } = config;
-  return digest(`${version}\n${renderConfig(effective)}`).slice(0, 32);
+  const token = tokenPassword(configText(config, "token") ?? "");
+  return digest(`${version}\n${renderConfig({ ...effective, token })}`).slice(0, 32);
 }
 
 /** A key's value as text; a list is joined as k3s's flags take it. */

@@ -1,4 +1,6 @@
+import { cloudProblems } from "../clouds/rules";
 import { type Problem, problemsError } from "../errors";
+import { expandGroups } from "./groups";
 import { inlineKeys } from "./key-files";
 import { check } from "./parse";
 import { missingMaster, ruleProblems } from "./rules";
@@ -11,16 +13,20 @@ export interface CheckOptions {
   readonly partial?: boolean;
 }
 
-/** Parses a spec and reads its key files, or throws one error with every problem. */
+/** Parses a spec and reads its key files and expands its groups, or throws one error with every problem. */
 export function checkSpec(input: unknown, baseDir: string, options: CheckOptions = {}): Spec {
   const parsed = check(specSchema, input);
-  const { spec, problems: keyProblems } = inlineKeys(parsed.value ?? validPart(input), baseDir);
+  const withKeys = inlineKeys(parsed.value ?? validPart(input), baseDir);
+  const { spec, problems: groupProblems } = expandGroups(withKeys.spec);
   const cluster = options.complete?.(spec) ?? spec;
   const problems: Problem[] = [
     // The master may be among the nodes that did not parse.
     ...(parsed.problems ?? (options.partial ? [] : missingMaster(cluster))),
-    ...keyProblems,
+    ...withKeys.problems,
+    ...groupProblems,
     ...ruleProblems(cluster),
+    // These would ask for keys that are only missing because they did not parse, or are the cluster's.
+    ...(parsed.problems || options.partial ? [] : cloudProblems(cluster)),
   ];
   if (problems.length > 0)
     throw problemsError("invalid-input", "The config is not valid", problems);

@@ -5,6 +5,7 @@ import { roles } from "./schema";
 const nodeMemory = z.object({
   role: z.enum(roles),
   cloud: z.string(),
+  group: z.string().optional(),
   host: z.string(),
   port: z.number(),
   hostKey: z.string().optional(),
@@ -12,6 +13,18 @@ const nodeMemory = z.object({
   hostAddress: z.string().optional(),
   privateAddress: z.string(),
   publicAddress: z.string(),
+  /** On a cloud: the machine, its login, what picked its zone, and digests of the settings that it has. */
+  instanceId: z.string().optional(),
+  ssh: z
+    .object({
+      user: z.string().optional(),
+      key: z.string().optional(),
+      passphrase: z.string().optional(),
+    })
+    .optional(),
+  slot: z.number().optional(),
+  size: z.string().optional(),
+  placement: z.string().optional(),
 });
 
 export const memorySchema = z.object({
@@ -22,6 +35,10 @@ export const memorySchema = z.object({
   etcd: z.boolean(),
   /** The k3s settings that cannot change, as they were at founding. */
   founding: z.record(z.string(), z.string()),
+  /** The start of the names that the cluster has taken in clouds. */
+  namePrefix: z.string(),
+  /** On a cloud: the master's first machine, and what a later one needs to join its peers. */
+  founder: z.object({ machine: z.string(), caHash: z.string(), kubeconfig: z.string() }).optional(),
   nodes: z.record(z.string(), nodeMemory),
 });
 

@@ -1,7 +1,17 @@
 // A checked spec with its defaults applied: what the components build.
+import { cloudNamed } from "../clouds";
+import type { CloudNode } from "../clouds/cloud";
 import { layerConfigs } from "../k3s/config";
 import { sortedEntries, withoutUndefined } from "../records";
-import type { K3sConfig, NodeSpec, Reach, Spec, SshSpec } from "./schema";
+import type {
+  CloudNodeSpec,
+  EdgeNodeSpec,
+  K3sConfig,
+  NodeSpec,
+  Reach,
+  Spec,
+  SshSpec,
+} from "./schema";
 
 /** Limits in seconds. */
 export type Timeouts = Readonly<Record<"install" | "start" | "ready" | "drain", number>>;
@@ -13,17 +23,43 @@ export const defaults = {
   timeouts: { install: 600, start: 300, ready: 300, drain: 300 } as Timeouts,
 };
 
-export interface PlannedNode extends NodeSpec {
+interface Planned {
   readonly name: string;
   readonly ssh: SshSpec & { readonly user: string; readonly port: number };
+}
+
+export type PlannedEdgeNode = EdgeNodeSpec & Planned;
+export type PlannedCloudNode = CloudNodeSpec & Planned & CloudNode<Record<string, unknown>>;
+export type PlannedNode = PlannedEdgeNode | PlannedCloudNode;
+
+export function isCloudNode(node: PlannedNode): node is PlannedCloudNode {
+  return node.host === undefined;
 }
 
 /** The master, then the other servers, then the workers: the order in which they start. */
 export function plannedNodes(spec: Spec): PlannedNode[] {
   const rank = { master: 0, ha: 1, worker: 2 };
   return sortedEntries(spec.nodes ?? {})
-    .map(([name, node]) => ({ ...node, name, ssh: sshFor(node, spec) }))
+    .map(([name, node]) => planNode(name, node, spec))
     .sort((a, b) => rank[a.role] - rank[b.role]);
+}
+
+function planNode(name: string, node: NodeSpec, spec: Spec): PlannedNode {
+  const ssh = sshFor(node, spec);
+  if (node.host !== undefined) return { ...node, name, ssh };
+  const { shape } = cloudNamed(node.cloud).schema;
+  const given: Record<string, unknown> = {
+    ...spec.clouds?.[node.cloud],
+    ...withoutUndefined(node),
+  };
+  const settings = Object.fromEntries(sortedEntries(given).filter(([key]) => key in shape));
+  return {
+    ...node,
+    name,
+    ssh,
+    settings,
+    tags: { ...spec.tags, ...node.tags, Name: name, Role: node.role },
+  };
 }
 
 function sshFor(node: NodeSpec, spec: Spec): PlannedNode["ssh"] {

@@ -32,6 +32,7 @@ function roleProblems(spec: Spec): Problem[] {
 function sharedHosts(spec: Spec): Problem[] {
   const holders = new Map<string, string>();
   return Object.entries(spec.nodes ?? {}).flatMap(([name, node]) => {
+    if (node.host === undefined) return [];
     const endpoint = sshEndpoint(node.host, node.ssh?.port ?? spec.ssh?.port);
     const holder = holders.get(endpoint);
     holders.set(endpoint, holder ?? name);

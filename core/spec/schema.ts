@@ -1,5 +1,8 @@
 // What users may write. Defaults are applied later, so that a parsed spec parses to itself.
 import { z } from "zod";
+import { type CloudName, cloudNamed, clouds } from "../clouds";
+import type { Cloud } from "../clouds/cloud";
+import * as network from "./network-values";
 import * as value from "./values";
 
 export const roles = ["master", "ha", "worker"] as const;
@@ -22,18 +25,81 @@ const ssh = z.strictObject({
   sudoPassword: value.text.regex(/^[^\n]*$/, "must be one line").optional(),
 });
 
-export const nodeSchema = z.strictObject({
+const tags = z.record(value.text, scalar.transform(String));
+
+const anyNode = z.strictObject({
   role: value.oneOf(roles),
-  cloud: value.oneOf(["edge"]).optional(),
-  host: value.host,
-  publicAddress: value.ipAddress.optional(),
-  privateAddress: value.ipAddress.optional(),
+  group: value.nodeName.optional(),
+  privateNetwork: value.text.optional(),
   ssh: ssh.extend({ hostKey: value.hostKey.optional() }).optional(),
   ha: value.flag.optional(),
   labels: value.labels.optional(),
   taints: z.array(value.taint).optional(),
   config: k3sConfig.optional(),
 });
+
+const edgeNode = anyNode.extend({
+  cloud: z.literal("edge"),
+  host: value.host,
+  publicAddress: value.ipAddress.optional(),
+  privateAddress: value.ipAddress.optional(),
+});
+
+const cloudNode = anyNode.extend({
+  count: value.wholeNumber(0, 1000).optional(),
+  without: z.array(value.nodeName).optional(),
+  tags: tags.optional(),
+  firewall: z.strictObject(network.firewallRules).optional(),
+});
+
+type SettingsInput<Name extends CloudName> =
+  (typeof clouds)[Name] extends Cloud<infer Schema> ? z.input<Schema> : never;
+type Absent<T> = {
+  [Key in Exclude<keyof T, keyof z.output<typeof anyNode> | "cloud">]?: undefined;
+};
+
+export type EdgeNodeSpec = z.output<typeof edgeNode> & Absent<z.output<typeof cloudNode>>;
+/** Its cloud's own keys stand beside these. */
+export type CloudNodeSpec = z.output<typeof cloudNode> &
+  Absent<z.output<typeof edgeNode>> & { cloud: CloudName };
+export type NodeSpec = EdgeNodeSpec | CloudNodeSpec;
+export type NodeInput =
+  | (Omit<z.input<typeof edgeNode>, "cloud"> & { cloud?: "edge" | undefined })
+  | {
+      [Name in CloudName]: z.input<typeof cloudNode> & SettingsInput<Name> & { cloud: Name };
+    }[CloudName];
+
+const cloudNames = Object.keys(clouds);
+
+export const nodeSchema = z.preprocess(
+  (node) => {
+    if (!(node instanceof Object) || Array.isArray(node)) return node;
+    const { cloud = "edge" } = node as { cloud?: unknown };
+    return { ...node, cloud: typeof cloud === "string" ? cloud.trim().toLowerCase() : cloud };
+  },
+  z.discriminatedUnion(
+    "cloud",
+    [
+      edgeNode,
+      ...cloudNames.map((name) =>
+        cloudNode.extend({ cloud: z.literal(name), ...cloudNamed(name).schema.shape }),
+      ),
+    ],
+    {
+      error: ({ code }) =>
+        code === "invalid_union"
+          ? `expected one of ${["edge", ...cloudNames].join(", ")}`
+          : undefined,
+    },
+  ),
+) as unknown as z.ZodType<NodeSpec, NodeInput>;
+
+const cloudDefaults = z.strictObject(
+  Object.fromEntries(cloudNames.map((name) => [name, cloudNamed(name).schema.optional()])),
+) as unknown as z.ZodType<
+  Record<string, Record<string, unknown> | undefined>,
+  { [Name in CloudName]?: SettingsInput<Name> }
+>;
 
 export const manifestFolderSchema = z.strictObject({
   path: value.text,
@@ -55,14 +121,21 @@ export const specSchema = z.strictObject({
   timeouts: z
     .strictObject({ install: seconds, start: seconds, ready: seconds, drain: seconds })
     .optional(),
+  adminCidrs: network.cidrs.optional(),
+  nodeCidrs: network.cidrs.optional(),
+  firewall: z
+    .strictObject({ ...network.firewallRules, exposeKubelet: value.flag.optional() })
+    .optional(),
+  apiLoadBalancer: value.flag.optional(),
+  apiEndpoint: network.endpoint.optional(),
+  tags: tags.optional(),
+  clouds: cloudDefaults.optional(),
   nodes: z.record(value.nodeName, nodeSchema).optional(),
   manifests: z.array(manifestFolderSchema).optional(),
 });
 
 export type SpecInput = z.input<typeof specSchema>;
 export type Spec = z.output<typeof specSchema>;
-export type NodeInput = z.input<typeof nodeSchema>;
-export type NodeSpec = z.output<typeof nodeSchema>;
 export type SshSpec = NonNullable<NodeSpec["ssh"]>;
 export type K3sConfig = z.output<typeof k3sConfig>;
 export type ManifestFolder = z.output<typeof manifestFolderSchema>;

@@ -1,4 +1,5 @@
 // Changes that a running cluster cannot take.
+import { machineProblems } from "../clouds/machines";
 import { type Problem, problemsError } from "../errors";
 import { configText } from "../k3s/config";
 import { foundingDefaults } from "../k3s/keys";
@@ -14,7 +15,11 @@ export function foundingSettings(spec: Spec): Record<string, string> {
 
 export function checkTransition(spec: Spec, memory: ClusterMemory | undefined): void {
   if (!memory) return;
-  const problems = [...settingProblems(spec, memory), ...nodeProblems(spec, memory)];
+  const problems = [
+    ...settingProblems(spec, memory),
+    ...nodeProblems(spec, memory),
+    ...machineProblems(spec, memory),
+  ];
   if (problems.length > 0) {
     throw problemsError("refused", "The running cluster cannot take this change", problems);
   }
@@ -43,13 +48,17 @@ function nodeProblems(spec: Spec, memory: ClusterMemory): Problem[] {
   const inTwoSteps = (name: string): string =>
     `Remove ${name} in one update, and add the node in the next`;
 
-  function fault({ name, role, host, ssh }: PlannedNode): string | undefined {
+  function fault({ name, role, cloud, host, ssh }: PlannedNode): string | undefined {
     const was = memory.nodes[name];
     if ((role === "master") !== (name === master)) {
       return `${master} founded the cluster; it keeps its name and role until the cluster is destroyed`;
     }
     if (was && was.role !== role)
       return `cannot turn from ${was.role} into ${role}. ${inTwoSteps(name)}`;
+    if (was && (was.cloud === "edge") !== (cloud === "edge")) {
+      return `cannot move from ${was.cloud} to ${cloud}. ${inTwoSteps(name)}`;
+    }
+    if (host === undefined) return undefined;
     const holder = holders.get(sshEndpoint(host, ssh.port)) ?? name;
     if (holder !== name) return `${host} still runs node ${holder}. ${inTwoSteps(holder)}`;
     if (was && was.host !== host && (ssh.hostKey ?? was.hostKey) !== was.hostKey) {

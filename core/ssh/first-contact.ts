@@ -10,19 +10,19 @@ export interface Contact {
   readonly node: string;
   readonly host: string;
   readonly port: number;
-  /** Seconds to keep trying a host that does not answer. */
-  readonly patience: number;
+  /** A cloud has just made the machine: it may be booting, and its address was another's before. */
+  readonly isNew: boolean;
 }
 
 /** The key that known_hosts has for the host, else the one that the host presents now. */
-export async function firstHostKey({ node, host, port, patience }: Contact): Promise<string> {
+export async function firstHostKey({ node, host, port, isNew }: Contact): Promise<string> {
   const knownHosts = [path.join(homedir(), ".ssh/known_hosts"), "/etc/ssh/ssh_known_hosts"]
     .filter((file) => existsSync(file))
     .map((file) => readFileSync(file, "utf8"));
-  const known = knownHostKey(knownHosts.join("\n"), host, port);
+  const known = !isNew && knownHostKey(knownHosts.join("\n"), host, port);
   if (known) return known;
 
-  const deadline = Date.now() + patience * 1000;
+  const deadline = Date.now() + (isNew ? 300_000 : 5_000);
   for (;;) {
     try {
       return await presentedKey(host, port);
@@ -34,7 +34,9 @@ export async function firstHostKey({ node, host, port, patience }: Contact): Pro
       throw new K3spanError(
         "unreachable",
         `node ${node}: cannot reach SSH at ${host} port ${port}: ${reason(error)}. ` +
-          "Check the address and the port, and that sshd and any firewall admit this machine.",
+          (isNew
+            ? "Check that adminCidrs admits this machine's address, and that the machine has booted."
+            : "Check the address and the port, and that sshd and any firewall admit this machine."),
       );
     }
   }

@@ -1,4 +1,4 @@
-import { mapValues } from "../records";
+import { mapValues, withoutUndefined } from "../records";
 import type { ClusterMemory } from "../spec/memory";
 import type { Role } from "../spec/schema";
 
@@ -6,20 +6,21 @@ import type { Role } from "../spec/schema";
 export interface NodeInfo {
   readonly role: Role;
   readonly cloud: string;
+  readonly group?: string;
   /** The name or address that SSH goes to. */
   readonly host: string;
   readonly privateAddress: string;
   readonly publicAddress: string;
+  /** The cloud's id of its machine. */
+  readonly instanceId?: string;
 }
 
 export function nodeInfos(nodes: ClusterMemory["nodes"]): Record<string, NodeInfo> {
-  return mapValues(nodes, ({ role, cloud, host, privateAddress, publicAddress }) => ({
-    role,
-    cloud,
-    host,
-    privateAddress,
-    publicAddress,
-  }));
+  return mapValues(
+    nodes,
+    ({ role, cloud, group, host, privateAddress, publicAddress, instanceId }) =>
+      withoutUndefined({ role, cloud, group, host, privateAddress, publicAddress, instanceId }),
+  );
 }
 
 /** The outputs of a cluster's stack, apart from the record. */

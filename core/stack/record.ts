@@ -54,7 +54,8 @@ function mapKeys(record: ClusterRecord, change: (key: string) => string): Cluste
       ...inHolder(spec),
       nodes: spec.nodes && mapValues(sorted(spec.nodes), inHolder),
     });
-  return { ...record, file: inSpec(record.file), added: inSpec(record.added) };
+  const memory = { ...record.memory, nodes: mapValues(sorted(record.memory.nodes), inHolder) };
+  return { ...record, memory, file: inSpec(record.file), added: inSpec(record.added) };
 }
 
 /** The same cluster must give the same text, or every update would show a changed output. */

@@ -1,7 +1,8 @@
 #!/bin/sh
 # install: claims the host for one node and puts k3s on it, not started.
 # uninstall: undoes that, only if the host is still this node's.
-# Data: owner (cluster id, node name, role), service, k3s_command, version, data_dir, private_address, time_limit.
+# Data: owner (cluster id, node name, role), service, k3s_command, version, data_dir, private_address,
+#   on_cloud, time_limit.
 . ./prelude.sh
 . ./preflight.sh
 
@@ -33,6 +34,17 @@ run_installer() {
   INSTALL_K3S_SKIP_START=true INSTALL_K3S_VERSION=$version timeout "$time_limit" sh -c "$code" sh "$k3s_command"
 }
 
+await_boot() {
+  # Its status is not checked: it also reports errors that do k3s no harm.
+  if has cloud-init; then timeout "$time_limit" cloud-init status --wait >/dev/null 2>&1 || [ $? != 124 ]; fi ||
+    fail "cloud-init has not finished after ${time_limit}s. See /var/log/cloud-init-output.log, or raise timeouts.install."
+  # Some clouds attach the private network late.
+  for _ in $(seq 60); do
+    [ -z "$(ip -o addr show to "$private_address")" ] || break
+    sleep 1
+  done
+}
+
 install() {
   refuse_others
   [ -f "/etc/systemd/system/$service.service" ] && k3s --version 2>&1 | grep -qF " $version " && return
@@ -47,7 +59,18 @@ install() {
 $(echo "$log" | tail -n8)"
 }
 
-uninstall() {
+unawait_boot() {
+  # Its status is not checked: it also reports errors that do k3s no harm.
+  if has cloud-init; then timeout "$time_limit" cloud-init status --wait >/dev/null 2>&1 || [ $? != 124 ]; fi ||
+    fail "cloud-init has not finished after ${time_limit}s. See /var/log/cloud-init-output.log, or raise timeouts.install."
+  # Some clouds attach the private network late.
+  for _ in $(seq 60); do
+    [ -z "$(ip -o addr show to "$private_address")" ] || break
+    sleep 1
+  done
+}
+
+install() {
   if has "$service-uninstall.sh"; then
     log=$(K3S_DATA_DIR=$data_dir timeout "$time_limit" "$service-uninstall.sh" 2>&1) ||
       fail "$service-uninstall.sh failed. Run it on the host, then try again: $(echo "$log" | tail -n8)"
@@ -77,6 +100,7 @@ report_network() {
 
 claim=$(cat "$notes/owner" 2>/dev/null) || :
 if [ "$1" = install ]; then
+  [ "$on_cloud" = false ] || await_boot
   install
   report_network
 elif [ "$claim" = "$owner" ]; then

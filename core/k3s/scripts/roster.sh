@@ -1,11 +1,11 @@
 #!/bin/sh
 # reconcile: makes Kubernetes' list of nodes match the wanted one. It runs on a server.
 # Data: kubeconfig, selector, ready_limit, drain_limit, and
-#   wanted: a line for each node, "NAME LABELS;TAINTS", both lists separated by commas;
+#   wanted: a line for each node, "NAME MACHINE@LABELS;TAINTS", both lists separated by commas;
 #   spared: names to leave as they are.
 . ./prelude.sh
 
-# Records which labels and taints are k3span's to remove, and that the node has been Ready.
+# Records which labels and taints are k3span's to remove, and the machine that has been Ready.
 applied_key=k3span.io/applied
 server=$node
 
@@ -72,6 +72,7 @@ words() {
 
 # shellcheck disable=SC2046
 apply_marks() {
+  record=$marks marks=${marks#*@} applied=${applied#*@}
   for label in $(words "${applied%;*}"); do
     case ",${marks%;*}" in *",${label%%=*}="*) ;; *) api label node "$node" "${label%%=*}-" ;; esac
   done
@@ -84,7 +85,7 @@ apply_marks() {
     case $kept in *",$taint,"*) continue ;; esac
     case $present in *",$taint,"*) api taint node "$node" "$taint-" ;; esac
   done
-  api annotate --overwrite node "$node" "$applied_key=$marks"
+  api annotate --overwrite node "$node" "$applied_key=$record"
 }
 
 # A line for each wanted node that needs work: "NAME|READY|MARKS|APPLIED".
@@ -103,7 +104,7 @@ admit_newcomers() {
       IFS='|' read -r node ready marks applied <<LINE
 $line
 LINE
-      if [ "$ready" = True ] || [ -n "$applied" ]; then apply_marks >/dev/null; else waiting="$waiting $node"; fi
+      if [ "$ready" = True ] || [ "${applied%@*}" = "${marks%@*}" ]; then apply_marks >/dev/null; else waiting="$waiting $node"; fi
     done
     [ -n "$waiting" ] || return 0
     if [ "$(date +%s)" -ge $deadline ]; then

@@ -1,7 +1,8 @@
 #!/bin/sh
 # start: writes config.yaml and gets k3s running with it, restarting only if that is needed.
 # reconfigure: the same, for a node that has run before.
-# Data: service, role, config, fingerprint, data_dir, kubeconfig, server_url, secrets, time_limit.
+# Data: service, role, config, fingerprint, data_dir, kubeconfig, server_url, secrets, time_limit,
+#   server_wait, selector, admin_kubeconfig, node_password.
 . ./prelude.sh
 
 file=/etc/rancher/k3s/config.yaml
@@ -20,12 +21,22 @@ journal() {
 }
 
 await_server() {
-  deadline=$(($(date +%s) + 25))
+  deadline=$(($(date +%s) + server_wait))
   until (curl -fks -m5 "$server_url/ping" || wget -qO- --no-check-certificate -T5 -t1 "$server_url/ping") >/dev/null 2>&1; do
     [ "$(date +%s)" -lt $deadline ] ||
-      fail "cannot reach the server at $server_url. Check that it runs, and that firewalls admit this host there."
+      fail "cannot reach the server at $server_url. Check that it runs, and that its firewall (nodeCidrs, on a cloud) admits this host there."
     sleep 1
   done
+}
+
+# etcd refuses a second member of one name, and k3s drops the member when its Node is deleted.
+retire_predecessor() {
+  [ -n "$admin_kubeconfig" ] && [ ! -d "$data_dir/server/db" ] || return 0
+  printf %s "$admin_kubeconfig" >"$notes/peer.yaml"
+  log=$(k3s kubectl --kubeconfig "$notes/peer.yaml" --server "$server_url" delete node -l "$selector" \
+    --field-selector "metadata.name=$node" --timeout "${time_limit}s" 2>&1) ||
+    fail "could not take its last machine out of etcd. Check that the other servers run: $log"
+  rm "$notes/peer.yaml"
 }
 
 is_up() {
@@ -74,6 +85,7 @@ $last_lines"
 write_files() {
   printf %s "$config" >$file.new
   mv $file.new $file
+  [ -s /etc/rancher/node/password ] || echo "$node_password" | install -Dm600 /dev/stdin /etc/rancher/node/password
   if [ "$role" != worker ]; then
     # A server that etcd has dropped would rejoin if it restarted before it is uninstalled.
     ln -sfn "$data_dir" "$notes/data"
@@ -83,13 +95,14 @@ write_files() {
 }
 
 [ -f "$notes/owner" ] || fail "k3s is gone from the host. Remove the node, then add it again."
-[ "$role $1" != "master reconfigure" ] || [ -f "$data_dir/server/token" ] ||
+[ "$role $1" != "master reconfigure" ] || [ -n "$server_url" ] || [ -f "$data_dir/server/token" ] ||
   fail "the master has lost its data, and would found a second cluster. Restore $data_dir, or destroy the cluster."
 
 if [ "$(cat "$notes/fingerprint" 2>/dev/null)" = "$fingerprint" ] && systemctl -q is-active "$service"; then
   write_files
 else
   [ -z "$server_url" ] || await_server
+  retire_predecessor
   write_files
   rm -f "$notes/fingerprint"
   systemctl -q enable "$service"

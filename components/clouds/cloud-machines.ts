@@ -1,0 +1,131 @@
+import * as pulumi from "@pulumi/pulumi";
+import { apiSources, firewallFor } from "../../core/clouds/firewall";
+import { assignSlots, namePrefix, uniqueName } from "../../core/clouds/machines";
+import { siteOf } from "../../core/clouds/rules";
+import { apiPort } from "../../core/k3s/config";
+import { digest } from "../../core/records";
+import type { ClusterMemory } from "../../core/spec/memory";
+import { defaults, type PlannedCloudNode, plannedNodes, serverConfig } from "../../core/spec/plan";
+import type { Spec } from "../../core/spec/schema";
+import { keyPairFrom, publicKeyOf } from "../../core/ssh/keys";
+import { nodeResourceName, resourceTypes } from "../../core/stack/names";
+import type { ClusterIdentity } from "../cluster-identity";
+import type { Machine } from "../machine";
+import { siteClass } from "./index";
+import type { MachineRequest, Site } from "./site";
+
+export interface CloudMachinesArgs {
+  readonly spec: Spec;
+  readonly identity: ClusterIdentity;
+  readonly memory: ClusterMemory | undefined;
+}
+
+/** Makes a cluster's machines on clouds, and each Site when its first machine needs it. */
+export class CloudMachines {
+  readonly slots: ReadonlyMap<string, number>;
+  /** Kept in memory, so that renaming the stack replaces nothing. */
+  readonly prefix: string;
+  private readonly sites = new Map<string, Site<unknown>>();
+
+  constructor(
+    private readonly name: string,
+    private readonly args: CloudMachinesArgs,
+    private readonly parent: pulumi.Resource,
+  ) {
+    this.slots = assignSlots(plannedNodes(args.spec), args.memory);
+    this.prefix = args.memory?.namePrefix ?? namePrefix(args.identity.clusterName);
+  }
+
+  /** The address of the servers' load balancer, once the master's machine is made. */
+  get apiAddress(): pulumi.Output<string> | undefined {
+    return [...this.sites.values()][0]?.apiAddress;
+  }
+
+  machine(node: PlannedCloudNode): Machine {
+    const { spec, identity, memory } = this.args;
+    const { name, role, settings, ssh } = node;
+    const resourceName = nodeResourceName(this.name, name);
+    const generated = identity.secret.apply(keyPairFrom);
+    const site = this.siteFor(node);
+    const made = site.machine({
+      name,
+      role,
+      settings,
+      tags: { ...node.tags, ClusterName: identity.clusterName },
+      resourceName,
+      parent: new pulumi.ComponentResource(
+        resourceTypes.machine,
+        resourceName,
+        {},
+        { parent: this.parent },
+      ),
+      firewall: firewallFor(node, spec),
+      publicKey: givenPublicKey(node) ?? {
+        name: "generated",
+        line: pulumi.unsecret(generated.publicKey),
+      },
+      slot: this.slots.get(name) ?? 0,
+    });
+
+    const own = spec.nodes?.[name]?.ssh;
+    // A machine keeps the login that it was made with, whatever the spec says later.
+    const known = memory?.nodes[name];
+    const before = made.id.apply((id) => (id === known?.instanceId ? known : undefined));
+    const login = pulumi.all([before, generated]).apply(([was, { privateKey }]) => {
+      const given =
+        ssh.key || made.usesExistingKey ? ssh : { key: privateKey, passphrase: undefined };
+      const { key, passphrase } = was?.ssh?.key ? was.ssh : given;
+      // The shared user, like the shared port and password, describes machines that the user set up.
+      const user = was?.ssh?.user ?? own?.user ?? made.user ?? spec.ssh?.user ?? made.fallbackUser;
+      return { user, key, passphrase: key && passphrase };
+    });
+    return {
+      id: made.id,
+      ready: made.ready,
+      connection: {
+        host: pulumi
+          .all([made.publicAddress, made.privateAddress])
+          .apply(([outer, inner]) => outer ?? inner),
+        port: own?.port ?? defaults.ssh.port,
+        user: login.user,
+        privateKey: login.key as pulumi.Output<string>,
+        privateKeyPassword: login.passphrase as pulumi.Output<string>,
+        password: own?.password,
+        hostKey: own?.hostKey,
+      },
+      sudoPassword: own?.sudoPassword,
+      pinnedHostKey: before.apply((was) => was?.hostKey),
+      privateAddress: made.privateAddress,
+      publicAddress: made.publicAddress,
+    };
+  }
+
+  private siteFor(node: PlannedCloudNode): Site<unknown> {
+    const { spec, identity } = this.args;
+    const key = siteOf(node);
+    let site = this.sites.get(key);
+    if (!site) {
+      // Servers are made first, so a Site that has any starts with one.
+      const balanced = spec.apiLoadBalancer && node.role !== "worker";
+      const args = {
+        settings: node.settings,
+        uniqueName: (part: string) =>
+          identity.clusterId.apply((id) => uniqueName(this.prefix, part, `${id} ${key}`)),
+        tags: { ...spec.tags, ClusterName: identity.clusterName },
+        loadBalancer: balanced
+          ? { port: apiPort(serverConfig(spec)), sources: apiSources(spec) }
+          : undefined,
+      };
+      site = new (siteClass(node.cloud))(`${this.name}-${key}`, args, { parent: this.parent });
+      this.sites.set(key, site);
+    }
+    return site;
+  }
+}
+
+function givenPublicKey({
+  ssh,
+}: PlannedCloudNode): MachineRequest<unknown>["publicKey"] | undefined {
+  const line = ssh.key && publicKeyOf(ssh.key, ssh.passphrase);
+  return line ? { name: digest(line).slice(0, 8), line } : undefined;
+}

@@ -1,0 +1,60 @@
+import type { types } from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+import { defaults } from "../core/spec/plan";
+import { firstHostKey } from "../core/ssh/first-contact";
+import type { Machine } from "./machine";
+import { throwForUser } from "./user-error";
+
+export interface PinnedConnection {
+  readonly connection: types.input.remote.ConnectionArgs;
+  /** For the first Command that uses it, whose state then holds the pin. */
+  readonly ignoreChanges: string[];
+}
+
+/**
+ * The machine's connection, with a host key that is known before any credential is sent. State
+ * keeps the first key, also through a failed update; only one that the user gives replaces it.
+ */
+export function pinConnection(
+  name: string,
+  node: string,
+  machine: Machine,
+  parent: pulumi.Resource,
+): PinnedConnection {
+  const { id, connection: given } = machine;
+  // Four tries fail within a minute. A new machine answers a while before it lets its key in.
+  const connection = { dialErrorLimit: id === undefined ? 3 : 20, perDialTimeout: 10, ...given };
+  if (given.hostKey) return { connection, ignoreChanges: [] };
+
+  const hostKey = learnHostKey(node, machine);
+  if (id === undefined)
+    return { connection: { ...connection, hostKey }, ignoreChanges: ["connection.hostKey"] };
+  // An ignored field inside an object would outlive the machine, so a resource holds this pin.
+  const pin = new pulumi.Stash(
+    `${name}/host-key`,
+    { input: hostKey },
+    { parent, ignoreChanges: ["input"], replacementTrigger: id },
+  );
+  return {
+    connection: { ...connection, hostKey: pin.output as pulumi.Output<string> },
+    ignoreChanges: [],
+  };
+}
+
+/** Empty in the preview of a new node, since a preview contacts no host. */
+function learnHostKey(
+  node: string,
+  { id, connection, pinnedHostKey, ready = [] }: Machine,
+): pulumi.Output<string> {
+  return pulumi.output(pinnedHostKey).apply((pinned) => {
+    if (pinned || pulumi.runtime.isDryRun()) return pulumi.output(pinned ?? "");
+    const prerequisites = ready
+      .filter((it) => pulumi.CustomResource.isInstance(it))
+      .map((it) => it.id);
+    return pulumi
+      .output({ host: connection.host, port: connection.port ?? defaults.ssh.port, prerequisites })
+      .apply(({ host, port }) =>
+        firstHostKey({ node, host, port, isNew: id !== undefined }).catch(throwForUser),
+      );
+  });
+}

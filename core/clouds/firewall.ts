@@ -1,0 +1,93 @@
+// The one table of ports that every cloud's firewall is made from.
+import { apiPort, needsWireGuard } from "../k3s/config";
+import { digest } from "../records";
+import { portRange } from "../spec/network-values";
+import { defaults, serverConfig } from "../spec/plan";
+import type { NodeSpec, Spec } from "../spec/schema";
+import { type Firewall, type FirewallRule, privateNetwork } from "./firewall-rule";
+
+const world = ["0.0.0.0/0"];
+
+type Row = readonly [
+  protocol: FirewallRule["protocol"],
+  ports: string | number | undefined,
+  peers: readonly string[],
+];
+
+export function isOpen(ranges: readonly string[] | undefined): boolean {
+  return (ranges ?? world).some((range) => range.endsWith("/0"));
+}
+
+/** Nodes reach each other by public address, even neighbours, unless `reach` is private. */
+function nodeRanges(spec: Spec): readonly string[] {
+  return spec.nodeCidrs ?? (spec.reach === "private" ? [] : world);
+}
+
+export function apiSources(spec: Spec): string[] {
+  return [...new Set([...(spec.adminCidrs ?? world), ...nodeRanges(spec)])];
+}
+
+export function exposesKubelet(spec: Spec): boolean {
+  return spec.firewall?.exposeKubelet ?? !isOpen(nodeRanges(spec));
+}
+
+/** It depends on no other node, so adding one edits no firewall. */
+export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
+  const config = serverConfig(spec);
+  const isServer = node.role !== "worker";
+  const api = apiPort(config);
+  const nodes = [privateNetwork, ...nodeRanges(spec)];
+  const wireguard = needsWireGuard(spec.reach ?? defaults.reach, config) ? nodes : [];
+  const web = String(config.disable).split(",").includes("traefik") ? [] : world;
+  const own = [spec.firewall, node.firewall];
+
+  const ingress: Row[] = [
+    ["tcp", node.ssh?.port ?? defaults.ssh.port, spec.adminCidrs ?? world],
+    ["tcp", api, isServer ? [privateNetwork, ...apiSources(spec)] : []],
+    ["tcp", "2379-2380", isServer ? [privateNetwork] : []], // etcd
+    ["udp", "51820-51821", wireguard],
+    ["udp", 8472, [privateNetwork]], // VXLAN
+    ["tcp", 10250, exposesKubelet(spec) ? nodes : [privateNetwork]], // the kubelet
+    ["tcp", 80, web],
+    ["tcp", 443, web],
+    ...own
+      .flatMap((it) => it?.ingress ?? [])
+      .map((it): Row => [it.protocol ?? "tcp", it.ports, it.sources ?? world]),
+  ];
+
+  // The user's egress rules close the rest, but for what k3s cannot do without.
+  const allowed = own.flatMap((it) => it?.egress ?? []);
+  const egress: Row[] = [
+    ["all", undefined, [privateNetwork]],
+    ["tcp", api, nodeRanges(spec)],
+    ["udp", "51820-51821", wireguard],
+    ["tcp", 10250, exposesKubelet(spec) ? nodeRanges(spec) : []],
+    ["tcp", 443, world], // k3s and images
+    ["tcp", 53, world],
+    ["udp", 53, world],
+    ["udp", 123, world], // time
+    ...allowed.map((it): Row => [it.protocol ?? "tcp", it.ports, it.destinations ?? world]),
+  ];
+
+  const suffix = node.firewall ? `-${digest(JSON.stringify(node.firewall)).slice(0, 8)}` : "";
+  const port = node.ssh?.port ? `-${node.ssh.port}` : "";
+  return {
+    name: `${isServer ? "servers" : "workers"}${port}${suffix}`,
+    rules: [
+      ...merged("in", ingress),
+      ...merged("out", allowed.length > 0 ? egress : [["all", undefined, world]]),
+    ],
+  };
+}
+
+/** One rule for each protocol and range of ports, since clouds refuse a rule that repeats. */
+function merged(direction: FirewallRule["direction"], rows: readonly Row[]): FirewallRule[] {
+  const rules = new Map<string, FirewallRule>();
+  for (const [protocol, given, peers] of rows.filter(([, , peers]) => peers.length > 0)) {
+    const ports = given === undefined ? undefined : portRange(String(given));
+    const name = [direction, protocol, ...new Set(ports ? [ports.from, ports.to] : [])].join("-");
+    const all = [...new Set([...(rules.get(name)?.peers ?? []), ...peers])];
+    rules.set(name, { name, direction, protocol, ...(ports ? { ports } : {}), peers: all });
+  }
+  return [...rules.values()];
+}

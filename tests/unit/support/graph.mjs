@@ -1,0 +1,111 @@
+// Runs components against Pulumi's mocks, and gives the resources that they register.
+import * as pulumi from "@pulumi/pulumi";
+import { parse } from "yaml";
+import { split } from "shlex";
+import { Cluster } from "../../../dist/components/index.js";
+
+export const hostKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGxhYg";
+export const release = "v1.34.3+k3s1";
+
+const kubeconfig = JSON.stringify({
+  clusters: [
+    { cluster: { server: "https://127.0.0.1:6443", "certificate-authority-data": "Y2E=" } },
+  ],
+  users: [{ user: { "client-certificate-data": "Y2VydA==", "client-key-data": "a2V5" } }],
+});
+
+/** The data that a Command's stdin assigns before its script. */
+function scriptData(stdin) {
+  const words = split(stdin.slice(0, stdin.lastIndexOf("\n")));
+  return Object.fromEntries(words.map((word) => /^(\w+)=([^]*)$/.exec(word).slice(1)));
+}
+
+const plain = (value) =>
+  JSON.parse(JSON.stringify(value), (_, it) => (pulumi.runtime.isRpcSecret(it) ? it.value : it));
+
+function builtInOutputs({ type, name, inputs }) {
+  if (type === "random:index/randomId:RandomId") return { hex: `1d${name.length}` };
+  if (type === "random:index/randomPassword:RandomPassword") return { result: `${name}-password` };
+  if (type === "pulumi:index:Stash") return { output: inputs.input || hostKey };
+  if (type !== "command:remote:Command") return {};
+  const { private_address: given } = scriptData(inputs.stdin);
+  const address = given || inputs.connection.host.replace(/^\d+\.\d+\.\d+/, "10.0.0");
+  const results = { address, kubeconfig: btoa(kubeconfig), ca_hash: "cafe" };
+  return {
+    stdout: Object.entries(results)
+      .map(([key, value]) => `k3span-result ${key}=${value}`)
+      .join("\n"),
+  };
+}
+
+/**
+ * Previews `program`, so that nothing is contacted, with every output known all the same.
+ * @param mocks `outputs({ type, name, inputs })` adds to a resource's outputs, `id` among them;
+ *   `call({ token, inputs })` answers a lookup.
+ */
+export async function graphOf(program, { outputs = () => ({}), call = () => ({}) } = {}) {
+  const resources = [];
+  const newResource = ({ type, name, inputs: given }) => {
+    const resource = { type, name, inputs: plain(given) };
+    const { id = `${name}-id`, ...state } = { ...builtInOutputs(resource), ...outputs(resource) };
+    return { id, state: { ...given, ...state } };
+  };
+  await pulumi.runtime.setMocks({ newResource, call }, "k3span", "test", true);
+
+  const monitor = pulumi.runtime.getMonitor();
+  const register = monitor.registerResource.bind(monitor);
+  monitor.registerResource = (request, callback) => {
+    const raw = request.getObject().toJavaScript();
+    const nameOf = (urn) => urn.split("::").pop();
+    resources.push({
+      type: request.getType(),
+      name: request.getName(),
+      inputs: plain(raw),
+      secretInputs: Object.keys(raw).filter((key) => pulumi.runtime.isRpcSecret(raw[key])),
+      secretOutputs: request.getAdditionalsecretoutputsList(),
+      parent: nameOf(request.getParent()),
+      dependsOn: request.getDependenciesList().map(nameOf),
+      ignoreChanges: request.getIgnorechangesList(),
+      deleteBeforeReplace: request.getDeletebeforereplace(),
+      deletedWith: nameOf(request.getDeletedwith()),
+      retainOnDelete: request.getRetainondelete(),
+      protect: request.getProtect(),
+    });
+    return register(request, callback);
+  };
+
+  const results = await pulumi.runtime.runInPulumiStack(async () => program());
+  await pulumi.runtime.waitForRPCs();
+  const command = (name) =>
+    resources.find((it) => it.type === "command:remote:Command" && it.name === name);
+  const data = (name) => scriptData(command(name).inputs.stdin);
+  return {
+    resources,
+    results,
+    ofType: (type) => resources.filter((it) => it.type === type),
+    command,
+    data,
+    /** A node's config.yaml. */
+    config: (node) => parse(data(`k3s-${node}/service`).config),
+  };
+}
+
+/** The graph of a Cluster named k3s; `outputs` has the cluster's own, resolved. */
+export async function clusterGraph(spec, mocks) {
+  let outputs;
+  const graph = await graphOf(() => {
+    const cluster = new Cluster("k3s", { ...spec, k3s: { version: release, ...spec.k3s } });
+    const { masterIp, apiEndpoint, k3sVersion, nodes, kubeconfig, k3sToken, memory } = cluster;
+    const all = pulumi.output({
+      masterIp,
+      apiEndpoint,
+      k3sVersion,
+      nodes,
+      kubeconfig,
+      k3sToken,
+      memory,
+    });
+    return { done: all.apply((values) => void (outputs = values)) };
+  }, mocks);
+  return { ...graph, outputs };
+}
