@@ -41,13 +41,17 @@ export const nodeName = shaped(
   "a node name: use up to 63 lower-case letters, digits, hyphens and dots",
 );
 
-export const host = lowerCase.refine(
-  (value) => isIP(value) !== 0 || /^(?![\d.]+$)\w[\w.-]*$/.test(value),
-  {
+export const host = z
+  .string({
+    error: ({ input }) =>
+      input === undefined ? "is required, unless the node names a cloud" : undefined,
+  })
+  .trim()
+  .toLowerCase()
+  .refine((value) => isIP(value) !== 0 || /^(?![\d.]+$)\w[\w.-]*$/.test(value), {
     error: ({ input }) =>
       `"${String(input)}" is not an IP address or a host name; a user and a port go under ssh`,
-  },
-);
+  });
 
 export const ipAddress = z.string().refine((value) => isIP(value) !== 0, {
   error: ({ input }) => `"${String(input)}" is not an IP address`,

@@ -105,7 +105,7 @@ export async function clusterGraph(spec, mocks) {
       k3sToken,
       memory,
     });
-    return { done: all.apply((values) => void (outputs = values)) };
+    return { done: all.apply((values) => Boolean((outputs = values))) };
   }, mocks);
   return { ...graph, outputs };
 }

@@ -1,0 +1,156 @@
+import assert from "node:assert/strict";
+import { Cluster } from "../../../dist/components/index.js";
+import { clusterGraph, graphOf, hostKey, release } from "../support/graph.mjs";
+
+const on = (role, last, more) => ({ role, host: `198.51.100.${last}`, ...more });
+const small = { main: on("master", 1), barn: on("worker", 4) };
+const large = { ...small, peer1: on("ha", 2), peer2: on("ha", 3), shed: on("worker", 5) };
+
+describe("Cluster", () => {
+  it("gives a master and a worker the config for crossing networks", async () => {
+    const graph = await clusterGraph({ nodes: small });
+    const owner = [`k3span.io/cluster=${graph.outputs.memory.clusterId}`];
+    assert.deepEqual(graph.config("main"), {
+      "agent-token": "k3s-agent-token-password",
+      "flannel-backend": "wireguard-native",
+      "flannel-external-ip": true,
+      "node-external-ip": "198.51.100.1",
+      "node-ip": "10.0.0.1",
+      "node-label": owner,
+      "node-name": "main",
+      "tls-san": ["198.51.100.1"],
+      token: "k3s-token-password",
+    });
+    assert.deepEqual(graph.config("barn"), {
+      "node-external-ip": "198.51.100.4",
+      "node-ip": "10.0.0.4",
+      "node-label": owner,
+      "node-name": "barn",
+      server: "https://198.51.100.1:6443",
+      token: "K10cafe::node:k3s-agent-token-password",
+    });
+  });
+
+  it("drops the external settings when reach is private", async () => {
+    const graph = await clusterGraph({ nodes: small, reach: "private" });
+    const external = (node) =>
+      Object.keys(graph.config(node)).filter((key) => /external|flannel/.test(key));
+    assert.deepEqual([external("main"), external("barn")], [[], []]);
+    assert.equal(graph.config("barn").server, "https://10.0.0.1:6443");
+    assert.equal(graph.data("k3s-barn/host").wireguard, "false");
+  });
+
+  it("starts servers in turn and workers together, and holds up no download", async () => {
+    const graph = await clusterGraph({ nodes: large });
+    const waitsFor = (name) =>
+      graph.command(`k3s-${name}`).dependsOn.filter((it) => it.endsWith("/service"));
+    assert.deepEqual(waitsFor("peer1/service"), ["k3s-main/service"]);
+    assert.deepEqual(waitsFor("peer2/service"), ["k3s-peer1/service"]);
+    for (const worker of ["barn", "shed"])
+      assert.deepEqual(waitsFor(`${worker}/service`), ["k3s-peer2/service"]);
+    for (const node of Object.keys(large)) {
+      assert.deepEqual(graph.command(`k3s-${node}/host`).dependsOn, ["k3s-id"]);
+      assert.equal(graph.data(`k3s-${node}/host`).version, release);
+    }
+    assert.equal(graph.config("peer1").server, "https://10.0.0.1:6443");
+  });
+
+  it("gives the master etcd for ha nodes or when asked, and never takes it away", async () => {
+    const hasEtcd = async (spec) => (await clusterGraph(spec)).config("main")["cluster-init"];
+    const { memory } = (await clusterGraph({ nodes: large })).outputs;
+    assert.equal(await hasEtcd({ nodes: small }), undefined);
+    assert.equal(await hasEtcd({ nodes: large }), true);
+    assert.equal(await hasEtcd({ nodes: { main: on("master", 1, { ha: "true" }) } }), true);
+    assert.equal(await hasEtcd({ nodes: small, memory }), true);
+  });
+
+  it("changes no other node's inputs when a worker comes or its labels change", async () => {
+    const before = await clusterGraph({ nodes: small });
+    const nodes = {
+      ...small,
+      barn: on("worker", 4, { labels: { site: "barn" } }),
+      shed: on("worker", 5),
+    };
+    const after = await clusterGraph({ nodes, memory: before.outputs.memory });
+    for (const name of ["main/host", "main/service", "main/access", "barn/host", "barn/service"]) {
+      assert.deepEqual(after.command(`k3s-${name}`).inputs, before.command(`k3s-${name}`).inputs);
+    }
+    assert.match(after.data("k3s-roster").wanted, /^barn \w+@site=barn;\nmain \w+@;\nshed \w+@;$/);
+  });
+
+  it("has a roster that waits for every node, deletes nothing, and that nothing waits for", async () => {
+    const graph = await clusterGraph({ nodes: large });
+    const roster = graph.command("k3s-roster");
+    for (const node of Object.keys(large))
+      assert.ok(roster.dependsOn.includes(`k3s-${node}/service`));
+    assert.equal(roster.inputs.delete, undefined);
+    assert.ok(graph.resources.every(({ dependsOn }) => !dependsOn.includes("k3s-roster")));
+  });
+
+  it("keeps secrets out of command lines, and the servers' token off workers", async () => {
+    const graph = await clusterGraph({
+      nodes: large,
+      k3s: { token: "s3cret" },
+      ssh: { password: "s3same" },
+    });
+    for (const { name, inputs, secretInputs } of graph.ofType("command:remote:Command")) {
+      const { connection, stdin, ...rest } = inputs;
+      assert.deepEqual(secretInputs.sort(), ["connection", "stdin"]);
+      assert.equal(connection.password, "s3same");
+      assert.doesNotMatch(JSON.stringify(rest), /s3cret|s3same/);
+      assert.equal(stdin.includes("s3cret"), /(main|peer\d)\/service/.test(name), name);
+    }
+    assert.ok(graph.command("k3s-main/access").secretOutputs.includes("stdout"));
+  });
+
+  it("keeps the first host key unless the spec gives one", async () => {
+    const graph = await clusterGraph({
+      nodes: { ...small, barn: on("worker", 4, { ssh: { hostKey: `${hostKey} root@barn` } }) },
+    });
+    assert.deepEqual(graph.command("k3s-main/host").ignoreChanges, ["connection.hostKey"]);
+    assert.deepEqual(graph.command("k3s-barn/host").ignoreChanges, []);
+    assert.equal(graph.command("k3s-barn/service").inputs.connection.hostKey, hostKey);
+  });
+
+  it("registers only the servers and the named workers for a targeted update", async () => {
+    const whole = await clusterGraph({ nodes: large });
+    const { memory } = whole.outputs;
+    const part = await clusterGraph({ nodes: large, memory, onlyWorkers: ["shed"] });
+    assert.equal(part.command("k3s-barn/host"), undefined);
+    assert.deepEqual(part.command("k3s-roster").inputs, whole.command("k3s-roster").inputs);
+    assert.deepEqual(part.outputs.nodes, whole.outputs.nodes);
+  });
+
+  it("keeps a worker's share of the state small", async () => {
+    const { resources } = await clusterGraph({ nodes: small });
+    const own = resources.filter(({ parent }) => parent === "k3s-barn");
+    assert.deepEqual(
+      own.map(({ name }) => name),
+      ["k3s-barn/host", "k3s-barn/service"],
+    );
+    const bytes = own.reduce((sum, { inputs }) => sum + inputs.stdin.length, 0);
+    assert.ok(bytes < 8000, `${bytes} bytes of stdin`);
+  });
+
+  it("puts an endpoint of the user's in the certificates, the kubeconfig and workers' joins", async () => {
+    const graph = await clusterGraph({ nodes: large, apiEndpoint: "k8s.example.com:443" });
+    for (const server of ["main", "peer1"])
+      assert.ok(graph.config(server)["tls-san"].includes("k8s.example.com"));
+    assert.match(graph.outputs.kubeconfig, /server: https:\/\/k8s.example.com:443\n/);
+    assert.equal(graph.config("barn").server, "https://k8s.example.com:443");
+    assert.equal(graph.config("peer1").server, "https://10.0.0.1:6443");
+  });
+
+  it("registers nothing when the spec is bad", async () => {
+    const { resources } = await graphOf(() => {
+      assert.throws(
+        () => new Cluster("k3s", { nodes: { barn: small.barn } }),
+        /no node has the role master/,
+      );
+    });
+    assert.deepEqual(
+      resources.map(({ type }) => type),
+      ["pulumi:pulumi:Stack"],
+    );
+  });
+});

@@ -1,0 +1,14 @@
+import assert from "node:assert/strict";
+
+/** The problems that `work` throws, by path. */
+export function problemsOf(work) {
+  try {
+    work();
+  } catch (error) {
+    assert.equal(error.name, "K3spanError", error.stack);
+    return Object.fromEntries(
+      [...error.message.matchAll(/^ {2}- (\S+): (.*)$/gm)].map((match) => match.slice(1)),
+    );
+  }
+  assert.fail("It found no problem.");
+}
