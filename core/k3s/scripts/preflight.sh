@@ -24,11 +24,14 @@ check_disk() {
 
 check_clock() {
   # Unverified, because a wrong clock is what makes verification fail.
-  now=$( (curl -skI -m10 "$installer" || wget -S --spider --no-check-certificate -T10 -t1 "$installer") 2>&1 |
-    sed -n 's/^ *[Dd]ate: //p' | head -n1)
-  [ -n "$now" ] || return 0
-  skew=$(($(date +%s) - $(date -d "$now" +%s)))
-  [ "${skew#-}" -le 120 ] || problem "The clock is off by $skew s. Run 'timedatectl set-ntp true'."
+  headers=$( (curl -skI -m10 "$installer" || wget -S --spider --no-check-certificate -T10 -t1 "$installer") 2>&1) || return 0
+  sent=$(echo "$headers" | sed -n 's/^ *[Dd]ate: //p' | head -n1)
+  [ -n "$sent" ] || return 0
+  # A cache may keep the first answer's date, and then says how old it is.
+  age=$(echo "$headers" | sed -n 's/^ *[Aa]ge: \([0-9]*\).*/\1/p' | head -n1)
+  skew=$(($(date +%s) - $(date -d "$sent" +%s)))
+  [ $skew -ge -120 ] && [ $skew -le $((120 + ${age:-0})) ] ||
+    problem "The clock is off by $skew s. Run 'timedatectl set-ntp true'."
 }
 
 preflight() {

@@ -104,6 +104,8 @@ admit_newcomers() {
       IFS='|' read -r node ready marks applied <<LINE
 $line
 LINE
+      # Someone deleted the Node of one that had come up, and it is not coming back by itself.
+      if [ -z "$ready" ] && grep -qsxF "$node ${marks%@*}" "$notes/admitted"; then continue; fi
       if [ "$ready" = True ] || [ "${applied%@*}" = "${marks%@*}" ]; then apply_marks >/dev/null; else waiting="$waiting $node"; fi
     done
     [ -n "$waiting" ] || return 0
@@ -121,4 +123,5 @@ $(kube get node $waiting -o 'custom-columns=:metadata.name,:status.conditions[?(
 live=$(list_nodes)
 # Newcomers first, so that drained pods have somewhere to go.
 admit_newcomers
+echo "$wanted" | cut -d@ -f1 >"$notes/admitted"
 retire_leavers
