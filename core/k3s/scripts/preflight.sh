@@ -30,7 +30,7 @@ check_clock() {
   # A cache may keep the first answer's date, and then says how old it is.
   age=$(echo "$headers" | sed -n 's/^ *[Aa]ge: \([0-9]*\).*/\1/p' | head -n1)
   skew=$(($(date +%s) - $(date -d "$sent" +%s)))
-  [ $skew -ge -120 ] && [ $skew -le $((120 + ${age:-0})) ] ||
+  [ $((skew >= -120 && skew <= 120 + ${age:-0})) = 1 ] ||
     problem "The clock is off by $skew s. Run 'timedatectl set-ntp true'."
 }
 
