@@ -87,6 +87,6 @@ export function toFlatOutputs(
     k3s_token: token ?? null,
     worker_ip: node.role === "worker" ? address : null,
     ha_ip: node.role === "ha" ? address : null,
-    edge_device_ip: node.host,
+    edge_device_ip: "host" in node ? node.host : undefined,
   };
 }

@@ -15,11 +15,10 @@ import {
 } from "./clusters";
 
 /** A node, as under `k3span:nodes`. A master may bring its cluster's settings. */
-export interface AddNodeOptions
-  extends
-    Readonly<NodeInput>,
-    Readonly<Pick<SpecInput, "k3s" | "reach" | "timeouts">>,
-    DryRunOptions {
+export type AddNodeOptions = Readonly<NodeInput> & JoinOptions;
+
+interface JoinOptions
+  extends Readonly<Pick<SpecInput, "k3s" | "reach" | "timeouts">>, DryRunOptions {
   /** @default "default" for a master, else the backend's only cluster */
   readonly cluster?: string | undefined;
   /** The address of the master to join. It finds the cluster, or must be that of `cluster`. */
@@ -52,7 +51,7 @@ export async function addNode(context: Context, options: AddNodeOptions): Promis
     timeouts,
     ...node
   } = options;
-  const name = given ?? nameForHost(node.host);
+  const name = given ?? nameForHost("host" in node ? node.host : undefined);
   const input = withoutUndefined({ k3s, reach, timeouts, nodes: { [name]: node } });
   // As the record will hold it, so that a repeated call compares equal.
   const add = JSON.parse(

@@ -10,7 +10,11 @@ export type SiteClass = new (
 ) => Site<unknown>;
 
 /** Each module exports its Site as the default. */
-const modules: Record<CloudName, string> = {};
+const modules: Record<CloudName, string> = {
+  aws: "./aws",
+  openstack: "./openstack",
+  hetzner: "./hetzner",
+};
 
 export function siteClass(cloud: string): SiteClass {
   return (require(modules[cloud as CloudName]) as { default: SiteClass }).default;

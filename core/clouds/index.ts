@@ -1,7 +1,10 @@
+import { aws } from "./aws";
 import type { Cloud } from "./cloud";
+import { hetzner } from "./hetzner";
+import { openstack } from "./openstack";
 
 /** Every cloud that makes machines, by its name in the spec. */
-export const clouds = {};
+export const clouds = { aws, openstack, hetzner };
 
 export type CloudName = keyof typeof clouds;
 

@@ -1,0 +1,38 @@
+import { awsDefaults, type AwsSettings } from "../../../core/clouds/aws";
+import { architectureOf, distributionNamed, ownerIn } from "../../../core/clouds/aws-images";
+import type { Scope } from "./scope";
+import * as aws from "./sdk";
+
+export interface Image {
+  readonly id: string | Promise<string>;
+  readonly user: string | undefined;
+}
+
+export function imageFor({ lookups }: Scope, settings: AwsSettings): Image {
+  const { image = awsDefaults.image, region = "", instanceType = "" } = settings;
+  const architecture = architectureOf(instanceType);
+  const newest = async (owner: string, name: string): Promise<string> => {
+    const filters = [
+      { name: "name", values: [name] },
+      { name: "architecture", values: [architecture] },
+      { name: "state", values: ["available"] },
+    ];
+    const { id } = await lookups.find(
+      `an ${architecture} image of ${owner} named "${name}"`,
+      "Check image and instanceType, or give an AMI id.",
+      (opts) => aws.getAmi({ owners: [owner], filters, mostRecent: true }, opts),
+    );
+    return id;
+  };
+
+  if (typeof image === "object") {
+    const user = image.name.startsWith("arch-linux") ? "arch" : undefined;
+    return { id: newest(image.owner, image.name), user };
+  }
+  const distribution = distributionNamed(image);
+  // An id is not looked up, so that updates still work after its owner has withdrawn it.
+  if (!distribution) return { id: image, user: undefined };
+  const owner =
+    ownerIn(region, distribution) ?? lookups.fail(`the publisher of ${image}`, "Give an AMI id.");
+  return { id: newest(owner, distribution.name(architecture)), user: distribution.user };
+}

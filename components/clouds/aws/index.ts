@@ -1,0 +1,1 @@
+export { AwsSite as default } from "./aws-site";

@@ -1,0 +1,72 @@
+import * as pulumi from "@pulumi/pulumi";
+import { awsDefaults, type AwsSettings } from "../../../core/clouds/aws";
+import type { MachineRequest } from "../site";
+import type { Scope } from "./scope";
+import * as aws from "./sdk";
+import { subnetFor } from "./subnets";
+import type { Vpc } from "./vpc";
+
+type Request = MachineRequest<AwsSettings>;
+
+export interface InstanceParts {
+  readonly vpc: Vpc;
+  readonly ami: pulumi.Input<string>;
+  readonly keyName: pulumi.Input<string>;
+  readonly securityGroupIds: pulumi.Input<string>[];
+}
+
+export function instance(scope: Scope, request: Request, parts: InstanceParts): aws.Instance {
+  const { settings, tags } = request;
+  return new aws.Instance(
+    `${request.resourceName}/instance`,
+    {
+      ami: parts.ami,
+      instanceType: settings.instanceType,
+      subnetId: pulumi.output(subnetFor(scope, parts.vpc, request)),
+      associatePublicIpAddress: settings.publicIp ?? true,
+      vpcSecurityGroupIds: parts.securityGroupIds,
+      keyName: parts.keyName,
+      userData: settings.cloudInit,
+      iamInstanceProfile: settings.instanceProfile,
+      instanceMarketOptions: settings.spot ? { marketType: "spot" } : undefined,
+      metadataOptions: {
+        httpEndpoint: "enabled",
+        httpTokens: "required",
+        httpPutResponseHopLimit: settings.metadataHopLimit ?? 1,
+      },
+      rootBlockDevice: {
+        volumeType: "gp3",
+        volumeSize: settings.diskSize ?? awsDefaults.diskSize,
+        encrypted: true,
+        deleteOnTermination: true,
+        tags,
+      },
+      tags,
+    },
+    {
+      ...scope.placed(request),
+      dependsOn: parts.vpc.uplink,
+      // The choice of subnet shifts when the VPC gains one; a stopped machine reports no address.
+      ignoreChanges: ["ami", "keyName", "userData", "subnetId", "associatePublicIpAddress"],
+    },
+  );
+}
+
+/** An address that outlives a stop, and the machine's replacement too. */
+export function elasticIp(
+  scope: Scope,
+  request: Request,
+  instanceId: pulumi.Input<string>,
+): { address: pulumi.Output<string>; association: pulumi.Resource } {
+  const eip = new aws.Eip(
+    `${request.resourceName}/address`,
+    { domain: "vpc", tags: request.tags },
+    scope.own(request),
+  );
+  const association = new aws.EipAssociation(
+    `${request.resourceName}/address-association`,
+    { allocationId: eip.allocationId, instanceId },
+    scope.own(request),
+  );
+  return { address: eip.publicIp, association };
+}

@@ -1,0 +1,21 @@
+// The whole SDK takes seconds to load and to type-check, so only these files of it are.
+export { Eip } from "@pulumi/aws/ec2/eip";
+export { EipAssociation } from "@pulumi/aws/ec2/eipAssociation";
+export { getAmi } from "@pulumi/aws/ec2/getAmi";
+export { getInstanceTypeOfferings } from "@pulumi/aws/ec2/getInstanceTypeOfferings";
+export { getSubnet } from "@pulumi/aws/ec2/getSubnet";
+export { getSubnets } from "@pulumi/aws/ec2/getSubnets";
+export { getVpc } from "@pulumi/aws/ec2/getVpc";
+export { Instance } from "@pulumi/aws/ec2/instance";
+export { InternetGateway } from "@pulumi/aws/ec2/internetGateway";
+export { KeyPair } from "@pulumi/aws/ec2/keyPair";
+export { Route } from "@pulumi/aws/ec2/route";
+export { SecurityGroup } from "@pulumi/aws/ec2/securityGroup";
+export { Subnet } from "@pulumi/aws/ec2/subnet";
+export { Vpc } from "@pulumi/aws/ec2/vpc";
+export { getAvailabilityZones } from "@pulumi/aws/getAvailabilityZones";
+export { Listener } from "@pulumi/aws/lb/listener";
+export { LoadBalancer } from "@pulumi/aws/lb/loadBalancer";
+export { TargetGroup } from "@pulumi/aws/lb/targetGroup";
+export { TargetGroupAttachment } from "@pulumi/aws/lb/targetGroupAttachment";
+export { Provider } from "@pulumi/aws/provider";

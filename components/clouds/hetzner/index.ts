@@ -1,0 +1,1 @@
+export { HetznerSite as default } from "./hetzner-site";

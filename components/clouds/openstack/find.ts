@@ -1,0 +1,70 @@
+// What the settings name in the project, by name or by id.
+import { loosePattern } from "../../../core/clouds/openstack-images";
+import type { Scope } from "./scope";
+import { compute, images, networking } from "./sdk";
+
+function isId(text: string): boolean {
+  return /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
+}
+
+export async function flavorId({ lookups }: Scope, flavor: string): Promise<string> {
+  const { id } = await lookups.find(
+    `the flavour "${flavor}"`,
+    "Set flavor to a name or id from `openstack flavor list`.",
+    // A flavour's id may be any text.
+    (opts) =>
+      compute
+        .getFlavor({ name: flavor }, opts)
+        .catch(() => compute.getFlavor({ flavorId: flavor }, opts)),
+  );
+  return id;
+}
+
+export async function imageId({ lookups }: Scope, image: string): Promise<string> {
+  if (isId(image)) return image;
+  const nameRegex = loosePattern(image);
+  const { id } = await lookups.find(
+    `the image "${image}"`,
+    "Set image to a name or id from `openstack image list`.",
+    (opts) =>
+      images.getImage({ name: image, mostRecent: true }, opts).catch((error: unknown) => {
+        if (!nameRegex) throw error;
+        // Only the cloud's operator can publish a public image, so a loose match trusts no stranger.
+        return images.getImage({ nameRegex, visibility: "public", mostRecent: true }, opts);
+      }),
+  );
+  return id;
+}
+
+export async function securityGroupId({ lookups }: Scope, group: string): Promise<string> {
+  if (isId(group)) return group;
+  const { id } = await lookups.find(
+    `the security group "${group}"`,
+    "Set securityGroups to names or ids from `openstack security group list`.",
+    (opts) => networking.getSecGroup({ name: group }, opts),
+  );
+  return id;
+}
+
+const networkNamed = (text: string): networking.GetNetworkArgs =>
+  isId(text) ? { networkId: text } : { name: text };
+
+export function network({ lookups }: Scope, wanted: string): Promise<networking.GetNetworkResult> {
+  return lookups.find(
+    `the network "${wanted}"`,
+    "Set network to a name or id from `openstack network list`, or leave it out for a new one.",
+    (opts) => networking.getNetwork(networkNamed(wanted), opts),
+  );
+}
+
+/** The external network that is named, or else the only one. */
+export function pool(
+  { lookups }: Scope,
+  wanted: string | undefined,
+): Promise<networking.GetNetworkResult> {
+  return lookups.find(
+    wanted ? `the external network "${wanted}"` : "exactly one external network",
+    "Set floatingIpPool to a name or id from `openstack network list --external`.",
+    (opts) => networking.getNetwork({ external: true, ...(wanted && networkNamed(wanted)) }, opts),
+  );
+}

@@ -1,0 +1,1 @@
+export { OpenStackSite as default } from "./openstack-site";
