@@ -59,18 +59,7 @@ install() {
 $(echo "$log" | tail -n8)"
 }
 
-unawait_boot() {
-  # Its status is not checked: it also reports errors that do k3s no harm.
-  if has cloud-init; then timeout "$time_limit" cloud-init status --wait >/dev/null 2>&1 || [ $? != 124 ]; fi ||
-    fail "cloud-init has not finished after ${time_limit}s. See /var/log/cloud-init-output.log, or raise timeouts.install."
-  # Some clouds attach the private network late.
-  for _ in $(seq 60); do
-    [ -z "$(ip -o addr show to "$private_address")" ] || break
-    sleep 1
-  done
-}
-
-install() {
+uninstall() {
   if has "$service-uninstall.sh"; then
     log=$(K3S_DATA_DIR=$data_dir timeout "$time_limit" "$service-uninstall.sh" 2>&1) ||
       fail "$service-uninstall.sh failed. Run it on the host, then try again: $(echo "$log" | tail -n8)"
