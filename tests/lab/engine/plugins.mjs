@@ -7,6 +7,7 @@ import { goBuild } from "./go.mjs";
 import { downloadOrBuild, findOnPath, isProgram } from "./obtain.mjs";
 
 const STAND_INS = fileURLToPath(new URL("../plugins", import.meta.url));
+const CLOUD_PLUGIN = fileURLToPath(new URL("../clouds/plugin.mjs", import.meta.url));
 
 /** How to build each plugin when it cannot be downloaded, by its npm name after `@pulumi/`. */
 const RECIPES = {
@@ -32,11 +33,7 @@ function standIn(name) {
 }
 
 export async function ensurePlugins(cache, log) {
-  const wanted = Object.entries(RECIPES).map(([sdk, recipe]) => {
-    const version = sdkVersion(sdk);
-    const folder = `resource-${sdk}-v${version}`;
-    return { sdk, version, recipe, folder, name: `pulumi-resource-${sdk}` };
-  });
+  const wanted = Object.entries(RECIPES).map(([sdk, recipe]) => ({ ...pluginOf(sdk), recipe }));
   const supplied = suppliedPlugins(wanted);
 
   const plugins = [];
@@ -46,7 +43,18 @@ export async function ensurePlugins(cache, log) {
     const found = file ? { file, real: true, source: file } : await obtain(plugin, cache, log);
     plugins.push({ name, folder, ...found });
   }
-  return plugins;
+  // A cloud's real plugin is of no use where there is no uplink.
+  const cloudStandIn = { file: CLOUD_PLUGIN, real: false, source: "tests/lab/clouds" };
+  const clouds = ["aws", "openstack", "hcloud"].map((sdk) => ({
+    ...pluginOf(sdk),
+    ...cloudStandIn,
+  }));
+  return [...plugins, ...clouds];
+}
+
+function pluginOf(sdk) {
+  const version = sdkVersion(sdk);
+  return { sdk, version, folder: `resource-${sdk}-v${version}`, name: `pulumi-resource-${sdk}` };
 }
 
 /** The plugins in K3SPAN_LAB_PLUGINS: bare programs, or laid out as in ~/.pulumi/plugins. */
@@ -78,8 +86,8 @@ async function obtain({ sdk, version, name, recipe }, cache, log) {
   return { file: path.join(folder, name), real, source };
 }
 
-function sdkVersion(sdk) {
+export function sdkVersion(sdk) {
   const manifest = new URL(`../../../node_modules/@pulumi/${sdk}/package.json`, import.meta.url);
   if (!fs.existsSync(manifest)) throw new Error(`@pulumi/${sdk} is not installed. Run npm ci.`);
-  return JSON.parse(fs.readFileSync(manifest, "utf8")).version;
+  return JSON.parse(fs.readFileSync(manifest, "utf8")).version.replace(/^v/, "");
 }

@@ -43,7 +43,11 @@ export async function bootHost(layout, tools, host) {
   if (initOf(layout, host)) return;
   await powerOffHost(layout, host);
   await plugIn(layout, host);
+  await startContainer(layout, tools, host);
+}
 
+/** Boots a host whose network namespace exists, and resolves when it accepts SSH logins. */
+export async function startContainer(layout, tools, host) {
   const dir = layout.hostDir(host);
   const consoleLog = join(dir, "console.log");
   const container = startDetached(

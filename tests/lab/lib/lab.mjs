@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { cloudsOf } from "../clouds/client.mjs";
 import { withLock } from "./cache.mjs";
 import { killGroup, labGroup } from "./cgroups.mjs";
 import { createCredentials } from "./credentials.mjs";
@@ -53,8 +55,13 @@ export async function attachLab({ name } = {}) {
     /** Runs a command in the lab and resolves to `{ code, stdout, stderr }`, whatever the code. */
     exec: (argv, options) => execInLab(layout, tools, argv, options),
     spawn: (argv, options) => spawnInLab(layout, tools, argv, options),
-    /** Runs a shell script as root on a host, without SSH. */
-    onHost: async (hostName, script) => runOnHost(layout, host(hostName), script),
+    /** Runs a shell script as root on a host or a cloud's instance, without SSH. */
+    async onHost(hostName, script) {
+      const hasDisk = existsSync(layout.hostDir({ name: hostName }));
+      return runOnHost(layout, hasDisk ? { name: hostName } : host(hostName), script);
+    },
+    /** The stand-ins for AWS, OpenStack and Hetzner. */
+    clouds: cloudsOf(layout),
 
     /** Cuts a host's power. Its disk stays. */
     stopHost: async (hostName) => powerOffHost(layout, host(hostName)),

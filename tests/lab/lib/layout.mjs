@@ -27,6 +27,7 @@ export function layoutOf(name = process.env.K3SPAN_LAB_NAME || "default") {
     caCert: join(dir, "ca.crt"),
     serverCert: join(dir, "downloads.crt"),
     serverKey: join(dir, "downloads.key"),
+    cloudSocket: join(dir, "clouds.sock"),
     pulumiHome: join(dir, "pulumi-home"),
     hostDir: (host) => join(dir, "hosts", host.name),
     namespace: (member) => `k3span-lab.${name}.${member}`,

@@ -8,6 +8,7 @@ const DEBIAN_PACKAGE_OF = {
   curl: "curl",
   debootstrap: "debootstrap",
   ip: "iproute2",
+  nft: "nftables",
   nsenter: "util-linux",
   openssl: "openssl",
   "ssh-keygen": "openssh-client",

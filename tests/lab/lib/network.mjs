@@ -66,12 +66,12 @@ export async function removeNamespaces(layout) {
   }
 }
 
-const ip = (layout, member, commands) =>
+export const ip = (layout, member, commands) =>
   run(["ip", "-netns", layout.namespace(member), "-batch", "-"], {
     input: `${commands.join("\n")}\n`,
   });
 
-const hexOf = (address) =>
+export const hexOf = (address) =>
   address.split(".").map((part) => Number(part).toString(16).padStart(2, "0"));
 
 const portOf = (host) => `port${hexOf(host.address).join("")}`;

@@ -1,8 +1,10 @@
-// The lab's name and download servers. Runs in the hub, with the lab's name as its argument.
+// The lab's name and download servers, and its clouds. Runs in the hub, with the lab's name as its argument.
+import { serveClouds } from "../clouds/service.mjs";
 import { layoutOf } from "../lib/layout.mjs";
 import { serveDownloads } from "./downloads.mjs";
 import { serveNames } from "./names.mjs";
 
 const layout = layoutOf(process.argv[2]);
-await Promise.all([serveNames(layout), serveDownloads(layout)]);
+const clouds = await serveClouds(layout);
+await Promise.all([serveNames(layout, clouds), serveDownloads(layout)]);
 process.stdout.write("listening\n");

@@ -1,4 +1,4 @@
-// DNS for the lab's hosts and k3s's download hosts. Any other name fails at once.
+// DNS for the lab's hosts, its load balancers and k3s's download hosts. Other names fail at once.
 import { Buffer } from "node:buffer";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
@@ -12,10 +12,11 @@ const NO_SUCH_NAME = 3;
 // A pointer to the question's name, type A, class IN, no caching, and four bytes to follow.
 const A_RECORD_START = [0xc0, HEADER_LENGTH, 0, TYPE_A, 0, 1, 0, 0, 0, 0, 0, 4];
 
-export async function serveNames(layout) {
+export async function serveNames(layout, clouds) {
+  const lookUp = (name) => addressOf(layout, name) ?? clouds.addressOf(name);
   const socket = createSocket("udp4").on("message", (query, client) => {
     try {
-      socket.send(answer(layout, query), client.port, client.address);
+      socket.send(answer(lookUp, query), client.port, client.address);
     } catch (error) {
       process.stderr.write(`DNS query from ${client.address}: ${error.message}\n`);
     }
@@ -28,13 +29,13 @@ function addressOf(layout, name) {
   return readState(layout).hosts.find((host) => host.name === name.replace(/\.lab$/, ""))?.address;
 }
 
-function answer(layout, query) {
+function answer(lookUp, query) {
   const labels = [];
   let at = HEADER_LENGTH;
   for (let length; (length = query.readUInt8(at++)) > 0; at += length) {
     labels.push(query.toString("ascii", at, at + length));
   }
-  const address = addressOf(layout, labels.join(".").toLowerCase());
+  const address = lookUp(labels.join(".").toLowerCase());
   const hasRecord = address !== undefined && query.readUInt16BE(at) === TYPE_A;
 
   const header = Buffer.alloc(HEADER_LENGTH);

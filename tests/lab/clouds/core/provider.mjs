@@ -1,0 +1,104 @@
+// What Pulumi's bridged Terraform providers have in common: checks, names, diffs and previews.
+import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { InUse } from "./account.mjs";
+import { changedKeys, checked, implemented, UNKNOWN } from "./inputs.mjs";
+
+const IN_USE_RETRY_SECONDS = 60;
+
+export class Provider {
+  #region;
+
+  constructor(world, cloud, env) {
+    Object.assign(this, { world, cloud, env });
+  }
+
+  diffConfig(olds, news) {
+    const changed = changedKeys(olds, news).filter((key) => !key.startsWith("__"));
+    return { changed, replaces: changed.filter((key) => key === "region") };
+  }
+
+  configure(config) {
+    this.#region = this.cloud.signIn(config, this.env);
+  }
+
+  async invoke(token, { region, ...args }) {
+    const lookup = implemented(this.cloud.lookups, token);
+    checked(lookup, args);
+    const account = await this.#account(region);
+    return { ...args, region: account.region, ...lookup.find(args, account) };
+  }
+
+  check(urn, olds, news) {
+    const type = this.#typeOf(urn);
+    const inputs = { ...news, __defaults: [] };
+    const { autoName } = type;
+    if (autoName && news[autoName] === undefined) {
+      const fresh = `${urn.split("::").at(-1)}-${randomBytes(4).toString("hex").slice(1)}`;
+      inputs[autoName] = olds.__defaults?.includes(autoName) ? olds[autoName] : fresh;
+      inputs.__defaults = [autoName];
+    }
+    checked(type, ownOf(inputs));
+    return inputs;
+  }
+
+  diff(urn, outputs, olds, news) {
+    const type = this.#typeOf(urn);
+    const changed = changedKeys(ownOf(olds), ownOf(news)).filter(
+      // Spelling out what the cloud had chosen changes nothing.
+      (key) => key in olds || news[key] !== outputs[key],
+    );
+    const replaces = changed.filter(
+      (key) => !type.updatable?.includes(key) || type.replacesOn?.[key]?.(olds, news),
+    );
+    // Two cannot have one name, so the bridge deletes first when the program chose it.
+    const isNamed = type.autoName && news.__defaults.length === 0;
+    return { changed, replaces, deleteFirst: Boolean(isNamed) && replaces.length > 0 };
+  }
+
+  async create(urn, inputs, isPreview) {
+    if (isPreview) return ownOf(inputs);
+    const account = await this.#account(inputs.region);
+    return account.create(this.#typeOf(urn), ownOf(inputs), urn);
+  }
+
+  read(id) {
+    return this.world.holderOf(id)?.read(id);
+  }
+
+  previewUpdate(urn, outputs, news) {
+    const { restartsOn = [], lostOnRestart = [] } = this.#typeOf(urn);
+    const restarts = restartsOn.some((key) => key in news && news[key] !== outputs[key]);
+    const unknowns = (restarts ? lostOnRestart : []).map((key) => [key, UNKNOWN]);
+    return { ...outputs, ...ownOf(news), ...Object.fromEntries(unknowns) };
+  }
+
+  update(id, news) {
+    const account = this.world.holderOf(id);
+    if (!account) throw new Error(`${id} no longer exists.`);
+    return account.update(id, ownOf(news));
+  }
+
+  /** Like the originals, it waits a while for what still uses the resource to go. */
+  async delete(id) {
+    for (let waited = 0; ; waited++) {
+      try {
+        return await this.world.holderOf(id)?.remove(id);
+      } catch (error) {
+        if (!(error instanceof InUse) || waited === IN_USE_RETRY_SECONDS) throw error;
+        await sleep(1000);
+      }
+    }
+  }
+
+  #account(region) {
+    return this.world.account(this.cloud, region ?? this.#region);
+  }
+
+  #typeOf(urn) {
+    return implemented(this.cloud.types, urn.split("::")[2].split("$").at(-1));
+  }
+}
+
+const ownOf = (inputs) =>
+  Object.fromEntries(Object.entries(inputs).filter(([key]) => key !== "__defaults"));

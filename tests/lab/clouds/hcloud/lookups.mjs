@@ -1,0 +1,52 @@
+// The provider's functions. They give ids as numbers.
+import { z } from "zod";
+import { flag, matches, text, theOnly } from "../core/inputs.mjs";
+import { architectureOf, IMAGES, location, numericId, serverType, ZONE_OF } from "./common.mjs";
+import { SshKey } from "./compute.mjs";
+import { Firewall } from "./firewall.mjs";
+import { Network } from "./network.mjs";
+
+const tokenOf = (name) => `hcloud:index/${name}:${name}`;
+const everyOf = (type, account) =>
+  account.all(type).map(({ id }) => ({ labels: {}, ...account.read(id), id: Number(id) }));
+
+const lookupOf = (type, name) => ({
+  token: tokenOf(name),
+  optional: { id: numericId, name: text },
+  find: (wanted, account) =>
+    theOnly(
+      everyOf(type, account).filter((one) => matches(one, wanted)),
+      name.slice(3),
+    ),
+});
+
+export const lookups = [
+  lookupOf(Network, "getNetwork"),
+  lookupOf(Firewall, "getFirewall"),
+  lookupOf(SshKey, "getSshKey"),
+  { token: tokenOf("getSshKeys"), find: (_, account) => ({ sshKeys: everyOf(SshKey, account) }) },
+  {
+    token: tokenOf("getImage"),
+    optional: {
+      id: numericId,
+      name: text,
+      withArchitecture: z.enum(["x86", "arm"]),
+      mostRecent: flag,
+    },
+    find: ({ id, name, withArchitecture: architecture = "x86" }) =>
+      theOnly(
+        IMAGES.filter((image) => matches(image, id ? { id } : { name, architecture })),
+        "image",
+      ),
+  },
+  {
+    token: tokenOf("getServerType"),
+    required: { name: serverType },
+    find: ({ name }) => ({ architecture: architectureOf(name) }),
+  },
+  {
+    token: tokenOf("getLocation"),
+    required: { name: location },
+    find: ({ name }) => ({ networkZone: ZONE_OF[name] }),
+  },
+];

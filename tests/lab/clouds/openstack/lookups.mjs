@@ -1,0 +1,46 @@
+// The provider's functions.
+import { z } from "zod";
+import { flag, matches, text, theOnly } from "../core/inputs.mjs";
+import { Flavor, Image, Keypair } from "./compute.mjs";
+import { FloatingIp, Network, Subnet } from "./network.mjs";
+import { SecGroup } from "./security.mjs";
+
+const search = (type, wanted, account) =>
+  account
+    .all(type)
+    .map(({ id }) => account.read(id))
+    .filter((resource) => matches(resource, wanted));
+
+/** `idKey` is the argument by which this lookup takes an id. */
+const lookupOf = (type, module, name, idKey, optional) => ({
+  token: `openstack:${module}/${name}:${name}`,
+  optional: { ...(idKey && { [idKey]: text }), ...optional },
+  find: ({ [idKey]: id, ...wanted }, account) =>
+    theOnly(search(type, { id, ...wanted }, account), name.slice(3)),
+});
+
+export const lookups = [
+  lookupOf(Flavor, "compute", "getFlavor", "flavorId", { name: text }),
+  lookupOf(Keypair, "compute", "getKeypair", undefined, { name: text }),
+  lookupOf(Network, "networking", "getNetwork", "networkId", { name: text, external: flag }),
+  lookupOf(Subnet, "networking", "getSubnet", "subnetId", {
+    name: text,
+    networkId: text,
+    ipVersion: z.int(),
+  }),
+  lookupOf(SecGroup, "networking", "getSecGroup", "secgroupId", { name: text }),
+  lookupOf(FloatingIp, "networking", "getFloatingIp", undefined, { address: text }),
+  {
+    token: "openstack:networking/getSubnetIdsV2:getSubnetIdsV2",
+    optional: { networkId: text, ipVersion: z.int() },
+    find: (wanted, account) => ({ ids: search(Subnet, wanted, account).map(({ id }) => id) }),
+  },
+  {
+    token: "openstack:images/getImage:getImage",
+    optional: { name: text, mostRecent: flag },
+    find({ name, mostRecent }, account) {
+      const images = search(Image, { name }, account);
+      return { ...theOnly(mostRecent ? images.slice(-1) : images, "image"), user: undefined };
+    },
+  },
+];
