@@ -36,13 +36,14 @@ export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
   const config = serverConfig(spec);
   const isServer = node.role !== "worker";
   const api = apiPort(config);
+  const sshPort = node.ssh?.port ?? defaults.ssh.port;
   const nodes = [privateNetwork, ...nodeRanges(spec)];
   const wireguard = needsWireGuard(spec.reach ?? defaults.reach, config) ? nodes : [];
   const web = String(config.disable).split(",").includes("traefik") ? [] : world;
   const own = [spec.firewall, node.firewall];
 
   const ingress: Row[] = [
-    ["tcp", node.ssh?.port ?? defaults.ssh.port, spec.adminCidrs ?? world],
+    ["tcp", sshPort, spec.adminCidrs ?? world],
     ["tcp", api, isServer ? [privateNetwork, ...apiSources(spec)] : []],
     ["tcp", "2379-2380", isServer ? [privateNetwork] : []], // etcd
     ["udp", "51820-51821", wireguard],
@@ -70,7 +71,7 @@ export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
   ];
 
   const suffix = node.firewall ? `-${digest(JSON.stringify(node.firewall)).slice(0, 8)}` : "";
-  const port = node.ssh?.port ? `-${node.ssh.port}` : "";
+  const port = sshPort === defaults.ssh.port ? "" : `-${sshPort}`;
   return {
     name: `${isServer ? "servers" : "workers"}${port}${suffix}`,
     rules: [

@@ -1,7 +1,7 @@
 import * as hcloud from "@pulumi/hcloud";
 import type { Firewall, FirewallRule } from "../../../core/clouds/firewall-rule";
 import { hetznerLimits } from "../../../core/clouds/hetzner";
-import { rangesOf } from "../../../core/clouds/ranges";
+import { egressIsOpen, rangesOf } from "../../../core/clouds/ranges";
 import { K3spanError } from "../../../core/errors";
 import { throwForUser } from "../../user-error";
 import { named, type Scope } from "./scope";
@@ -10,14 +10,11 @@ type Rule = hcloud.types.output.FirewallRule;
 
 const rangesPerRule = 100;
 
-export function firewall(scope: Scope, { name, rules }: Firewall): hcloud.Firewall {
+export function firewall(scope: Scope, wanted: Firewall): hcloud.Firewall {
+  const { name, rules } = wanted;
   // Without an outbound rule, Hetzner lets everything out.
-  const egressIsOpen = rules.some(
-    ({ direction, protocol, peers }) =>
-      direction === "out" && protocol === "all" && peers.includes("0.0.0.0/0"),
-  );
   const translated = rules
-    .filter(({ direction }) => direction === "in" || !egressIsOpen)
+    .filter(({ direction }) => direction === "in" || !egressIsOpen(wanted))
     .flatMap(translate);
 
   const count = translated.flatMap((rule) => rule.sourceIps ?? rule.destinationIps).length;

@@ -87,7 +87,7 @@ export function apiBalancer(
 async function clientRanges(network: Network, sources: readonly string[]): Promise<string[]> {
   const privateRanges = (await network.subnets).map(({ range }) => range);
   const ranges = rangesOf([privateNetwork, ...sources], privateRanges).filter(isIpv4);
-  // Octavia returns them sorted, and any other order would show as a change.
+  // Sorted, since the provider takes another order for a change.
   return ranges.includes("0.0.0.0/0") ? ["0.0.0.0/0"] : ranges.sort();
 }
 

@@ -78,7 +78,7 @@ export class OpenStackSite extends Site<OpenStackSettings> {
   /** It outlives a replaced machine, which so keeps both of its addresses. */
   private port(request: Request): networking.Port {
     const groups = this.securityGroups(request);
-    // The first boot already needs the way out, for its metadata.
+    // cloud-init needs the rules and the router from the first boot on.
     const dependsOn = groups.rules.then((rules) => [...rules, ...this.network.uplink]);
     return new networking.Port(
       `${request.resourceName}/port`,

@@ -1,6 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Firewall, FirewallRule } from "../../../core/clouds/firewall-rule";
-import { isIpv6, rangesOf } from "../../../core/clouds/ranges";
+import { egressIsOpen, isIpv6, rangesOf } from "../../../core/clouds/ranges";
 import type { Network } from "./network";
 import type { Scope } from "./scope";
 import { networking } from "./sdk";
@@ -10,6 +10,15 @@ export interface SecurityGroups {
   /** They are registered once the network's ranges are known. */
   readonly rules: Promise<pulumi.Resource[]>;
 }
+
+/** Security groups filter the way to the metadata service too, and the first boot gets its key there. */
+const metadataRule: FirewallRule = {
+  name: "out-metadata",
+  direction: "out",
+  protocol: "tcp",
+  ports: { from: 80, to: 80 },
+  peers: ["169.254.169.254/32"],
+};
 
 export function securityGroup(scope: Scope, network: Network, firewall: Firewall): SecurityGroups {
   const name = scope.name(`firewall/${firewall.name}`);
@@ -39,7 +48,7 @@ export function securityGroup(scope: Scope, network: Network, firewall: Firewall
     );
   const rules = network.subnets.then((subnets) => {
     const privateRanges = subnets.map(({ range }) => range);
-    return firewall.rules.flatMap((rule) =>
+    return [...firewall.rules, ...(egressIsOpen(firewall) ? [] : [metadataRule])].flatMap((rule) =>
       rangesOf(rule.peers, privateRanges).map((range) => allow(rule, range)),
     );
   });

@@ -67,6 +67,7 @@ export async function graphOf(program, { outputs = () => ({}), call = () => ({})
       dependsOn: request.getDependenciesList().map(nameOf),
       ignoreChanges: request.getIgnorechangesList(),
       deleteBeforeReplace: request.getDeletebeforereplace(),
+      replacementTrigger: request.getReplacementTrigger()?.toJavaScript(),
       deletedWith: nameOf(request.getDeletedwith()),
       retainOnDelete: request.getRetainondelete(),
       protect: request.getProtect(),
