@@ -56,7 +56,8 @@ function planNode(name: string, node: NodeSpec, spec: Spec): PlannedNode {
   return {
     ...node,
     name,
-    ssh,
+    // The shared port describes machines that the user set up.
+    ssh: { ...ssh, port: node.ssh?.port ?? defaults.ssh.port },
     settings,
     tags: { ...spec.tags, ...node.tags, Name: name, Role: node.role },
   };

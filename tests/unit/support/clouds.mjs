@@ -130,6 +130,13 @@ export function itKeepsTheContractOfASite(graphFor, { machine, inbound }) {
     );
   });
 
+  it("opens the port that it logs in at, and not that of the user's own machines", async () => {
+    const graph = await graphFor({ ssh: { port: 2222 } });
+    const opened = inbound(graph).map(({ from }) => from);
+    assert.equal(graph.command("k3s-main/service").inputs.connection.port, 22);
+    assert.deepEqual([opened.includes(22), opened.includes(2222)], [true, false]);
+  });
+
   it("deletes a machine before its successor is made", async () => {
     assert.equal((await graphFor()).named(`main/${machine}`).deleteBeforeReplace, true);
   });
