@@ -15,10 +15,11 @@ var errNodePassword = errors.New("Node password rejected, duplicate hostname or 
 
 // agent is the part of k3s that runs pods, on workers and on servers.
 type agent struct {
-	config    config
-	node      identity
-	serverURL string
-	token     string
+	config     config
+	node       identity
+	serverURL  string
+	token      string
+	registries registries
 	// home is the server that this agent is part of, if any.
 	home *server
 
@@ -37,7 +38,7 @@ func runAgent(c config) {
 	}
 	infof("Starting k3s agent %s (00000000)", version())
 	check(os.MkdirAll(c.dataPath(), 0o755))
-	(&agent{config: c, node: identify(c), serverURL: c.text("server"), token: token}).run()
+	(&agent{config: c, node: identify(c), serverURL: c.text("server"), token: token, registries: loadRegistries(c)}).run()
 	infof("k3s agent is up and running")
 	notifyReady()
 	select {}
@@ -46,10 +47,11 @@ func runAgent(c config) {
 // run returns once the node is registered and its network is up.
 func (a *agent) run() {
 	check(os.MkdirAll(a.path(""), 0o700))
-	servers := startBalancer(a.localAddress(), a.serverURL, a.path("etc/k3s-agent-load-balancer.json"))
-	supervisor := a.enrol()
+	servers := startBalancer(a.localAddress(), a.serverURL, a.path(balancerFile))
+	a.enrol()
 	if a.home == nil {
-		go servers.follow(supervisor)
+		// Its certificate keeps a running agent working when the token changes.
+		go servers.follow(a.apiAs(a.credentials.Kubelet))
 	}
 
 	a.startContainerd()
@@ -70,7 +72,8 @@ func (a *agent) apiAs(identity keyPair) *client {
 }
 
 // enrol never gives up, whether the server is away, the token wrong or the name taken.
-func (a *agent) enrol() (supervisor *client) {
+func (a *agent) enrol() {
+	var supervisor *client
 	retry(2*time.Second, errorf, "Failed to validate connection to cluster at "+a.serverURL, func() (err error) {
 		supervisor, err = connect("https://"+a.localAddress(), "node", a.token)
 		return err
@@ -90,7 +93,6 @@ func (a *agent) enrol() (supervisor *client) {
 	})
 	writePrivate(a.path("server-ca.crt"), a.credentials.ServerCA)
 	writePrivate(a.path("client-ca.crt"), a.credentials.ClientCA)
-	return supervisor
 }
 
 // describeNode sets the configured labels at every start. It never removes one, nor touches taints.

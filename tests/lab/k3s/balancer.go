@@ -12,6 +12,8 @@ import (
 	"time"
 )
 
+const balancerFile = "etc/k3s-agent-load-balancer.json"
+
 // balancer is a node's local door to the servers. It stays with one until that one fails.
 type balancer struct {
 	file      string

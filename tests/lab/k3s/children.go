@@ -21,6 +21,7 @@ type child struct {
 	// name is for messages. The default is the name of the file.
 	name   string
 	args   []string
+	env    []string
 	output io.Writer
 	// onExit may ask for a restart, given how long the program ran.
 	onExit func(ranFor time.Duration) (restart bool)
@@ -37,7 +38,7 @@ func (c child) start() {
 		runtime.LockOSThread()
 		for {
 			command := exec.Command(c.path, c.args...)
-			command.Env = []string{"PATH=" + toolsDir + ":/usr/sbin:/usr/bin:/sbin:/bin"}
+			command.Env = append(c.env, "PATH="+toolsDir+":/usr/sbin:/usr/bin:/sbin:/bin")
 			command.Stdout, command.Stderr = c.output, c.output
 			command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 			started := time.Now()

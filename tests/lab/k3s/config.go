@@ -16,31 +16,34 @@ import (
 type config map[string][]string
 
 func loadConfig(command string, commandLine []string) config {
-	values := config{}
+	values, _ := parseCommand(command, commandLine)
+	return values
+}
+
+func parseCommand(command string, commandLine []string) (values config, operands []string) {
+	values = config{}
 	flags := flag.NewFlagSet(command, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	for name, kind := range flagsOf(command) {
 		values.define(flags, name, kind)
 	}
-	for alias, name := range flagAliases {
+	aliases := aliasesOf(command)
+	for alias, name := range aliases {
 		if target := flags.Lookup(name); target != nil {
 			flags.Var(target.Value, alias, "")
 		}
 	}
 
-	var args []string
-	for _, setting := range must(readConfigFiles(configPath(commandLine))) {
-		if command == "server" && flags.Lookup(setting.key) == nil {
-			warnf("Unknown flag --%s found in config.yaml, skipping\n", setting.key)
-			continue
-		}
-		for _, value := range setting.values {
-			args = append(args, "--"+setting.key+"="+value)
-		}
-	}
-	if err := flags.Parse(append(args, commandLine...)); err != nil {
+	if err := flags.Parse(append(argsFromFiles(flags, commandLine), commandLine...)); err != nil {
 		fmt.Printf("Incorrect Usage: %v\n\n", err)
 		fatalf("%v", err)
+	}
+	given := map[string]bool{}
+	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	for alias, name := range aliases {
+		if given[alias] && given[name] {
+			fatalf("Cannot use two forms of the same flag: %s %s", name, alias)
+		}
 	}
 
 	for name, variable := range flagVariables {
@@ -53,7 +56,24 @@ func loadConfig(command string, commandLine []string) config {
 			notStoodIn("--" + name)
 		}
 	}
-	return values
+	return values, flags.Args()
+}
+
+func argsFromFiles(flags *flag.FlagSet, commandLine []string) (args []string) {
+	command := flags.Name()
+	if command == "token" || command == "certificate" {
+		return nil
+	}
+	for _, setting := range must(readConfigFiles(configPath(commandLine))) {
+		if command != "agent" && flags.Lookup(setting.key) == nil {
+			warnf("Unknown flag --%s found in config.yaml, skipping\n", setting.key)
+			continue
+		}
+		for _, value := range setting.values {
+			args = append(args, "--"+setting.key+"="+value)
+		}
+	}
+	return args
 }
 
 func (c config) define(flags *flag.FlagSet, name string, kind flagKind) {

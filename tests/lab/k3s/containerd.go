@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -41,19 +42,33 @@ func (a *agent) startContainerd() {
 	}
 
 	settings := fmt.Appendf(nil, containerdTemplate, root, containerdSocket, a.config.text("pause-image"), snapshotter, a.cniDir())
+	settings = append(settings, a.registries.containerdSettings()...)
 	logFile := must(os.OpenFile(root+"/containerd.log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
 	args := []string{"--config", writePrivate(a.path("etc/containerd/config.toml"), settings)}
-	child{path: toolsDir + "/containerd", args: args, output: logFile}.start()
+	child{path: toolsDir + "/containerd", args: args, env: containerdEnvironment(), output: logFile}.start()
 	await("Waiting for containerd startup", func() error { return ctr("version").Run() })
 	infof("containerd is now running")
 
-	// The lab has no registry, so its own images count as already pulled.
+	// The lab cannot reach Docker Hub, so its own images count as already pulled.
 	archives := append([]string{labDir + "/images.tar"}, must(filepath.Glob(a.path("images/*.tar*")))...)
 	for _, archive := range archives {
 		if err := importImages(archive, snapshotter); err != nil {
 			errorf("Error encountered while importing %s: %v", archive, err)
 		}
 	}
+}
+
+// containerdEnvironment passes the proxy on. A CONTAINERD_ prefix is dropped, and such a value wins.
+func containerdEnvironment() []string {
+	var proxy, own []string
+	for _, variable := range os.Environ() {
+		if rest, prefixed := strings.CutPrefix(variable, "CONTAINERD_"); prefixed {
+			own = append(own, rest)
+		} else if name, _, _ := strings.Cut(variable, "="); strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+			proxy = append(proxy, variable)
+		}
+	}
+	return append(proxy, own...)
 }
 
 func importImages(archive, snapshotter string) error {

@@ -33,9 +33,9 @@ func (s *server) startControlPlane() {
 }
 
 func (s *server) startAPIServer() {
-	serving := s.serverCA().issueServer("kube-apiserver", apiserverAddress).save(s.tlsPath("serving-kube-apiserver"))
-	toKubelets := s.clientCA().issueClient("system:apiserver", "system:masters").save(s.tlsPath("client-kube-apiserver"))
-	toExtensions := s.authorities["request-header-ca"].issueClient("system:auth-proxy").save(s.tlsPath("client-auth-proxy"))
+	serving := s.serverCA().issueServer("kube-apiserver", apiserverAddress).renew(s.tlsPath("serving-kube-apiserver"))
+	toKubelets := s.clientCA().issueClient("system:apiserver", "system:masters").renew(s.tlsPath("client-kube-apiserver"))
+	toExtensions := s.authorities["request-header-ca"].issueClient("system:auth-proxy").renew(s.tlsPath("client-auth-proxy"))
 	issuer := "https://kubernetes.default.svc." + s.config.text("cluster-domain")
 
 	child{path: kubernetesDir + "/kube-apiserver", args: append([]string{

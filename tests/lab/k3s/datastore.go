@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -35,7 +34,7 @@ func openDatastore(c config, node identity) *datastore {
 			fatalf("this node has been removed from the etcd cluster; delete %s to join it again", d.path(""))
 		}
 		infof("tombstone file has been detected, removing data dir to rejoin the cluster")
-		check(os.Rename(d.path("etcd"), d.path(fmt.Sprintf("etcd-old-%d", time.Now().Unix()))))
+		d.setEtcdAside()
 	}
 	d.isEtcd = d.hasEtcdData() || c.enabled("cluster-init") || c.text("server") != ""
 	return d
@@ -45,6 +44,19 @@ func (d *datastore) path(name string) string { return d.config.dataPath("server"
 func (d *datastore) hasEtcdData() bool       { return exists(d.path("etcd/member/wal")) }
 func (d *datastore) mustJoin() bool          { return !d.hasEtcdData() && d.config.text("server") != "" }
 
+func (d *datastore) newMemberName() string { return d.node.Name + "-" + randomHex(8) }
+
+func (d *datastore) dir() string {
+	if d.isEtcd {
+		return d.path("etcd")
+	}
+	return d.path("state.db-data")
+}
+
+func (d *datastore) hasData() bool {
+	return exists(d.dir()+"/member/wal") && (d.isEtcd || exists(d.path("state.db")))
+}
+
 func (d *datastore) urlOn(port string) string {
 	return "https://" + net.JoinHostPort(d.node.IPs[0], port)
 }
@@ -52,8 +64,8 @@ func (d *datastore) urlOn(port string) string {
 // start returns once the datastore takes writes. peer is the server to join through, if any.
 func (d *datastore) start(authority keyPair, peer *client) {
 	d.tlsDir = d.config.dataPath("server", "tls", "etcd")
-	authority.issueServer("etcd-server", d.node.IPs...).save(d.tlsDir + "/server-client")
-	authority.issueClient("etcd-client").save(d.tlsDir + "/client")
+	authority.issueServer("etcd-server", d.node.IPs...).renew(d.tlsDir + "/server-client")
+	authority.issueClient("etcd-client").renew(d.tlsDir + "/client")
 	d.tls = clientTLS(authority.Cert, loadKeyPair(d.tlsDir+"/client"))
 
 	if d.isEtcd {
@@ -71,7 +83,7 @@ func (d *datastore) startSQLite() {
 	infof("Configuring sqlite3 database connection pooling")
 	d.url = "https://127.0.0.1:2399"
 	// It advertises the peer address that it will have after a migration.
-	d.launch("sqlite", d.path("state.db-data"),
+	d.launch("sqlite", d.dir(),
 		"--listen-client-urls="+d.url, "--advertise-client-urls="+d.url,
 		"--listen-peer-urls=https://127.0.0.1:2400", "--initial-cluster=sqlite="+d.urlOn("2380"))
 }
@@ -85,7 +97,7 @@ func (d *datastore) startEtcd(peer *client) {
 		check(os.Rename(d.path("state.db"), d.path("state.db.migrated")))
 	}
 	check(os.MkdirAll(d.path("etcd"), 0o700))
-	d.memberName = remembered(d.path("etcd/name"), d.node.Name+"-"+randomHex(8))
+	d.memberName = remembered(d.path("etcd/name"), d.newMemberName())
 	self := member{Name: d.memberName, PeerURLs: []string{d.urlOn("2380")}}
 
 	cluster := []string{"--initial-cluster=" + self.String()}
@@ -130,7 +142,7 @@ func (d *datastore) launch(name, dir string, args ...string) {
 
 	d.etcd = etcdClient{newClient(d.url, d.tls)}
 	await("Waiting for etcd server to become available", func() error {
-		_, err := d.etcd.keysIn("/bootstrap")
+		_, err := d.etcd.valuesIn(bootstrapFolder)
 		return err
 	})
 }
@@ -152,19 +164,4 @@ func (d *datastore) noteRemoval(time.Duration) (restart bool) {
 		infof("This node has been removed from the cluster - please restart k3s to rejoin the cluster")
 	}
 	return false
-}
-
-// bindToToken ties a datastore to the first server token that it sees.
-func (d *datastore) bindToToken(password string) {
-	key := "/bootstrap/" + sha256Hex([]byte(password))[:12]
-	await("Reconciling bootstrap data between datastore and disk", func() error {
-		keys, err := d.etcd.keysIn("/bootstrap")
-		if err != nil {
-			return err
-		}
-		if cmp.Or(cmp.Or(keys...), key) != key {
-			fatalf("preparing server: failed to bootstrap cluster data: bootstrap data already found and encrypted with different token")
-		}
-		return d.etcd.put(key)
-	})
 }

@@ -55,18 +55,22 @@ func (e etcdClient) isLeader() bool {
 	return e.post("/v3/maintenance/status", object{}, &status) == nil && status.Leader == status.Header.MemberID
 }
 
-// keysIn needs a quorum, and a member that votes.
-func (e etcdClient) keysIn(folder string) ([]string, error) {
-	var result struct{ Kvs []struct{ Key []byte } }
+// valuesIn needs a quorum, and a member that votes.
+func (e etcdClient) valuesIn(folder string) (map[string][]byte, error) {
+	var result struct{ Kvs []struct{ Key, Value []byte } }
 	// "0" is the character after "/".
 	err := e.post("/v3/kv/range", object{"key": []byte(folder + "/"), "range_end": []byte(folder + "0")}, &result)
-	var keys []string
+	values := map[string][]byte{}
 	for _, pair := range result.Kvs {
-		keys = append(keys, string(pair.Key))
+		values[string(pair.Key)] = pair.Value
 	}
-	return keys, err
+	return values, err
 }
 
-func (e etcdClient) put(key string) error {
-	return e.post("/v3/kv/put", object{"key": []byte(key)}, nil)
+func (e etcdClient) put(key string, value []byte) error {
+	return e.post("/v3/kv/put", object{"key": []byte(key), "value": value}, nil)
+}
+
+func (e etcdClient) drop(key string) error {
+	return e.post("/v3/kv/deleterange", object{"key": []byte(key)}, nil)
 }

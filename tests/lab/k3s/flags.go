@@ -1,6 +1,9 @@
 package main
 
-import "strings"
+import (
+	"maps"
+	"strings"
+)
 
 type flagKind int
 
@@ -43,6 +46,23 @@ var serverFlags = map[flagKind]string{
 		kube-scheduler-arg kube-controller-manager-arg kube-cloud-controller-manager-arg`,
 }
 
+var snapshotFlags = map[flagKind]string{
+	textFlag: `config log node-name data-dir etcd-token etcd-server name output etcd-snapshot-dir
+		etcd-s3-endpoint etcd-s3-endpoint-ca etcd-s3-access-key etcd-s3-secret-key etcd-s3-session-token
+		etcd-s3-bucket etcd-s3-bucket-lookup-type etcd-s3-region etcd-s3-folder etcd-s3-proxy
+		etcd-s3-config-secret etcd-s3-timeout`,
+	numberFlag: `etcd-snapshot-retention etcd-s3-retention`,
+	switchFlag: `debug alsologtostderr etcd-snapshot-compress etcd-s3 etcd-s3-skip-ssl-verify etcd-s3-insecure`,
+}
+
+var flagTables = map[string][]map[flagKind]string{
+	"agent":         {sharedFlags},
+	"server":        {sharedFlags, serverFlags},
+	"etcd-snapshot": {snapshotFlags},
+	"token":         {{textFlag: `data-dir kubeconfig token server new-token`}},
+	"certificate":   {{textFlag: `config log data-dir`, switchFlag: `debug alsologtostderr`, listFlag: `service`}},
+}
+
 var flagAliases = map[string]string{
 	"c": "config", "d": "data-dir", "i": "node-ip", "l": "log",
 	"o": "write-kubeconfig", "s": "server", "t": "token",
@@ -53,10 +73,13 @@ var flagDefaults = map[string]string{
 	"cluster-domain":          "cluster.local",
 	"data-dir":                "/var/lib/rancher/k3s",
 	"egress-selector-mode":    "agent",
+	"etcd-snapshot-retention": "5",
 	"flannel-backend":         "vxlan",
 	"https-listen-port":       "6443",
 	"lb-server-port":          "6444",
+	"name":                    "on-demand",
 	"pause-image":             "rancher/mirrored-pause:3.6",
+	"private-registry":        "/etc/rancher/k3s/registries.yaml",
 	"service-cidr":            "10.43.0.0/16",
 	"service-node-port-range": "30000-32767",
 	"write-kubeconfig":        adminKubeconfig,
@@ -79,17 +102,13 @@ var flagVariables = map[string]string{
 }
 
 // Ignoring these would give a cluster of another shape than the one asked for.
-var unimplementedFlags = strings.Fields(`cluster-reset cluster-reset-restore-path datastore-endpoint
+var unimplementedFlags = strings.Fields(`datastore-endpoint
 	disable-agent disable-apiserver disable-etcd docker container-runtime-endpoint rootless vpn-auth
 	vpn-auth-file advertise-port`)
 
 func flagsOf(command string) map[string]flagKind {
-	tables := []map[flagKind]string{sharedFlags}
-	if command == "server" {
-		tables = append(tables, serverFlags)
-	}
 	kinds := map[string]flagKind{}
-	for _, table := range tables {
+	for _, table := range flagTables[command] {
 		for kind, names := range table {
 			for _, name := range strings.Fields(names) {
 				kinds[name] = kind
@@ -97,4 +116,20 @@ func flagsOf(command string) map[string]flagKind {
 		}
 	}
 	return kinds
+}
+
+func aliasesOf(command string) map[string]string {
+	aliases := maps.Clone(flagAliases)
+	switch command {
+	case "certificate":
+		aliases["s"] = "service"
+	case "etcd-snapshot":
+		maps.Copy(aliases, map[string]string{"dir": "etcd-snapshot-dir", "o": "output", "s": "etcd-server", "t": "etcd-token"})
+		for name := range flagsOf(command) {
+			if short := strings.TrimPrefix(name, "etcd-"); strings.HasPrefix(short, "s3") || short == "snapshot-compress" || short == "snapshot-retention" {
+				aliases[short] = name
+			}
+		}
+	}
+	return aliases
 }

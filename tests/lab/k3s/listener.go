@@ -37,6 +37,7 @@ func (s *server) serve() {
 		"kubernetes", "kubernetes.default", "kubernetes.default.svc",
 		"kubernetes.default.svc." + s.config.text("cluster-domain"),
 	})
+	serving := loadKeyPair(s.serverCA().issueServer("k3s", names...).renew(s.tlsPath("dynamic-cert")))
 	web := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if route, own := routes[r.URL.Path]; own {
@@ -46,7 +47,7 @@ func (s *server) serve() {
 			}
 		}),
 		TLSConfig: &tls.Config{
-			Certificates: []tls.Certificate{s.serverCA().issueServer("k3s", names...).parsed()},
+			Certificates: []tls.Certificate{serving.parsed()},
 			ClientAuth:   tls.RequestClientCert,
 		},
 		ErrorLog: log.New(io.Discard, "", 0),

@@ -36,7 +36,7 @@ func main() {
 	case "--version", "-v":
 		fmt.Printf("k3s version %s (00000000)\ngo version %s\n", version(), runtime.Version())
 	case "--help", "-h", "help":
-		fmt.Println("Usage: k3s server|agent|kubectl|crictl|ctr [ARGUMENT...]")
+		fmt.Println("Usage: k3s server|agent|kubectl|crictl|ctr|etcd-snapshot|token|certificate [ARGUMENT...]")
 	case "server":
 		runServer(loadConfig(command, rest))
 	case "agent":
@@ -47,12 +47,29 @@ func main() {
 		runCtr(rest)
 	case "crictl":
 		runCrictl(rest)
-	case "etcd-snapshot", "token", "certificate", "secrets-encrypt", "check-config", "completion":
+	case "etcd-snapshot":
+		runSnapshotCommand(subcommandOf(rest))
+	case "token":
+		runTokenCommand(subcommandOf(rest))
+	case "certificate":
+		runCertificateCommand(subcommandOf(rest))
+	case "secrets-encrypt", "check-config", "completion":
 		notStoodIn("k3s " + command)
 	default:
-		fmt.Fprintf(os.Stderr, "No help topic for '%s'\n", command)
-		os.Exit(3)
+		unknownCommand(command)
 	}
+}
+
+func subcommandOf(args []string) (string, []string) {
+	if len(args) == 0 {
+		return "", nil
+	}
+	return args[0], args[1:]
+}
+
+func unknownCommand(name string) {
+	fmt.Fprintf(os.Stderr, "No help topic for '%s'\n", name)
+	os.Exit(3)
 }
 
 // notStoodIn refuses a real feature that the stand-in lacks, so that no test passes without it.

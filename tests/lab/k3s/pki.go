@@ -12,10 +12,14 @@ import (
 	"math/big"
 	"net"
 	"os"
+	"strconv"
 	"time"
 )
 
-const year = 365 * 24 * time.Hour
+const (
+	day  = 24 * time.Hour
+	year = 365 * day
+)
 
 // keyPair is a certificate and its key, in PEM.
 type keyPair struct{ Cert, Key []byte }
@@ -54,7 +58,7 @@ func (authority keyPair) issueServer(name string, addresses ...string) keyPair {
 }
 
 func (authority keyPair) issue(template *x509.Certificate) keyPair {
-	template.NotAfter = time.Now().Add(year)
+	template.NotAfter = time.Now().Add(leafLifetime())
 	template.KeyUsage = x509.KeyUsageDigitalSignature
 	issuer := authority.parsed()
 	return sign(template, &issuer)
@@ -88,12 +92,27 @@ func loadKeyPair(stem string) keyPair {
 	return keyPair{must(os.ReadFile(stem + ".crt")), must(os.ReadFile(stem + ".key"))}
 }
 
-// keptPair reuses the pair at STEM until it is within 120 days of expiry.
-func keptPair(stem string, create func() keyPair) keyPair {
-	if !exists(stem+".crt") || time.Until(loadKeyPair(stem).parsed().Leaf.NotAfter) < 120*24*time.Hour {
-		create().save(stem)
+// renew saves the pair at STEM and returns STEM. A certificate that is already there stays, if it
+// has the same issuer and names and more than 120 days to live.
+func (pair keyPair) renew(stem string) string {
+	if old, err := tls.LoadX509KeyPair(stem+".crt", stem+".key"); err == nil {
+		if purposeOf(old.Leaf) == purposeOf(pair.parsed().Leaf) && time.Until(old.Leaf.NotAfter) > 120*day {
+			return stem
+		}
 	}
-	return loadKeyPair(stem)
+	return pair.save(stem)
+}
+
+func purposeOf(cert *x509.Certificate) string {
+	return fmt.Sprint(cert.AuthorityKeyId, cert.Subject, cert.DNSNames, cert.IPAddresses)
+}
+
+// leafLifetime honours the variable that k3s's certificate library reads.
+func leafLifetime() time.Duration {
+	if days, err := strconv.Atoi(os.Getenv("CATTLE_NEW_SIGNED_CERT_EXPIRATION_DAYS")); err == nil {
+		return time.Duration(days) * day
+	}
+	return year
 }
 
 func poolOf(cert []byte) *x509.CertPool {

@@ -32,20 +32,32 @@ func runServer(c config) {
 	check(os.MkdirAll(c.dataPath("server"), 0o700))
 
 	s.store = openDatastore(c, s.node)
+	if c.enabled("cluster-reset") {
+		s.resetCluster()
+		return
+	}
+	if c.text("cluster-reset-restore-path") != "" {
+		fatalf("invalid flag use; --cluster-reset required with --cluster-reset-restore-path")
+	}
+	registries := loadRegistries(c)
 	s.choosePasswords()
 	var peer *client
 	if s.store.mustJoin() {
 		peer = s.bootstrapFromPeer()
+	} else if s.store.hasData() {
+		s.reconcileOnRestart()
 	}
 	s.loadAuthorities()
+	s.recordPasswords(s.passwords())
 	s.api = newClient(s.apiserverURL(), clientTLS(s.serverCA().Cert, s.admin()))
 	s.serve()
 
 	s.store.start(s.authorities["etcd/server-ca"], peer)
-	s.store.bindToToken(s.password)
+	s.saveBootstrap()
 	s.writeTokens()
 	s.writeAdminKubeconfig()
 	s.startControlPlane()
+	s.finishReset()
 	s.ready.Store(true)
 	infof("k3s is up and running")
 	notifyReady()
@@ -55,7 +67,7 @@ func runServer(c config) {
 	if s.store.isEtcd {
 		go s.manageLearners()
 	}
-	local := &agent{config: c, node: s.node, serverURL: "https://127.0.0.1:" + s.port(), token: s.agentToken(), home: s}
+	local := &agent{config: c, node: s.node, serverURL: "https://127.0.0.1:" + s.port(), token: s.agentToken(), registries: registries, home: s}
 	local.run()
 	select {}
 }
@@ -64,28 +76,15 @@ func (s *server) port() string      { return s.config.text("https-listen-port") 
 func (s *server) serverCA() keyPair { return s.authorities["server-ca"] }
 func (s *server) clientCA() keyPair { return s.authorities["client-ca"] }
 
+func (s *server) path(name string) string    { return s.config.dataPath("server", name) }
 func (s *server) tlsPath(name string) string { return s.config.dataPath("server", "tls", name) }
 
 func (s *server) admin() keyPair {
-	return keptPair(s.tlsPath("client-admin"), func() keyPair {
-		return s.clientCA().issueClient("system:admin", "system:masters")
-	})
+	return loadKeyPair(s.clientCA().issueClient("system:admin", "system:masters").renew(s.tlsPath("client-admin")))
 }
 
 func (s *server) advertiseAddress() string {
 	return cmp.Or(s.config.text("advertise-address"), s.config.first("node-external-ip"), s.node.IPs[0])
-}
-
-func (s *server) choosePasswords() {
-	given := s.config.secret("token")
-	if given == "" && s.store.mustJoin() {
-		fatalf("preparing server: K3S_TOKEN is required to join a cluster")
-	}
-	s.password = passwordOf(cmp.Or(given, readText(s.config.dataPath("server", "token")), randomHex(32)))
-	s.agentPassword = s.password
-	if agentToken := s.config.secret("agent-token"); agentToken != "" {
-		s.agentPassword = passwordOf(agentToken)
-	}
 }
 
 // bootstrapFromPeer fetches the cluster's authorities. Unlike an agent, a server dies if it cannot.
@@ -103,39 +102,24 @@ func (s *server) bootstrapFromPeer() *client {
 	asAgent, err := connect(url, "node", cmp.Or(s.config.secret("agent-token"), serverToken))
 	step("failed to validate token", err)
 	var cluster clusterSettings
-	step("failed to validate server configuration", asAgent.get("/v1-k3s/config", &cluster))
-	step("failed to validate server configuration", s.settings.mustMatch(cluster))
-
-	var authorities map[string]keyPair
-	step("failed to retrieve bootstrap data", peer.get("/v1-k3s/server-bootstrap", &authorities))
-	check(os.RemoveAll(s.tlsPath("")))
-	for _, name := range authorityNames {
-		authorities[name].save(s.tlsPath(name))
+	if err := asAgent.get("/v1-k3s/config", &cluster); err != nil {
+		warnf("Skipping cluster configuration validation: %v", err)
+	} else {
+		step("failed to validate server configuration", s.settings.mustMatch(cluster))
 	}
+
+	var data bootstrapData
+	step("failed to retrieve bootstrap data", peer.get("/v1-k3s/server-bootstrap", &data))
+	s.reconcile(data)
 	return peer
 }
 
 func (s *server) loadAuthorities() {
 	s.authorities = map[string]keyPair{}
 	for _, name := range authorityNames {
-		s.authorities[name] = keptPair(s.tlsPath(name), func() keyPair {
-			return newAuthority("k3s-" + strings.ReplaceAll(name, "/", "-"))
-		})
+		if !exists(s.tlsPath(name + ".crt")) {
+			newAuthority("k3s-" + strings.ReplaceAll(name, "/", "-")).save(s.tlsPath(name))
+		}
+		s.authorities[name] = loadKeyPair(s.tlsPath(name))
 	}
-}
-
-func (s *server) agentToken() string {
-	return secureToken(s.serverCA().Cert, "node", s.agentPassword)
-}
-
-func (s *server) writeTokens() {
-	serverToken := secureToken(s.serverCA().Cert, "server", s.password)
-	tokenFile := writePrivate(s.config.dataPath("server", "token"), []byte(serverToken+"\n"))
-	replaceWithLink(s.config.dataPath("server", "node-token"), tokenFile)
-	if agentFile := s.config.dataPath("server", "agent-token"); s.agentPassword == s.password {
-		replaceWithLink(agentFile, tokenFile)
-	} else {
-		writePrivate(agentFile, []byte(s.agentToken()+"\n"))
-	}
-	infof("Server node token is available at %s", tokenFile)
 }

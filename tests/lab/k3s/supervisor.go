@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"slices"
@@ -24,7 +26,9 @@ func (s *server) supervisorRoutes() map[string]http.HandlerFunc {
 		"/v1-k3s/apiservers":       s.only("node", s.whenReady(s.listAPIServers)),
 		"/v1-k3s/node-credentials": s.only("node", s.whenReady(s.issueNodeCredentials)),
 
-		"/v1-k3s/server-bootstrap": s.only("server", s.shareAuthorities),
+		"/v1-k3s/server-bootstrap": s.only("server", s.shareBootstrap),
+		"/v1-k3s/token":            s.only("server", s.whenReady(s.handleRotation)),
+		"/db/snapshot":             s.only("server", s.whenReady(s.manageSnapshots)),
 		"/db/info":                 s.only("server", s.whenReady(s.listMembers)),
 	}
 }
@@ -40,9 +44,16 @@ func refuse(w http.ResponseWriter, code int, message string) {
 	reply(w, object{"kind": "Status", "apiVersion": "v1", "metadata": object{}, "status": "Failure", "message": message, "code": code})
 }
 
+// refuseWithID keeps the reason for the server's log, as k3s does.
+func refuseWithID(w http.ResponseWriter, subject string, err error) {
+	message := fmt.Sprintf("%s error ID %05d", subject, rand.IntN(100_000))
+	errorf("%s: %v", message, err)
+	refuse(w, http.StatusInternalServerError, "Internal error occurred: "+message)
+}
+
 // only admits one of the two users, "server" or "node". A kubelet's certificate counts as "node".
 func (s *server) only(wanted string, next http.HandlerFunc) http.HandlerFunc {
-	passwords := map[string]string{"server": s.password, "node": s.agentPassword}
+	passwords := s.passwords()
 	identify := s.certificateChecker()
 	return func(w http.ResponseWriter, r *http.Request) {
 		user, password, given := r.BasicAuth()
@@ -75,12 +86,19 @@ func (s *server) whenReady(next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-func (s *server) shareAuthorities(w http.ResponseWriter, _ *http.Request) {
+// shareBootstrap prefers the datastore's copy to the files, which a changed agent-token alters.
+func (s *server) shareBootstrap(w http.ResponseWriter, _ *http.Request) {
 	if !s.store.isEtcd {
 		refuse(w, http.StatusBadRequest, "etcd disabled")
 		return
 	}
-	reply(w, s.authorities)
+	if s.ready.Load() {
+		if data, err := s.store.etcd.readBootstrap(s.password); err == nil {
+			reply(w, data)
+			return
+		}
+	}
+	reply(w, s.bootstrapOnDisk())
 }
 
 func (s *server) listMembers(w http.ResponseWriter, _ *http.Request) {

@@ -1,15 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
+	"os"
 	"regexp"
 	"strings"
 )
 
 type token struct{ caHash, password string }
+
+const malformedServerToken = "failed to normalize server token; must be in format K10<CA-HASH>::<USERNAME>:<PASSWORD> or <PASSWORD>"
 
 var bootstrapTokenShape = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
 
@@ -46,7 +51,7 @@ func parseToken(text string) (token, error) {
 func passwordOf(text string) string {
 	parsed, err := parseToken(text)
 	if err != nil || parsed.password == "" {
-		fatalf("failed to normalize server token; must be in format K10<CA-HASH>::<USERNAME>:<PASSWORD> or <PASSWORD>")
+		fatalf(malformedServerToken)
 	}
 	return parsed.password
 }
@@ -66,11 +71,13 @@ func connect(url, user, tokenText string) (*client, error) {
 	}
 	var serverCA []byte
 	unverified := newClient(url, &tls.Config{InsecureSkipVerify: true})
+	unverified.transport.Proxy = http.ProxyFromEnvironment
 	defer unverified.transport.CloseIdleConnections()
 	if err := unverified.get("/cacerts", &serverCA); err != nil {
 		return nil, fmt.Errorf("failed to get CA certs: %w", err)
 	}
 	verified := newClient(url, clientTLS(serverCA))
+	verified.transport.Proxy = http.ProxyFromEnvironment
 	if err := verified.get("/cacerts", nil); err != nil {
 		return nil, fmt.Errorf("CA cert validation failed: %w", err)
 	}
@@ -82,4 +89,12 @@ func connect(url, user, tokenText string) (*client, error) {
 	}
 	verified.header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user+":"+parsed.password)))
 	return verified, nil
+}
+
+// connectAsServer is for k3s's subcommands, which default to this host's server and its token.
+func connectAsServer(c config, url, tokenText string) *client {
+	if tokenText == "" {
+		tokenText = strings.TrimSpace(string(must(os.ReadFile(c.dataPath("server", "token")))))
+	}
+	return must(connect(cmp.Or(url, "https://127.0.0.1:6443"), "server", tokenText))
 }
