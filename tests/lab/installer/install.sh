@@ -192,6 +192,7 @@ findmnt --raw --noheadings --output TARGET | sort -r |
 
 ip link delete cni0 2>/dev/null
 ip route flush proto 75
+ip -6 route flush proto 75
 rm -rf /var/lib/cni /run/containerd
 for tables in iptables ip6tables; do
   "$tables-save" | grep -Eiv 'KUBE-|CNI-|flannel' | "$tables-restore"

@@ -49,6 +49,7 @@ func (a *agent) run() {
 	check(os.MkdirAll(a.path(""), 0o700))
 	servers := startBalancer(a.localAddress(), a.serverURL, a.path(balancerFile))
 	a.enrol()
+	a.requireFamilies()
 	if a.home == nil {
 		// Its certificate keeps a running agent working when the token changes.
 		go servers.follow(a.apiAs(a.credentials.Kubelet))

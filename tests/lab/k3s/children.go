@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -10,7 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
-	"sync/atomic"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -27,7 +28,11 @@ type child struct {
 	onExit func(ranFor time.Duration) (restart bool)
 }
 
-var exiting atomic.Bool
+var (
+	lifetime, killChildren = context.WithCancel(context.Background())
+	// Each running child holds a read lock.
+	running sync.RWMutex
+)
 
 func (c child) start() {
 	if c.output == nil {
@@ -37,13 +42,15 @@ func (c child) start() {
 		// The parent-death signal is tied to the thread that started the child.
 		runtime.LockOSThread()
 		for {
-			command := exec.Command(c.path, c.args...)
+			command := exec.CommandContext(lifetime, c.path, c.args...)
 			command.Env = append(c.env, "PATH="+toolsDir+":/usr/sbin:/usr/bin:/sbin:/bin")
 			command.Stdout, command.Stderr = c.output, c.output
 			command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 			started := time.Now()
+			running.RLock()
 			err := cmp.Or(command.Run(), errors.New("exit status 0"))
-			if exiting.Load() {
+			running.RUnlock()
+			if lifetime.Err() != nil {
 				return
 			}
 			if c.onExit == nil || !c.onExit(time.Since(started)) {
@@ -53,8 +60,10 @@ func (c child) start() {
 	}()
 }
 
+// exit waits for the children, so that a stopped k3s holds no port and writes no file.
 func exit(code int) {
-	exiting.Store(true)
+	killChildren()
+	running.Lock()
 	os.Exit(code)
 }
 

@@ -141,10 +141,7 @@ func (d *datastore) launch(name, dir string, args ...string) {
 	child{path: toolsDir + "/etcd", args: args, output: d, onExit: d.noteRemoval}.start()
 
 	d.etcd = etcdClient{newClient(d.url, d.tls)}
-	await("Waiting for etcd server to become available", func() error {
-		_, err := d.etcd.valuesIn(bootstrapFolder)
-		return err
-	})
+	await("Waiting for etcd server to become available", d.etcd.checkQuorum)
 }
 
 // Only its log says that etcd was removed. It panics with the second sign if asked for its status.

@@ -55,11 +55,16 @@ func (e etcdClient) isLeader() bool {
 	return e.post("/v3/maintenance/status", object{}, &status) == nil && status.Leader == status.Header.MemberID
 }
 
-// valuesIn needs a quorum, and a member that votes.
+// checkQuorum also needs this member to be a voter.
+func (e etcdClient) checkQuorum() error {
+	return e.post("/v3/kv/range", object{"key": []byte("health")}, nil)
+}
+
+// valuesIn reads this member's own copy, so it needs no quorum.
 func (e etcdClient) valuesIn(folder string) (map[string][]byte, error) {
 	var result struct{ Kvs []struct{ Key, Value []byte } }
 	// "0" is the character after "/".
-	err := e.post("/v3/kv/range", object{"key": []byte(folder + "/"), "range_end": []byte(folder + "0")}, &result)
+	err := e.post("/v3/kv/range", object{"key": []byte(folder + "/"), "range_end": []byte(folder + "0"), "serializable": true}, &result)
 	values := map[string][]byte{}
 	for _, pair := range result.Kvs {
 		values[string(pair.Key)] = pair.Value

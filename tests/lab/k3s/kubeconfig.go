@@ -38,7 +38,11 @@ func kubeconfig(url string, serverCA []byte, identity keyPair) []byte {
 }
 
 func (s *server) writeAdminKubeconfig() {
-	address := net.JoinHostPort(cmp.Or(s.config.text("bind-address"), "127.0.0.1"), s.port())
+	loopback := "127.0.0.1"
+	if isIPv6(s.config.first("service-cidr")) {
+		loopback = "::1"
+	}
+	address := net.JoinHostPort(cmp.Or(s.config.text("bind-address"), loopback), s.port())
 	path := writePrivate(s.config.text("write-kubeconfig"), kubeconfig("https://"+address, s.serverCA().Cert, s.admin()))
 	if path != adminKubeconfig {
 		replaceWithLink(adminKubeconfig, path)

@@ -48,7 +48,7 @@ func withLoneEtcd(dir string, work func(etcdClient), args ...string) {
 	go func() { ended <- command.Wait() }()
 
 	etcd := etcdClient{newClient(loneClientURL, nil)}
-	for _, err := etcd.valuesIn(bootstrapFolder); err != nil; _, err = etcd.valuesIn(bootstrapFolder) {
+	for etcd.checkQuorum() != nil {
 		select {
 		case err := <-ended:
 			fatalf("temporary etcd exited: %v", err)

@@ -39,6 +39,9 @@ func (a *agent) startPodNetwork() {
 		}
 		return errors.New("none is assigned yet")
 	})
+	if isIPv6(self.Spec.PodCIDR) {
+		check(os.WriteFile("/proc/sys/net/ipv6/conf/all/forwarding", []byte("1"), 0))
+	}
 	a.writeCNIConfig(self.Spec.PodCIDR)
 	await("Waiting to annotate node "+a.node.Name, func() error {
 		return self.annotate(a.apiAs(a.credentials.Kubelet), a.flannelAnnotations())
@@ -88,7 +91,9 @@ func (a *agent) flannelAnnotations() object {
 func (a *agent) routesTo(nodes []node) map[string]string {
 	routes := map[string]string{}
 	for _, n := range nodes {
-		index := slices.IndexFunc(n.Status.Addresses, func(address nodeAddress) bool { return address.Type == "InternalIP" })
+		index := slices.IndexFunc(n.Status.Addresses, func(address nodeAddress) bool {
+			return address.Type == "InternalIP" && isIPv6(address.Address) == isIPv6(n.Spec.PodCIDR)
+		})
 		if n.Metadata.Name != a.node.Name && n.Spec.PodCIDR != "" && index >= 0 {
 			routes[n.Spec.PodCIDR] = n.Status.Addresses[index].Address
 		}

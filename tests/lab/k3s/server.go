@@ -27,7 +27,9 @@ type server struct {
 func runServer(c config) {
 	exitOnSignal()
 	infof("Starting k3s %s (00000000)", version())
-	s := &server{config: c, node: identify(c), settings: settingsOf(c)}
+	node := identify(c)
+	c.defaultRangesFor(node)
+	s := &server{config: c, node: node, settings: settingsOf(c)}
 	check(os.MkdirAll(c.dataPath(), 0o755))
 	check(os.MkdirAll(c.dataPath("server"), 0o700))
 
