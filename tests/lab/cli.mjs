@@ -25,7 +25,8 @@ const commands = {
     const { hosts: count } = parse(args, { hosts: { type: "string", default: "3" } });
     if (!/^\d+$/.test(count)) throw new UsageError(`--hosts takes a number, not "${count}".`);
     const { user, keyPath, hosts } = await startLab({ hosts: Number(count) });
-    process.stdout.write(`${JSON.stringify({ user, keyPath, hosts })}\n`);
+    const listed = hosts.map(({ name, address }) => ({ name, address }));
+    process.stdout.write(`${JSON.stringify({ user, keyPath, hosts: listed })}\n`);
   },
 
   async exec(args) {

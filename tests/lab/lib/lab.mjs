@@ -10,9 +10,18 @@ import { LAB_USER, layoutOf } from "./layout.mjs";
 import { log } from "./log.mjs";
 import { requireLinuxRoot } from "./machine.mjs";
 import { createHub, MAX_HOSTS, planHost, removeNamespaces } from "./network.mjs";
+import { isolate, putBehindNat, readdress, setDownloads } from "./obstacles.mjs";
 import { prepare } from "./prepare.mjs";
 import { allFinished } from "./process.mjs";
 import { startServices } from "./services.mjs";
+import {
+  MIRROR_PORT,
+  PROXY_PORT,
+  readProxyLog,
+  REGISTRY,
+  releaseFolder,
+  serviceUrl,
+} from "./sources.mjs";
 import { readState, writeState } from "./state.mjs";
 
 /** Boots `hosts` fresh hosts, replacing any lab of the same name. */
@@ -44,11 +53,12 @@ export async function attachLab({ name } = {}) {
     if (!found) throw new Error(`Lab "${layout.name}" has no host "${hostName}".`);
     return found;
   };
+  const listed = hosts.map(({ name, address, address6 }) => ({ name, address, address6 }));
 
   return {
     user: LAB_USER,
     keyPath: layout.sshKey,
-    hosts: hosts.map(({ name, address }) => ({ name, address })),
+    hosts: listed,
     /** The k3s versions that the download server has, oldest first. */
     versions: tools.releases.versions,
 
@@ -85,6 +95,21 @@ export async function attachLab({ name } = {}) {
     async setChannel(channel, version) {
       const state = readState(layout);
       writeState(layout, { ...state, channels: { ...state.channels, [channel]: version } });
+    },
+
+    setDownloads: (on) => setDownloads(layout, on),
+    releaseFolder: (version) => releaseFolder(layout, tools.releases, version),
+    mirrorUrl: serviceUrl(MIRROR_PORT),
+    proxyUrl: serviceUrl(PROXY_PORT),
+    proxyLog: () => readProxyLog(layout),
+    registry: REGISTRY,
+
+    isolate: async (hostName, isolated = true) => isolate(layout, host(hostName), isolated),
+    putBehindNat: async (hostName) => putBehindNat(layout, host(hostName)),
+    async readdress(hostName, address) {
+      await readdress(layout, tools, host(hostName), address);
+      const index = listed.findIndex((entry) => entry.name === hostName);
+      listed[index] = { ...listed[index], address };
     },
 
     down: () => removeLab({ name: layout.name }),

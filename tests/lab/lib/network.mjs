@@ -8,11 +8,15 @@ export const DOWNLOAD_HOSTS = ["get.k3s.io", "update.k3s.io", "github.com"];
 export const RESOLV_CONF = `nameserver ${SERVICES_ADDRESS}\noptions timeout:2\n`;
 export const MAX_HOSTS = 240;
 
-const EDGE_NETWORK = { bridge: "edge", gateway: "10.200.0.1", prefixLength: 24 };
+export const EDGE_NETWORK = { bridge: "edge", gateway: "10.200.0.1", prefixLength: 24 };
+const EDGE_GATEWAY6 = "fd00:200::1";
+
+const hasIPv6 = existsSync("/proc/net/if_inet6");
 
 export const planHost = (number) => ({
   name: `host${number}`,
   address: `10.200.0.${10 + number}`,
+  address6: `fd00:200::${10 + number}`,
   network: EDGE_NETWORK,
 });
 
@@ -25,6 +29,8 @@ export async function createHub(layout) {
   await ip(layout, "hub", ["link set lo up", `address add ${SERVICES_ADDRESS}/32 dev lo`]);
   await run([...inHub(layout), "sh", "-c", "echo 1 >/proc/sys/net/ipv4/ip_forward"]);
   await addNetwork(layout, EDGE_NETWORK);
+  if (hasIPv6)
+    await ip(layout, "hub", [`address add ${EDGE_GATEWAY6}/64 dev ${EDGE_NETWORK.bridge} nodad`]);
 }
 
 export async function addNetwork(layout, { bridge, gateway, prefixLength }) {
@@ -49,6 +55,31 @@ export async function plugIn(layout, host) {
     `address add ${address}/${network.prefixLength} dev eth0`,
     "link set eth0 up",
     `route add default via ${network.gateway}`,
+  ]);
+  if (host.address6 && hasIPv6) {
+    await ip(layout, name, [
+      `address add ${host.address6}/64 dev eth0 nodad`,
+      `route add default via ${EDGE_GATEWAY6}`,
+    ]);
+  }
+  if (host.natAddress) await routeThroughHub(layout, host);
+}
+
+/** Takes a running host off its bridge, so that all its packets pass the hub's rules. It loses IPv6. */
+export async function routeThroughHub(layout, host) {
+  const { name, address, network } = host;
+  if (!existsSync(namespacePath(layout, name))) return;
+  await ip(layout, "hub", [
+    `link set ${portOf(host)} nomaster`,
+    `route add ${address}/32 dev ${portOf(host)} src ${network.gateway}`,
+  ]);
+  await ip(layout, name, [
+    `route add ${network.gateway}/32 dev eth0`,
+    `route replace ${address.replace(/\d+$/, "0")}/${network.prefixLength} via ${network.gateway}`,
+    ...(hasIPv6
+      ? [`route delete default via ${EDGE_GATEWAY6}`, `address delete ${host.address6}/64 dev eth0`]
+      : []),
+    "neighbour flush dev eth0",
   ]);
 }
 

@@ -2,9 +2,18 @@
 import { serveClouds } from "../clouds/service.mjs";
 import { layoutOf } from "../lib/layout.mjs";
 import { serveDownloads } from "./downloads.mjs";
+import { serveMirror } from "./mirror.mjs";
 import { serveNames } from "./names.mjs";
+import { serveProxy } from "./proxy.mjs";
+import { serveRegistry } from "./registry.mjs";
 
 const layout = layoutOf(process.argv[2]);
 const clouds = await serveClouds(layout);
-await Promise.all([serveNames(layout, clouds), serveDownloads(layout)]);
+await Promise.all([
+  serveNames(layout, clouds),
+  serveDownloads(layout),
+  serveMirror(layout),
+  serveProxy(layout),
+  serveRegistry(layout),
+]);
 process.stdout.write("listening\n");
