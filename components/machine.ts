@@ -10,6 +10,8 @@ export interface Machine {
   readonly id?: pulumi.Input<string> | undefined;
   /** What must exist before SSH works. */
   readonly ready?: readonly pulumi.Resource[] | undefined;
+  /** How long SSH may take to answer once the machine is made, in seconds. @default 300 */
+  readonly bootTimeout?: number | undefined;
   /** How to log in. Without `hostKey`, known_hosts or first contact gives the key, for good. */
   readonly connection: types.input.remote.ConnectionArgs;
   /** The password that sudo asks for. @default `connection.password` */

@@ -44,7 +44,7 @@ export function pinConnection(
 /** Empty in the preview of a new node, since a preview contacts no host. */
 function learnHostKey(
   node: string,
-  { id, connection, pinnedHostKey, ready = [] }: Machine,
+  { id, connection, pinnedHostKey, bootTimeout, ready = [] }: Machine,
 ): pulumi.Output<string> {
   return pulumi.output(pinnedHostKey).apply((pinned) => {
     if (pinned || pulumi.runtime.isDryRun()) return pulumi.output(pinned ?? "");
@@ -54,7 +54,9 @@ function learnHostKey(
     return pulumi
       .output({ host: connection.host, port: connection.port ?? defaults.ssh.port, prerequisites })
       .apply(({ host, port }) =>
-        firstHostKey({ node, host, port, isNew: id !== undefined }).catch(throwForUser),
+        firstHostKey({ node, host, port, isNew: id !== undefined, bootTimeout }).catch(
+          throwForUser,
+        ),
       );
   });
 }

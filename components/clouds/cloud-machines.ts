@@ -82,6 +82,7 @@ export class CloudMachines {
     return {
       id: made.id,
       ready: made.ready,
+      bootTimeout: made.bootTimeout,
       connection: {
         host: pulumi
           .all([made.publicAddress, made.privateAddress])

@@ -40,6 +40,8 @@ export interface CloudMachine {
   readonly publicAddress: pulumi.Output<string | undefined>;
   /** What must exist before SSH works and the balancer forwards: rules, routes, attachments. */
   readonly ready: readonly pulumi.Resource[];
+  /** How long SSH may take to answer once the machine is made, in seconds. @default 300 */
+  readonly bootTimeout?: number | undefined;
 }
 
 /** One cloud's network in one place, with what its machines share: provider, firewalls, keys. */

@@ -29,6 +29,8 @@ export interface Cloud<Schema extends z.ZodObject = z.ZodObject> {
    * default, so that parsed settings parse to themselves. They include `machineKeys`.
    */
   readonly schema: Schema;
+  /** Its machines get no firewall, so advice on their rules would mislead. */
+  readonly lacksFirewall?: true;
   /** Names the Site that makes such a machine. Its resources are stored under this name. */
   site(settings: z.output<Schema>): string;
   /** Machines with the same text here reach each other's private addresses. */

@@ -95,7 +95,8 @@ export function credentialProblems(
 
 export function cloudWarnings(spec: Spec): string[] {
   const inUse = cloudsInUse(spec);
-  if (inUse.length === 0) return [];
+  const ofClouds = inUse.flatMap(([cloud, use]) => cloud.warnings(use));
+  if (inUse.every(([cloud]) => cloud.lacksFirewall)) return ofClouds;
   const crossesNetworks = spec.reach !== "private";
   const warnings = [
     isOpen(spec.adminCidrs) &&
@@ -109,10 +110,7 @@ export function cloudWarnings(spec: Spec): string[] {
     opensInternalPort(spec) &&
       "A firewall rule opens etcd, the kubelet or VXLAN to the world. Give it sources.",
   ];
-  return [
-    ...warnings.filter((it) => it !== false),
-    ...inUse.flatMap(([cloud, use]) => cloud.warnings(use)),
-  ];
+  return [...warnings.filter((it) => it !== false), ...ofClouds];
 }
 
 function opensInternalPort(spec: Spec): boolean {

@@ -18,9 +18,14 @@ export function scriptCommand(action: string): string {
 
 /** The command's stdin: one quoted assignment for each datum, then the script. */
 export function scriptInput(name: ScriptName, data: ScriptData): string {
+  return scriptFileInput(path.join(packageRoot, "core/k3s/scripts", `${name}.sh`), data);
+}
+
+/** The same for a script in any folder. */
+export function scriptFileInput(file: string, data: ScriptData): string {
   return [
     ...Object.entries(data).map(([key, value]) => `${key}=${quote(String(value ?? ""))}`),
-    `script=$(echo ${packedScript(name)} | base64 -d | gunzip) && eval "$script"`,
+    `script=$(echo ${packedScript(file)} | base64 -d | gunzip) && eval "$script"`,
   ].join("\n");
 }
 
@@ -29,20 +34,22 @@ export function scriptResult(stdout: string, key: string): string | undefined {
   return new RegExp(`k3span-result ${key}=(.+)$`, "m").exec(stdout)?.[1];
 }
 
-const packedScripts = new Map<ScriptName, string>();
+const packedScripts = new Map<string, string>();
 
 /** State holds two copies for each Command, so it is packed. Unlike zlib, fflate packs alike everywhere. */
-function packedScript(name: ScriptName): string {
-  let packed = packedScripts.get(name);
+function packedScript(file: string): string {
+  let packed = packedScripts.get(file);
   if (!packed) {
-    const code = flatten(`${name}.sh`).replace(/^\s*(#.*\n\s*)*/gm, "");
+    const code = flatten(file).replace(/^\s*(#.*\n\s*)*/gm, "");
     packed = Buffer.from(gzipSync(Buffer.from(code), { level: 9, mtime: 0 })).toString("base64");
-    packedScripts.set(name, packed);
+    packedScripts.set(file, packed);
   }
   return packed;
 }
 
 function flatten(file: string): string {
-  const source = readFileSync(path.join(packageRoot, "core/k3s/scripts", file), "utf8");
-  return source.replace(/^\. \.\/(\S+)$/gm, (_, included: string) => flatten(included));
+  const source = readFileSync(file, "utf8");
+  return source.replace(/^\. \.\/(\S+)$/gm, (_, included: string) =>
+    flatten(path.join(path.dirname(file), included)),
+  );
 }

@@ -12,17 +12,20 @@ export interface Contact {
   readonly port: number;
   /** A cloud has just made the machine: it may be booting, and its address was another's before. */
   readonly isNew: boolean;
+  /** How long a new machine may take to answer, in seconds. @default 300 */
+  readonly bootTimeout?: number | undefined;
 }
 
 /** The key that known_hosts has for the host, else the one that the host presents now. */
-export async function firstHostKey({ node, host, port, isNew }: Contact): Promise<string> {
+export async function firstHostKey(contact: Contact): Promise<string> {
+  const { node, host, port, isNew, bootTimeout = 300 } = contact;
   const knownHosts = [path.join(homedir(), ".ssh/known_hosts"), "/etc/ssh/ssh_known_hosts"]
     .filter((file) => existsSync(file))
     .map((file) => readFileSync(file, "utf8"));
   const known = !isNew && knownHostKey(knownHosts.join("\n"), host, port);
   if (known) return known;
 
-  const deadline = Date.now() + (isNew ? 300_000 : 5_000);
+  const deadline = Date.now() + (isNew ? bootTimeout * 1000 : 5_000);
   for (;;) {
     try {
       return await presentedKey(host, port);
