@@ -14,6 +14,7 @@ const modules: Record<CloudName, string> = {
   aws: "./aws",
   openstack: "./openstack",
   hetzner: "./hetzner",
+  libvirt: "./libvirt",
 };
 
 export function siteClass(cloud: string): SiteClass {

@@ -1,10 +1,11 @@
 import { aws } from "./aws";
 import type { Cloud } from "./cloud";
 import { hetzner } from "./hetzner";
+import { libvirt } from "./libvirt";
 import { openstack } from "./openstack";
 
 /** Every cloud that makes machines, by its name in the spec. */
-export const clouds = { aws, openstack, hetzner };
+export const clouds = { aws, openstack, hetzner, libvirt };
 
 export type CloudName = keyof typeof clouds;
 

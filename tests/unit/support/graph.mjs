@@ -15,7 +15,7 @@ const kubeconfig = JSON.stringify({
 });
 
 /** The data that a Command's stdin assigns before its script. */
-function scriptData(stdin) {
+export function scriptData(stdin) {
   const words = split(stdin.slice(0, stdin.lastIndexOf("\n")));
   return Object.fromEntries(words.map((word) => /^(\w+)=([^]*)$/.exec(word).slice(1)));
 }

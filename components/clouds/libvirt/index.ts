@@ -1,0 +1,1 @@
+export { LibvirtSite as default } from "./libvirt-site";
