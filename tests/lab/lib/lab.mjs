@@ -56,6 +56,7 @@ export async function attachLab({ name } = {}) {
   const listed = hosts.map(({ name, address, address6 }) => ({ name, address, address6 }));
 
   return {
+    name: layout.name,
     user: LAB_USER,
     keyPath: layout.sshKey,
     hosts: listed,

@@ -26,11 +26,11 @@ export function requireLinuxRoot() {
   }
 }
 
-export async function installMissingPrograms() {
+export async function installMissingPrograms(packageOf = DEBIAN_PACKAGE_OF) {
   const missingPackages = () =>
-    Object.entries(DEBIAN_PACKAGE_OF)
+    Object.entries(packageOf)
       .filter(([program]) => !findProgram(program))
-      .map(([, name]) => name);
+      .flatMap(([, names]) => names.split(" "));
   if (missingPackages().length === 0) return;
 
   await withLock(join(cacheDir(), "apt.lock"), async () => {

@@ -1,0 +1,46 @@
+// What tests do with the lab's hypervisor.
+import { scriptPath } from "../../../dist/core/clouds/libvirt/script.js";
+import { scriptCommand, scriptFileInput } from "../../../dist/core/k3s/host-script.js";
+import { startHypervisor } from "../../lab/libvirt/index.mjs";
+import { succeeds } from "./cluster.mjs";
+import { sharedLab } from "./shared-lab.mjs";
+
+/** `describe`, for tests that run only when asked for. */
+export function describeSlow(title, tests) {
+  if (process.env.K3SPAN_TEST_SLOW === "1") return describe(title, tests);
+  return describe.skip(`${title} (slow: needs libvirt and QEMU; set K3SPAN_TEST_SLOW=1)`, tests);
+}
+
+let starting;
+
+/** One hypervisor for all test files. Each leaves it empty for the next. */
+export function sharedHypervisor() {
+  return (starting ??= start());
+}
+
+async function start() {
+  const lab = await sharedLab();
+  const hypervisor = await startHypervisor(lab);
+  const virsh = async (...args) => (await succeeds(hypervisor.virsh(...args))).trim();
+  const names = async (...args) => (await virsh(...args)).match(/(?<=^ *)\S+/gm)?.sort() ?? [];
+
+  return {
+    ...hypervisor,
+    virsh,
+    /** All that exists there. */
+    async inventory() {
+      const pools = await names("pool-list", "--all", "--name");
+      const volumes = await Promise.all(pools.map((pool) => names("vol-list", pool)));
+      const domains = await names("list", "--all", "--name");
+      const networks = await names("net-list", "--all", "--name");
+      return { domains, networks, pools, volumes: volumes.flat() };
+    },
+    /** Runs one of the product's scripts, as its Command would. */
+    script: (name, action, data, options) =>
+      lab.exec(["sh", "-c", scriptCommand(action)], {
+        input: scriptFileInput(scriptPath(name), { subject: name, uri: hypervisor.uri, ...data }),
+        timeoutMs: 120_000,
+        ...options,
+      }),
+  };
+}
