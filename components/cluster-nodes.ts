@@ -6,10 +6,12 @@ import { apiPort } from "../core/k3s/config";
 import { filterEntries, mapValues } from "../core/records";
 import type { ClusterMemory, NodeMemory } from "../core/spec/memory";
 import { endpointParts } from "../core/spec/network-values";
-import { isCloudNode, type PlannedNode, serverConfig } from "../core/spec/plan";
+import { defaults, isCloudNode, type PlannedNode, serverConfig } from "../core/spec/plan";
+import type { Spec } from "../core/spec/schema";
 import { nodeResourceName } from "../core/stack/names";
 import { CloudMachines, type CloudMachinesArgs } from "./clouds/cloud-machines";
-import { edgeMachine } from "./clouds/edge";
+import { edgeMachine, loginAt } from "./clouds/edge";
+import { ForeignServer } from "./foreign-server";
 import { HaNode } from "./ha-node";
 import type { K3sNode, NodeArgs } from "./k3s-node";
 import type { Machine } from "./machine";
@@ -23,7 +25,7 @@ export interface ClusterNodesArgs extends CloudMachinesArgs {
 }
 
 export class ClusterNodes {
-  readonly master: MasterNode;
+  readonly master: MasterNode | ForeignServer;
   readonly all: K3sNode[] = [];
   readonly clouds: CloudMachines;
   /** Every node of the spec: from its resources or, if it is not registered, from before. */
@@ -45,15 +47,16 @@ export class ClusterNodes {
 
     this.machineIds = mapValues(memory?.nodes ?? {}, ({ instanceId }) => instanceId);
 
-    const [founder, ...joiners] = args.plans as [PlannedNode, ...PlannedNode[]];
-    const master = (this.master = this.create(MasterNode, founder, (machine) => ({
-      identity,
-      ha: etcd,
-      api: this.sharedEndpoint(),
-      rejoin: this.rejoin(machine),
-    })));
-    let lastServer: K3sNode = master;
-    for (const plan of joiners) {
+    const master = (this.master = spec.join
+      ? this.foreignServer(spec.join)
+      : this.create(MasterNode, args.plans[0] as PlannedNode, (machine) => ({
+          identity,
+          ha: etcd,
+          api: this.sharedEndpoint(),
+          rejoin: this.rejoin(machine),
+        })));
+    let lastServer: K3sNode | undefined;
+    for (const plan of args.plans.filter(({ role }) => role !== "master")) {
       const joining = { master, after: lastServer };
       if (plan.role === "ha") lastServer = this.create(HaNode, plan, () => joining);
       else this.create(WorkerNode, plan, () => joining);
@@ -62,10 +65,32 @@ export class ClusterNodes {
 
   /** What a later machine of the master will need, if a cloud makes them. */
   get founder(): pulumi.Output<ClusterMemory["founder"]> {
+    if (this.master instanceof ForeignServer) return pulumi.output(undefined);
     const { nodeName, caHash, kubeconfig } = this.master;
     return pulumi
       .output({ machine: this.machineIds[nodeName], caHash, kubeconfig })
       .apply(({ machine, ...access }) => (machine ? { machine, ...access } : undefined));
+  }
+
+  get joined(): pulumi.Output<ClusterMemory["joined"]> {
+    const { join } = this.args.spec;
+    const connection = pulumi.output(this.master.shell?.connection);
+    return connection.apply(
+      (login) => join && { host: join.host, hasLogin: !!login, hostKey: login?.hostKey },
+    );
+  }
+
+  private foreignServer({ host, token, ssh }: NonNullable<Spec["join"]>): ForeignServer {
+    const { identity, memory } = this.args;
+    const machine = ssh && {
+      ...loginAt(host, { ...defaults.ssh, ...ssh }),
+      pinnedHostKey: memory?.joined?.hostKey,
+    };
+    return new ForeignServer(
+      this.name,
+      { identity, host, token, machine },
+      { parent: this.parent },
+    );
   }
 
   private create<T extends K3sNode, A>(
@@ -86,6 +111,7 @@ export class ClusterNodes {
       role: plan.role,
       cloud: plan.cloud,
       group: plan.group,
+      protect: plan.protect,
       host,
       port,
       hostKey: node.hostKey,

@@ -84,17 +84,23 @@ export class Cluster extends pulumi.ComponentResource {
     const members = new ClusterNodes(name, { spec, plans, identity, etcd, memory }, this);
     const { master } = members;
     const nodes = pulumi.output(members.memories);
-    const roster = new Roster(
-      name,
-      {
-        master,
-        wanted: spec.nodes ?? {},
-        machines: pulumi.output(members.machineIds),
-        after: members.all,
-        spared: sparedNodes,
-      },
-      { parent: this },
-    );
+    const { shell } = master;
+    const roster =
+      shell &&
+      new Roster(
+        name,
+        {
+          master: Object.assign(master, { shell }),
+          wanted: spec.nodes ?? {},
+          machines: pulumi.output(members.machineIds),
+          after: members.all,
+          spared: sparedNodes,
+        },
+        { parent: this },
+      );
+    // With no login on a foreign server, a node is done once its k3s runs.
+    const done =
+      roster?.done ?? pulumi.all(members.all.map(({ service }) => service.id)).apply(() => true);
     if (manifests.manifests.length > 0) {
       // They do not wait for Ready nodes, since a network plugin among them may be what it takes.
       new Workloads(
@@ -109,10 +115,10 @@ export class Cluster extends pulumi.ComponentResource {
     this.masterIp = master.publicAddress;
     this.k3sVersion = identity.release;
     this.kubeconfig = master.kubeconfig;
-    this.k3sToken = identity.token;
-    this.nodes = pulumi.unsecret(roster.done.apply(() => nodes).apply(nodeInfos));
+    this.k3sToken = spec.join ? pulumi.secret(spec.join.token ?? "") : identity.token;
+    this.nodes = pulumi.unsecret(done.apply(() => nodes).apply(nodeInfos));
     this.memory = pulumi.secret(
-      roster.done.apply(() =>
+      done.apply(() =>
         pulumi.output({
           clusterId: identity.clusterId,
           token: identity.token,
@@ -121,6 +127,7 @@ export class Cluster extends pulumi.ComponentResource {
           founding: foundingSettings(spec),
           namePrefix: members.clouds.prefix,
           founder: memory?.founder ?? members.founder,
+          joined: members.joined,
           nodes,
         }),
       ),

@@ -3,8 +3,9 @@ export type { K3sConfig, ManifestFolder, NodeInput, Reach, Role } from "../core/
 export type { NodeInfo } from "../core/stack/outputs";
 export { Cluster, type ClusterArgs } from "./cluster";
 export { ClusterIdentity, type ClusterIdentityArgs } from "./cluster-identity";
+export { ForeignServer, type ForeignServerArgs } from "./foreign-server";
 export { HaNode } from "./ha-node";
-export type { JoiningNodeArgs } from "./joining-node";
+export type { Joinable, JoiningNodeArgs } from "./joining-node";
 export type { K3sNode, NodeArgs } from "./k3s-node";
 export type { Machine } from "./machine";
 export { MasterNode, type MasterNodeArgs } from "./master-node";

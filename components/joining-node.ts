@@ -1,10 +1,24 @@
 import type * as pulumi from "@pulumi/pulumi";
+import type { K3sConfig } from "../core/spec/schema";
+import type { ClusterIdentity } from "./cluster-identity";
 import { K3sNode, type NodeArgs } from "./k3s-node";
-import type { MasterNode } from "./master-node";
+import type { SharedEndpoint } from "./master-node";
+
+/** What a node needs of the server that it joins: a MasterNode, or a ForeignServer. */
+export interface Joinable {
+  readonly identity: ClusterIdentity;
+  readonly userConfig: K3sConfig;
+  readonly kubeconfig: pulumi.Output<string>;
+  readonly routeAddress?: pulumi.Input<string | undefined>;
+  readonly api?: SharedEndpoint | undefined;
+  /** Done once it runs, unless it always has. */
+  readonly service?: pulumi.Resource;
+  joinConfig(role: "ha" | "worker"): Record<string, pulumi.Input<string | null>>;
+}
 
 export interface JoiningNodeArgs extends NodeArgs {
   /** The server to join. */
-  readonly master: MasterNode;
+  readonly master: Joinable;
   /**
    * The server that must be running before this node starts or restarts. Chain HaNodes through
    * it, since etcd takes one member at a time. Unlike `dependsOn`, it holds up no download.
@@ -25,15 +39,12 @@ export abstract class JoiningNode extends K3sNode {
     const membership = {
       role,
       identity,
-      config: {
-        ...master.joinConfig(role),
-        "agent-token": role === "ha" ? identity.agentToken : null,
-      },
+      config: master.joinConfig(role),
       serverConfig: master.userConfig,
       serverAddress: master.routeAddress,
       apiHost: master.api?.host,
       adminKubeconfig: role === "ha" ? master.kubeconfig : undefined,
-      after: [after.service],
+      after: after.service ? [after.service] : [],
     };
     super(name, args, membership, opts);
     this.registerOutputs();

@@ -104,11 +104,12 @@ export class MasterNode extends K3sNode {
   }
 
   /** The config with which another node joins. Servers join privately, as etcd talks that way. */
-  joinConfig(role: "ha" | "worker"): Record<"server" | "token", pulumi.Output<string>> {
+  joinConfig(role: "ha" | "worker"): Record<string, pulumi.Input<string | null>> {
     const { reach, token, agentToken } = this.identity;
     const address =
       role === "worker" && reach === "public" ? this.publicAddress : this.privateAddress;
     return {
+      "agent-token": role === "ha" ? agentToken : null,
       server:
         role === "worker" && this.api && this.api.joinThrough !== false
           ? this.apiEndpoint

@@ -3,19 +3,21 @@ import * as random from "@pulumi/random";
 import { kubeconfigPath, ownerLabel } from "../core/k3s/config";
 import { digest, sortedEntries } from "../core/records";
 import { resourceTypes } from "../core/stack/names";
-import { hostCommand } from "./host-command";
+import { hostCommand, type Shell } from "./host-command";
+import type { Joinable } from "./joining-node";
 import type { K3sNode } from "./k3s-node";
-import type { MasterNode } from "./master-node";
 
 export interface RosterEntry {
   readonly labels?: Readonly<Record<string, string>> | undefined;
   /** As `key=value:Effect`. */
   readonly taints?: readonly string[] | undefined;
+  /** Makes `pulumi destroy` refuse. */
+  readonly protect?: boolean | undefined;
 }
 
 export interface RosterArgs {
   /** The server that the roster is kept on. */
-  readonly master: MasterNode;
+  readonly master: Joinable & { readonly shell: Shell };
   /** Every node that belongs in the cluster, by name. Its other nodes are retired. */
   readonly wanted: Readonly<Record<string, RosterEntry>>;
   /** The ids of machines on clouds, by node. A node on a new machine must become Ready anew. */
@@ -29,7 +31,8 @@ export interface RosterArgs {
 /**
  * Brings Kubernetes' list of nodes in line: waits for newcomers to be Ready, sets labels and taints,
  * and drains and retires those that left. Pulumi updates before it deletes, so a node is drained
- * before it is uninstalled. The roster has no delete step, so `destroy` drains nothing.
+ * before it is uninstalled. The roster has no delete step, so `destroy` drains nothing;
+ * except on a ForeignServer, whose cluster lives on.
  */
 export class Roster extends pulumi.ComponentResource {
   /** Resolves once the list is in line. */
@@ -55,7 +58,7 @@ export class Roster extends pulumi.ComponentResource {
       {
         shell,
         script: "roster",
-        actions: { create: "reconcile" },
+        actions: { create: "reconcile", delete: args.master.service ? undefined : "dissolve" },
         data: {
           revision: revision.hex,
           kubeconfig: kubeconfigPath(userConfig),
@@ -66,7 +69,12 @@ export class Roster extends pulumi.ComponentResource {
           drain_limit: identity.timeouts.drain,
         },
       },
-      { parent: this, dependsOn: [args.master, ...args.after].map(({ service }) => service) },
+      {
+        parent: this,
+        dependsOn: [args.master, ...args.after].flatMap(({ service }) => service ?? []),
+        // It is the first to be deleted. On a node's own resources, this would keep a failed add from being cleared.
+        protect: Object.values(args.wanted).some(({ protect }) => protect) || undefined,
+      },
     );
     this.done = command.stdout.apply(() => true);
     this.registerOutputs();

@@ -4,20 +4,22 @@ import { resolveUserPath } from "../paths";
 import { mapValues, withoutUndefined } from "../records";
 import type { Spec, SshSpec } from "./schema";
 
-/** Replaces each `keyPath` by the key itself, so that the spec needs no local file from here on. */
+/** Replaces each `keyPath` and `keyEnv` by the key itself, so that the spec needs no local file from here on. */
 export function inlineKeys(spec: Spec, baseDir: string): { spec: Spec; problems: Problem[] } {
   const problems: Problem[] = [];
 
   function inline<T extends { ssh?: SshSpec | undefined }>(holder: T, prefix: string): T {
     if (!holder.ssh) return holder;
-    const { keyPath, ...ssh } = holder.ssh;
+    const { keyPath, keyEnv, ...ssh } = holder.ssh;
     try {
-      if (keyPath && ssh.key) throw new Error("give key or keyPath, not both");
-      const text = keyPath ? readKeyFile(resolveUserPath(baseDir, keyPath)) : ssh.key;
+      if ([ssh.key, keyPath, keyEnv].filter(Boolean).length > 1)
+        throw new Error(`give key or keyPath${keyEnv ? " or keyEnv" : ""}, not both`);
+      const fromEnv = keyEnv && readKeyVariable(keyEnv);
+      const text = keyPath ? readKeyFile(resolveUserPath(baseDir, keyPath)) : (fromEnv ?? ssh.key);
       return { ...holder, ssh: withoutUndefined({ ...ssh, key: text && cleanKey(text) }) };
     } catch (error) {
       problems.push({
-        path: `${prefix}ssh.${keyPath ? "keyPath" : "key"}`,
+        path: `${prefix}ssh.${keyPath ? "keyPath" : keyEnv ? "keyEnv" : "key"}`,
         message: messageOf(error),
       });
       return holder;
@@ -26,13 +28,21 @@ export function inlineKeys(spec: Spec, baseDir: string): { spec: Spec; problems:
 
   const withDefaults = inline(spec, "");
   const nodes = spec.nodes && mapValues(spec.nodes, (node, name) => inline(node, `nodes.${name}.`));
-  return { spec: withoutUndefined({ ...withDefaults, nodes }), problems };
+  const join = spec.join && inline(spec.join, "join.");
+  return { spec: withoutUndefined({ ...withDefaults, nodes, join }), problems };
 }
 
 function readKeyFile(file: string): string {
   // The file system's error would repeat the "path".
   if (file.includes("PRIVATE KEY")) throw new Error("holds a key, not a path; use ssh.key");
   return readFileSync(file, "utf8");
+}
+
+function readKeyVariable(name: string): string {
+  if (!/^\w+$/.test(name)) throw new Error("expected the name of an environment variable");
+  const key = process.env[name];
+  if (!key) throw new Error(`the environment variable ${name} is not set`);
+  return key;
 }
 
 function cleanKey(text: string): string {

@@ -6,6 +6,7 @@ const nodeMemory = z.object({
   role: z.enum(roles),
   cloud: z.string(),
   group: z.string().optional(),
+  protect: z.boolean().optional(),
   host: z.string(),
   port: z.number(),
   hostKey: z.string().optional(),
@@ -39,6 +40,10 @@ export const memorySchema = z.object({
   namePrefix: z.string(),
   /** On a cloud: the master's first machine, and what a later one needs to join its peers. */
   founder: z.object({ machine: z.string(), caHash: z.string(), kubeconfig: z.string() }).optional(),
+  /** The server that the nodes joined, when k3span did not build it. */
+  joined: z
+    .object({ host: z.string(), hasLogin: z.boolean(), hostKey: z.string().optional() })
+    .optional(),
   nodes: z.record(z.string(), nodeMemory),
 });
 

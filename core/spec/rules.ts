@@ -8,6 +8,7 @@ import type { Spec } from "./schema";
 export function ruleProblems(spec: Spec): Problem[] {
   return [
     ...roleProblems(spec),
+    ...joinProblems(spec),
     ...sharedHosts(spec),
     ...capacityProblems(spec),
     ...configProblems(spec),
@@ -15,8 +16,31 @@ export function ruleProblems(spec: Spec): Problem[] {
 }
 
 export function missingMaster(spec: Spec): Problem[] {
+  if (spec.join) return missingAccess(spec);
   if (Object.values(spec.nodes ?? {}).some(({ role }) => role === "master")) return [];
   return [{ path: "nodes", message: "no node has the role master; a cluster starts with one" }];
+}
+
+function missingAccess({ join, nodes = {}, manifests = [] }: Spec): Problem[] {
+  const needs = {
+    "join.token": !join?.token && Object.keys(nodes).length > 0 && "nodes need the token of",
+    "join.ssh": !join?.ssh && manifests.length > 0 && "manifests need a login on",
+  };
+  return Object.entries(needs).flatMap(([path, need]) =>
+    need ? [{ path, message: `${need} the server at ${join?.host}` }] : [],
+  );
+}
+
+function joinProblems({ join, nodes = {}, apiLoadBalancer, apiEndpoint }: Spec): Problem[] {
+  const paths = [
+    ...Object.keys(nodes)
+      .filter((name) => nodes[name]?.role === "master")
+      .map((name) => `nodes.${name}.role`),
+    ...(apiLoadBalancer ? ["apiLoadBalancer"] : []),
+    ...(apiEndpoint ? ["apiEndpoint"] : []),
+  ];
+  const message = `is for a cluster that k3span founds, and this one joins the server at ${join?.host}`;
+  return join ? paths.map((path) => ({ path, message })) : [];
 }
 
 function roleProblems(spec: Spec): Problem[] {

@@ -19,11 +19,14 @@ const ssh = z.strictObject({
   user: value.text.optional(),
   port: value.wholeNumber(1, 65535).optional(),
   keyPath: value.text.optional(),
+  keyEnv: value.text.optional(),
   key: value.text.optional(),
   passphrase: value.text.optional(),
   password: value.text.optional(),
   sudoPassword: value.text.regex(/^[^\n]*$/, "must be one line").optional(),
 });
+
+const hostSsh = ssh.extend({ hostKey: value.hostKey.optional() });
 
 const tags = z.record(value.text, scalar.transform(String));
 
@@ -31,7 +34,8 @@ const anyNode = z.strictObject({
   role: value.oneOf(roles),
   group: value.nodeName.optional(),
   privateNetwork: value.text.optional(),
-  ssh: ssh.extend({ hostKey: value.hostKey.optional() }).optional(),
+  ssh: hostSsh.optional(),
+  protect: value.flag.optional(),
   ha: value.flag.optional(),
   labels: value.labels.optional(),
   taints: z.array(value.taint).optional(),
@@ -130,6 +134,13 @@ export const specSchema = z.strictObject({
   apiEndpoint: network.endpoint.optional(),
   tags: tags.optional(),
   clouds: cloudDefaults.optional(),
+  join: z
+    .strictObject({
+      host: value.host,
+      token: z.string().trim().regex(/^\S+$/, "must not be empty or hold white space").optional(),
+      ssh: hostSsh.optional(),
+    })
+    .optional(),
   nodes: z.record(value.nodeName, nodeSchema).optional(),
   manifests: z.array(manifestFolderSchema).optional(),
 });

@@ -17,12 +17,39 @@ export function checkTransition(spec: Spec, memory: ClusterMemory | undefined): 
   if (!memory) return;
   const problems = [
     ...settingProblems(spec, memory),
+    ...joinProblems(spec, memory),
     ...nodeProblems(spec, memory),
+    ...removalProblems(
+      Object.keys(memory.nodes).filter((name) => !Object.hasOwn(spec.nodes ?? {}, name)),
+      memory,
+    ),
     ...machineProblems(spec, memory),
   ];
   if (problems.length > 0) {
     throw problemsError("refused", "The running cluster cannot take this change", problems);
   }
+}
+
+/** Why these nodes cannot leave. */
+export function removalProblems(leaving: readonly string[], memory: ClusterMemory): Problem[] {
+  return leaving.flatMap((name) => {
+    const { protect, role } = memory.nodes[name] ?? {};
+    const message = protect
+      ? 'is protected. First apply it without "protect", in its stack file or by "add-node --update"'
+      : role === "ha" &&
+        memory.joined?.hasLogin === false &&
+        `would stay in etcd, as k3span has no login on ${memory.joined.host}. First give it one (--master-ssh-user, or join.ssh)`;
+    return message ? [{ path: `nodes.${name}`, message }] : [];
+  });
+}
+
+function joinProblems({ join }: Spec, { joined }: ClusterMemory): Problem[] {
+  if (join?.host !== joined?.host) {
+    const was = joined ? `joined the server at ${joined.host}` : "has a master of its own";
+    return [{ path: "join", message: `this cluster ${was}; another server needs another stack` }];
+  }
+  if (!joined?.hasLogin || join?.ssh) return [];
+  return [{ path: "join.ssh", message: "can be changed but not dropped, since removals need it" }];
 }
 
 function settingProblems(spec: Spec, memory: ClusterMemory): Problem[] {

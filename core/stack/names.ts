@@ -4,6 +4,7 @@ import type { Role } from "../spec/schema";
 export const resourceTypes = {
   cluster: "k3span:index:Cluster",
   identity: "k3span:index:ClusterIdentity",
+  foreignServer: "k3span:index:ForeignServer",
   machine: "k3span:index:Machine",
   roster: "k3span:index:Roster",
   workloads: "k3span:index:Workloads",

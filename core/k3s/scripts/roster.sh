@@ -1,5 +1,6 @@
 #!/bin/sh
 # reconcile: makes Kubernetes' list of nodes match the wanted one. It runs on a server.
+# dissolve: retires all of k3span's nodes.
 # Data: kubeconfig, selector, ready_limit, drain_limit, and
 #   wanted: a line for each node, "NAME MACHINE@LABELS;TAINTS", both lists separated by commas;
 #   spared: names to leave as they are.
@@ -16,10 +17,10 @@ kube() {
 # Rides out the moments without a leader that follow a change to etcd.
 api() {
   for _ in 1 2 3 4 5 6 7 8 9 10; do
-    if kube --request-timeout 20s "$@" 2>"$notes/api-error"; then return; fi
+    if { error=$(kube --request-timeout 20s "$@" 2>&1 >&3); } 3>&1; then return; fi
     sleep 3
   done
-  fail "'kubectl $*' failed on server $server: $(tail -n3 "$notes/api-error")"
+  fail "'kubectl $*' failed on server $server: $(echo "$error" | tail -n3)"
 }
 
 # A line for each of this cluster's Nodes: "NAME|READY|IN ETCD|APPLIED".
@@ -120,8 +121,10 @@ $(kube get node $waiting -o 'custom-columns=:metadata.name,:status.conditions[?(
   done
 }
 
+[ "$1" = reconcile ] || wanted='' spared=''
 live=$(list_nodes)
 # Newcomers first, so that drained pods have somewhere to go.
 admit_newcomers
-echo "$wanted" | cut -d@ -f1 >"$notes/admitted"
+# A server that k3span did not build has no notes, and gets none.
+[ ! -d "$notes" ] || echo "$wanted" | cut -d@ -f1 >"$notes/admitted"
 retire_leavers

@@ -1,0 +1,74 @@
+import * as pulumi from "@pulumi/pulumi";
+import * as k3s from "../core/k3s/config";
+import { scriptResult } from "../core/k3s/host-script";
+import { apiUrl, portableKubeconfig } from "../core/k3s/kubeconfig";
+import type { K3sConfig } from "../core/spec/schema";
+import { resourceTypes } from "../core/stack/names";
+import type { ClusterIdentity } from "./cluster-identity";
+import { hostCommand, type Shell } from "./host-command";
+import type { Joinable } from "./joining-node";
+import type { Machine } from "./machine";
+import { pinConnection } from "./pinned-connection";
+
+export interface ForeignServerArgs {
+  /** What the joining nodes share. Its `config` must be that of the server's cluster. */
+  readonly identity: ClusterIdentity;
+  /** The name or address that nodes and users reach the server by. */
+  readonly host: string;
+  /** The token that joins it. @default none, and no node can join */
+  readonly token?: pulumi.Input<string> | undefined;
+  /** A login there. @default none, and so no kubeconfig and no Roster */
+  readonly machine?: Machine | undefined;
+}
+
+/** A k3s server that k3span did not build. Nodes can join it, and nothing on it is changed. */
+export class ForeignServer extends pulumi.ComponentResource implements Joinable {
+  readonly identity: ClusterIdentity;
+  readonly userConfig: K3sConfig;
+  readonly publicAddress: pulumi.Output<string>;
+  readonly apiEndpoint: pulumi.Output<string>;
+  /** The admin's kubeconfig, a secret; empty without a login. */
+  readonly kubeconfig: pulumi.Output<string> = pulumi.secret("");
+  /** Runs scripts on the server, under the pinned key. */
+  readonly shell: Shell | undefined;
+  private readonly token: pulumi.Output<string>;
+
+  constructor(name: string, args: ForeignServerArgs, opts?: pulumi.ComponentResourceOptions) {
+    super(resourceTypes.foreignServer, name, {}, opts);
+    const { identity, host, machine } = args;
+    const url = apiUrl(host, k3s.apiPort(identity.config));
+    this.identity = identity;
+    this.userConfig = identity.config;
+    this.publicAddress = pulumi.output(host);
+    this.apiEndpoint = pulumi.output(url);
+    this.token = pulumi.secret(args.token ?? "");
+
+    if (machine) {
+      const sudoPassword = machine.sudoPassword ?? machine.connection.password;
+      const { connection, ignoreChanges } = pinConnection(name, host, machine, this);
+      const access = hostCommand(
+        `${name}/access`,
+        {
+          shell: { node: host, connection, sudoPassword },
+          script: "access",
+          actions: { create: "read" },
+          data: {
+            kubeconfig: k3s.kubeconfigPath(identity.config),
+            data_dir: k3s.dataDir(identity.config),
+          },
+        },
+        { parent: this, ignoreChanges, additionalSecretOutputs: ["stdout"] },
+      );
+      this.shell = { node: host, connection: access.connection, sudoPassword };
+      this.kubeconfig = pulumi.secret(access.stdout).apply((stdout) => {
+        const fromHost = Buffer.from(scriptResult(stdout, "kubeconfig") ?? "", "base64").toString();
+        return portableKubeconfig(fromHost, identity.clusterName, url);
+      });
+    }
+    this.registerOutputs();
+  }
+
+  joinConfig(): Record<"server" | "token", pulumi.Output<string>> {
+    return { server: this.apiEndpoint, token: this.token };
+  }
+}
