@@ -13,17 +13,14 @@ import {
   type Ownership,
   recordOutput,
 } from "./core/stack/record";
-import { readRequest, type Request, requestVariable } from "./core/stack/request";
+import { readRequest, type Request } from "./core/stack/request";
 
 type RequestOf<Kind> = Extract<Request, { kind: Kind }>;
 
 export = (): Promise<pulumi.Inputs> => run().catch(throwForUser);
 
 function run(): Promise<pulumi.Inputs> {
-  const requestFile = process.env[requestVariable];
-  const request: Request = requestFile
-    ? readRequest(requestFile)
-    : { kind: "up", projectDir: process.cwd() };
+  const request = readRequest(process.env) ?? { kind: "up", projectDir: process.cwd() };
   if (request.kind === "manifests") return deployManifests(request);
   return request.kind === "nodes" ? changeNodes(request) : applyStackFile(request);
 }
@@ -88,7 +85,7 @@ function declareCluster(ownership: Ownership, args: ClusterArgs): pulumi.Inputs 
 async function deployManifests({
   cluster,
   set,
-  folder,
+  manifests,
 }: RequestOf<"manifests">): Promise<pulumi.Inputs> {
   const { reference, record } = await openStack(cluster);
   if (!record)
@@ -96,7 +93,7 @@ async function deployManifests({
   const { objects } = new Workloads(rootName, {
     kubeconfig: reference.requireOutput("kubeconfig") as pulumi.Output<string>,
     clusterId: record.memory.clusterId,
-    manifests: [folder],
+    manifests,
     setName: `manifests.${set}`,
   });
   return { objects };

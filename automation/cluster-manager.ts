@@ -1,20 +1,48 @@
+import { K3spanError } from "../core/errors";
+import { withoutUndefined } from "../core/records";
+import { stackFileSchema } from "../core/stack/json-schema";
 import type { ClusterOutputs } from "../core/stack/outputs";
-import { type Context, createContext, type ManagerOptions } from "./context";
-import { withWorkspace } from "./engine/workspace";
-import { addNode, type AddNodeOptions, type AddNodeResult } from "./operations/add-node";
-import { type ClusterOptions, runningCluster } from "./operations/clusters";
+import { addFlat, type AddFlatOptions, type AddFlatResult } from "./compat/add-flat";
+import { type CallOptions, type Context, createContext, type ManagerOptions } from "./context";
 import {
-  deployManifests,
-  type DeployManifestsOptions,
-  type DeployManifestsResult,
-} from "./operations/deploy-manifests";
+  addNode,
+  type AddNodeOptions,
+  type AddNodeResult,
+  addNodes,
+  type AddNodesOptions,
+  type AddNodesResult,
+} from "./operations/add-node";
+import { type ClusterOptions, outputs } from "./operations/clusters";
+import { deployManifests, type DeployManifestsOptions } from "./operations/deploy-manifests";
 import { destroy, type DestroyOptions, type DestroyResult } from "./operations/destroy";
 import { env, type EnvOptions, type EnvResult } from "./operations/env";
+import { exportCluster, type ExportResult } from "./operations/export";
+import { init, type InitOptions, type InitResult } from "./operations/init";
+import { inventory, type InventoryOptions, type InventoryResult } from "./operations/inventory";
+import {
+  kubeconfig,
+  saveKubeconfig,
+  type SaveKubeconfigOptions,
+  type SaveKubeconfigResult,
+} from "./operations/kubeconfig";
+import { list, type ListOptions, type ListResult } from "./operations/list";
+import { logs, type LogsOptions, type LogsResult } from "./operations/logs";
+import type { SetResult } from "./operations/manifest-sets";
+import {
+  createRegistrySecrets,
+  type RegistrySecretsOptions,
+  type RegistrySecretsResult,
+} from "./operations/registry-secrets";
+import { remote, type RemoteOptions, type RemoteResult } from "./operations/remote";
+import { removeManifests, type RemoveManifestsOptions } from "./operations/remove-manifests";
 import {
   removeNode,
   type RemoveNodeOptions,
   type RemoveNodeResult,
 } from "./operations/remove-node";
+import { ssh, type SshOptions, type SshResult } from "./operations/ssh";
+import { status, type StatusResult } from "./operations/status";
+import { unlock, type UnlockOptions, type UnlockResult } from "./operations/unlock";
 import { up, type UpOptions, type UpResult } from "./operations/up";
 
 /** Operates the clusters of one Pulumi backend. Its methods reject with a K3spanError. */
@@ -25,46 +53,140 @@ export class ClusterManager {
     this.context = createContext(options);
   }
 
-  /** Adds a node and waits until it is Ready. A master founds its cluster. */
-  addNode(options: AddNodeOptions): Promise<AddNodeResult> {
-    return addNode(this.context, options);
+  /** Adds a node, or a group by `count`, and waits until it is Ready. A master founds its cluster. */
+  addNode(options: AddNodeOptions & CallOptions): Promise<AddNodeResult> {
+    return this.call<AddNodeOptions, AddNodeResult>(addNode, options);
+  }
+
+  /** Adds several nodes in one update. */
+  addNodes(options: AddNodesOptions & CallOptions): Promise<AddNodesResult> {
+    return this.call(addNodes, options);
+  }
+
+  /** Adds the nodes of a request in cluster-builder's form, and answers with its outputs too. */
+  addFlat(options: AddFlatOptions & CallOptions): Promise<AddFlatResult> {
+    return this.call(addFlat, options);
   }
 
   /** Drains nodes that `addNode` added, takes them out of the cluster and uninstalls them. */
-  removeNode(options: RemoveNodeOptions): Promise<RemoveNodeResult> {
-    return removeNode(this.context, options);
+  removeNode(options: RemoveNodeOptions & CallOptions): Promise<RemoveNodeResult> {
+    return this.call(removeNode, options);
   }
 
   /** Applies a folder of manifests as a named set. */
-  deployManifests(options: DeployManifestsOptions): Promise<DeployManifestsResult> {
-    return deployManifests(this.context, options);
+  deployManifests(options: DeployManifestsOptions & CallOptions): Promise<SetResult> {
+    return this.call(deployManifests, options);
+  }
+
+  /** Deletes the objects that a set made. */
+  removeManifests(options: RemoveManifestsOptions & CallOptions): Promise<SetResult> {
+    return this.call(removeManifests, options);
+  }
+
+  /** Keeps a namespace's image pull secrets, as the set `regcred-NAMESPACE`. */
+  createRegistrySecrets(
+    options: RegistrySecretsOptions & CallOptions,
+  ): Promise<RegistrySecretsResult> {
+    return this.call(createRegistrySecrets, options);
   }
 
   /** Applies the cluster's stack file, as `pulumi up` does. */
-  up(options: UpOptions): Promise<UpResult> {
-    return up(this.context, options);
+  up(options: UpOptions & CallOptions): Promise<UpResult> {
+    return this.call(up, options);
   }
 
-  /** Deletes the cluster's manifest sets, and uninstalls k3s from all its hosts. */
-  destroy(options: DestroyOptions): Promise<DestroyResult> {
-    return destroy(this.context, options);
+  /** Deletes the cluster's manifest sets and machines, and uninstalls k3s from its edge hosts. */
+  destroy(options: DestroyOptions & CallOptions): Promise<DestroyResult> {
+    return this.call(destroy, options);
+  }
+
+  /** Runs `up` or `destroy` on Pulumi Cloud Deployments. It uses the process's own login. */
+  remote(options: RemoteOptions & CallOptions): Promise<RemoteResult> {
+    return this.call(remote, options);
+  }
+
+  /** Clears the locks of callers that died elsewhere. */
+  unlock(options: UnlockOptions & CallOptions): Promise<UnlockResult> {
+    return this.call(unlock, options);
+  }
+
+  /** The backend's clusters, from their state alone. */
+  list(options: ListOptions & CallOptions = {}): Promise<ListResult> {
+    return this.call(list, options);
+  }
+
+  /** Compares the cluster's spec with its machines and with Kubernetes. It changes nothing. */
+  status(options: ClusterOptions & CallOptions): Promise<StatusResult> {
+    return this.call(status, options);
   }
 
   /** The cluster's outputs, with its secrets. */
-  outputs({ cluster }: ClusterOptions): Promise<ClusterOutputs> {
-    return withWorkspace(
-      this.context,
-      async (workspace) => (await runningCluster(workspace, cluster)).outputs,
-    );
+  outputs(options: ClusterOptions & CallOptions): Promise<ClusterOutputs> {
+    return this.call(outputs, options);
   }
 
   /** The admin's kubeconfig, a secret. */
-  async kubeconfig(options: ClusterOptions): Promise<string> {
-    return (await this.outputs(options)).kubeconfig;
+  kubeconfig(options: ClusterOptions & CallOptions): Promise<string> {
+    return this.call(kubeconfig, options);
+  }
+
+  /** Writes the kubeconfig to a file that only its owner can read, or merges it into one. */
+  saveKubeconfig(options: SaveKubeconfigOptions & CallOptions): Promise<SaveKubeconfigResult> {
+    return this.call(saveKubeconfig, options);
+  }
+
+  /** The nodes' groups, names and addresses, for Ansible or a shell. */
+  inventory(options: InventoryOptions & CallOptions): Promise<InventoryResult> {
+    return this.call(inventory, options);
+  }
+
+  /** The whole cluster, added nodes included, as a stack file. */
+  export(options: ClusterOptions & CallOptions): Promise<ExportResult> {
+    return this.call(exportCluster, options);
+  }
+
+  /** Runs a command or a shell on a node, as its login user. */
+  ssh(options: SshOptions & CallOptions): Promise<SshResult> {
+    return this.call(ssh, options);
+  }
+
+  /** k3s's journal on a node. */
+  logs(options: LogsOptions & CallOptions): Promise<LogsResult> {
+    return this.call(logs, options);
+  }
+
+  /** Writes a commented stack file to start from. */
+  init(options: InitOptions & CallOptions): Promise<InitResult> {
+    return this.call(init, options);
+  }
+
+  /** The JSON Schema of a stack file. */
+  schema(): object {
+    return stackFileSchema();
   }
 
   /** What plain `pulumi` needs to open the same state. */
-  env(options: EnvOptions = {}): Promise<EnvResult> {
-    return env(this.context, options);
+  env(options: EnvOptions & CallOptions = {}): Promise<EnvResult> {
+    return this.call(env, options);
+  }
+
+  private async call<Options, Result>(
+    operation: (context: Context, options: Options) => Result | Promise<Result>,
+    { lockTimeout, onProgress: report, signal, ...options }: Options & CallOptions,
+  ): Promise<Result> {
+    const context = {
+      ...this.context,
+      ...withoutUndefined({ lockTimeout, report, signal }),
+    } as Context;
+    try {
+      context.signal?.throwIfAborted();
+      return await operation(context, options as Options);
+    } catch (error) {
+      if (!context.signal?.aborted || (error as K3spanError).code === "aborted") throw error;
+      throw new K3spanError(
+        "aborted",
+        "Stopped. What was done is saved, and the same call resumes it.",
+      );
+    }
   }
 }

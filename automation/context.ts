@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import path from "node:path";
+import { cloudCredentials } from "./compat/environment";
 import { type Backend, chooseBackend } from "./engine/backend";
 import { findProject, type Project } from "./engine/project";
 
@@ -9,20 +10,27 @@ export interface Progress {
   readonly node?: string | undefined;
   /** What is being done, in words. */
   readonly step: string;
-  readonly state: "started" | "done" | "failed" | "warning";
+  /** Each `started` is followed by `done` or `failed`. `output` is a line that stands alone. */
+  readonly state: "started" | "done" | "failed" | "warning" | "output";
 }
 
-export interface ManagerOptions {
+/** What every method takes beside its own options. The manager's are the defaults. */
+export interface CallOptions {
+  /** Seconds to wait while another caller has the cluster. @default 600 */
+  readonly lockTimeout?: number | undefined;
+  /** Hears of each step. The library itself prints nothing. */
+  readonly onProgress?: ((progress: Progress) => void) | undefined;
+  /** Stops the call once the steps under way are done and saved. The same call resumes it. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface ManagerOptions extends CallOptions {
   /** The project folder. @default the current one if it is a k3span project, else one under `home` */
   readonly dir?: string | undefined;
   /** Holds the default project, state and passphrase. @default $K3SPAN_HOME, or ~/.k3span */
   readonly home?: string | undefined;
   /** Variables for Pulumi, over the process's own. */
   readonly env?: Readonly<Record<string, string>> | undefined;
-  /** Seconds to wait while another caller has the cluster. @default 600 */
-  readonly lockTimeout?: number | undefined;
-  /** Hears of each step. The library itself prints nothing. */
-  readonly onProgress?: ((progress: Progress) => void) | undefined;
 }
 
 /** Where an operation finds the project and the state. Making one changes nothing. */
@@ -32,11 +40,12 @@ export interface Context {
   readonly env: Readonly<Record<string, string>>;
   readonly lockTimeout: number;
   readonly report: (progress: Progress) => void;
+  readonly signal: AbortSignal | undefined;
 }
 
 export function createContext(options: ManagerOptions): Context {
-  const env = { ...options.env };
-  const visible = { ...process.env, ...env };
+  const visible = { ...process.env, ...options.env };
+  const env = { ...cloudCredentials(visible), ...options.env };
   const home = path.resolve(
     options.home ?? (visible.K3SPAN_HOME || path.join(homedir(), ".k3span")),
   );
@@ -47,5 +56,6 @@ export function createContext(options: ManagerOptions): Context {
     env,
     lockTimeout: options.lockTimeout ?? 600,
     report: options.onProgress ?? (() => undefined),
+    signal: options.signal,
   };
 }

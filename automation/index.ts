@@ -1,12 +1,40 @@
 export { type ErrorCode, K3spanError } from "../core/errors";
 export type { ClusterOutputs, NodeInfo } from "../core/stack/outputs";
 export { ClusterManager } from "./cluster-manager";
-export type { ManagerOptions, Progress } from "./context";
+export type { AddFlatOptions, AddFlatResult, FlatOutputs } from "./compat/add-flat";
+export type { CallOptions, ManagerOptions, Progress } from "./context";
+export type { LockHolder } from "./engine/locks";
 export type { Changes } from "./engine/update-log";
-export type { AddNodeOptions, AddNodeResult } from "./operations/add-node";
+export type { Inventory, InventoryFormat } from "./inventory/formats";
+export type {
+  AddNodeOptions,
+  AddNodeResult,
+  AddNodesOptions,
+  AddNodesResult,
+  NewNode,
+} from "./operations/add-node";
 export type { ClusterOptions, ClusterSummary } from "./operations/clusters";
-export type { DeployManifestsOptions, DeployManifestsResult } from "./operations/deploy-manifests";
+export type { DeployManifestsOptions } from "./operations/deploy-manifests";
 export type { DestroyOptions, DestroyResult } from "./operations/destroy";
 export type { EnvOptions, EnvResult } from "./operations/env";
+export type { ExportResult } from "./operations/export";
+export type { InitOptions, InitResult } from "./operations/init";
+export type { InventoryOptions, InventoryResult } from "./operations/inventory";
+export type { SaveKubeconfigOptions, SaveKubeconfigResult } from "./operations/kubeconfig";
+export type { ListedCluster, ListOptions, ListResult } from "./operations/list";
+export type { LogsOptions, LogsResult } from "./operations/logs";
+export type { SetResult } from "./operations/manifest-sets";
+export type {
+  RegistryLogin,
+  RegistrySecretsOptions,
+  RegistrySecretsResult,
+} from "./operations/registry-secrets";
+export type { RemoteOptions, RemoteResult } from "./operations/remote";
+export type { RemoveManifestsOptions } from "./operations/remove-manifests";
 export type { RemoveNodeOptions, RemoveNodeResult } from "./operations/remove-node";
+export type { SshOptions, SshResult } from "./operations/ssh";
+export type { NodeStatus, StatusResult } from "./operations/status";
+export type { UnlockOptions, UnlockResult } from "./operations/unlock";
 export type { UpOptions, UpResult } from "./operations/up";
+export type { Action, PlannedStep } from "./plan";
+export type { Finding, NodeState } from "./status/judge";

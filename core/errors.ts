@@ -1,6 +1,13 @@
 /** Why a call failed. Callers may rely on these names. */
 export type ErrorCode =
-  "invalid-input" | "refused" | "not-found" | "busy" | "unreachable" | "update-failed" | "engine";
+  | "invalid-input"
+  | "refused"
+  | "not-found"
+  | "busy"
+  | "unreachable"
+  | "update-failed"
+  | "engine"
+  | "aborted";
 
 /** A failure whose message is meant for the user, as it stands. */
 export class K3spanError extends Error {

@@ -1,7 +1,19 @@
+// The commands that change a cluster, apart from add-node.
 import type { Command } from "commander";
-import { quote } from "shlex";
-import type { Changes } from "../engine/update-log";
-import { type CommonFlags, confirm, managerFor, print, subcommand } from "./shared";
+import { K3spanError } from "../../core/errors";
+import type { UnlockResult } from "../operations/unlock";
+import { withManager } from "./session";
+import { type CommonFlags, confirm, print, subcommand } from "./shared";
+import { changeCounts, objectLines, planLines } from "./text";
+
+interface RemoteFlags extends CommonFlags {
+  readonly remote?: boolean;
+  readonly org?: string;
+  readonly gitUrl?: string;
+  readonly gitBranch?: string;
+  readonly gitCommit?: string;
+  readonly gitDir?: string;
+}
 
 export function defineCommands(program: Command): void {
   subcommand(program, "remove-node <names...>", {
@@ -11,110 +23,134 @@ export function defineCommands(program: Command): void {
     changes: true,
   }).action(removeNode);
 
-  subcommand(program, "deploy-manifests <folder>", {
-    summary: "Apply a folder of manifests as a set, pruning what has left it",
-    example: "deploy-manifests ./examples/hello --cluster farm",
+  withRemoteFlags(
+    subcommand(program, "up", {
+      summary: "Apply the cluster's stack file, as pulumi up does",
+      example: "up --cluster dev --dry-run",
+      cluster: "required",
+      changes: true,
+    }),
+  ).action(up);
+
+  withRemoteFlags(
+    subcommand(program, "destroy", {
+      summary: "Delete the cluster with its machines, and uninstall k3s from its hosts",
+      example: "destroy --cluster farm --yes",
+      cluster: "required",
+      changes: true,
+    }),
+  ).action(destroy);
+
+  subcommand(program, "unlock", {
+    summary: "Name the holder of the cluster's lock, and clear the lock",
+    example: "unlock --cluster farm --dry-run",
     cluster: "required",
     changes: true,
-  })
-    .option("--name <set>", "the set's name (default: the folder's)")
-    .option("--no-wait", "do not wait for pods to be ready")
-    .action(deployManifests);
+  }).action(unlock);
+}
 
-  subcommand(program, "up", {
-    summary: "Apply the cluster's stack file, as pulumi up does",
-    example: "up --cluster dev --dry-run",
-    cluster: "required",
-    changes: true,
-  }).action(up);
-
-  subcommand(program, "destroy", {
-    summary: "Delete the cluster, and uninstall k3s from all its hosts",
-    example: "destroy --cluster farm --yes",
-    cluster: "required",
-    changes: true,
-  }).action(destroy);
-
-  subcommand(program, "kubeconfig", {
-    summary: "Print the admin's kubeconfig, which is a secret",
-    example: "kubeconfig --cluster farm | install -m 600 /dev/stdin farm.yaml",
-    cluster: "required",
-  }).action(kubeconfig);
-
-  subcommand(program, "env", {
-    summary: "Print the variables with which plain pulumi opens the same state",
-    example: "env --cluster farm",
-    cluster: "optional",
-  }).action(env);
+function withRemoteFlags(command: Command): Command {
+  return command
+    .option("--remote", "run on Pulumi Cloud Deployments, from Git")
+    .option("--org <name>", "with --remote: the stack's organization")
+    .option("--git-url <url>", "with --remote (default: that of the stack's deployment settings)")
+    .option("--git-branch <branch>", "with --remote")
+    .option("--git-commit <hash>", "with --remote")
+    .option("--git-dir <folder>", "with --remote: the project's folder in the repository");
 }
 
 async function removeNode(names: string[], flags: CommonFlags): Promise<void> {
   const { cluster, dryRun } = flags;
   await confirm(flags, `drain ${names.join(", ")} and delete k3s with its data there`);
-  const result = await (await managerFor(flags)).removeNode({ cluster, names, dryRun });
+  const result = await withManager(flags, (it) => it.removeNode({ cluster, names, dryRun }));
   const removed = result.removed.join(", ");
-  const done = dryRun
-    ? `Would drain and uninstall ${removed}.`
-    : `Removed ${removed} from ${cluster}.`;
-  print(flags, result, removed ? done : `${names.join(", ")}: removed already.`);
+  const done = dryRun ? planLines(result.plan) : [`Removed ${removed} from ${cluster}.`];
+  print(flags, result, ...(removed ? done : [`${names.join(", ")}: removed already.`]));
 }
 
-async function deployManifests(
-  folder: string,
-  flags: CommonFlags & { name?: string; wait: boolean },
-): Promise<void> {
-  const { cluster, name, wait, dryRun } = flags;
-  const result = await (
-    await managerFor(flags)
-  ).deployManifests({ cluster, folder, name, wait, dryRun });
-  print(flags, result, ...changeLines("Objects", result.objects, result.dryRun));
-}
-
-async function up(flags: CommonFlags): Promise<void> {
+async function up(flags: RemoteFlags): Promise<void> {
   const { cluster, dryRun } = flags;
-  const manager = await managerFor(flags);
+  if (isRemote(flags)) {
+    await confirm(flags, `apply the stack file in Git to ${cluster}, with no preview`);
+    return remote("up", flags);
+  }
   if (!dryRun && !flags.yes) {
-    const { nodes, objects } = (await manager.up({ cluster, dryRun: true })).changes;
-    const leaving = [...nodes.deleted.map((name) => `node ${name}`), ...objects.deleted];
+    const { changes, plan } = await withManager(flags, (it) => it.up({ cluster, dryRun: true }));
+    const leaving = [
+      ...changes.nodes.deleted.map((name) => `node ${name}`),
+      ...plan
+        .filter(({ action }) => action === "replace-machine")
+        .map(({ node }) => `the machine of ${node}`),
+      ...changes.objects.deleted,
+    ];
     if (leaving.length > 0) await confirm(flags, `delete ${leaving.join(", ")}`);
   }
-  const result = await manager.up({ cluster, dryRun });
-  const { nodes, objects } = result.changes;
+  const result = await withManager(flags, (it) => it.up({ cluster, dryRun }));
   print(
     flags,
     result,
-    ...changeLines("Nodes", nodes, result.dryRun),
-    ...changeLines("Objects", objects, result.dryRun),
+    ...(dryRun ? planLines(result.plan) : []),
+    changeCounts("Nodes", result.changes.nodes, result.dryRun),
+    ...objectLines(result.changes.objects, result.dryRun),
   );
 }
 
-async function destroy(flags: CommonFlags): Promise<void> {
+async function destroy(flags: RemoteFlags): Promise<void> {
   const { cluster, dryRun } = flags;
   await confirm(flags, `delete cluster ${cluster} with all its data`);
-  const result = await (await managerFor(flags)).destroy({ cluster, dryRun });
-  const nodes = result.removed.join(", ") || "none";
-  print(flags, result, `${dryRun ? "Would destroy" : "Destroyed"} ${cluster}. Nodes: ${nodes}.`);
-}
-
-async function kubeconfig(flags: CommonFlags): Promise<void> {
-  const text = await (await managerFor(flags)).kubeconfig({ cluster: flags.cluster });
-  print(flags, { kubeconfig: text }, text.trimEnd());
-}
-
-async function env(flags: Partial<CommonFlags>): Promise<void> {
-  const result = await (await managerFor(flags)).env({ cluster: flags.cluster });
-  const exports = Object.entries(result.env).map(
-    ([name, value]) => `export ${name}=${quote(value)}`,
+  if (isRemote(flags)) return remote("destroy", flags);
+  const result = await withManager(flags, (it) => it.destroy({ cluster, dryRun }));
+  const sets = result.manifestSets.map((name) => `The manifest set ${name} would be deleted`);
+  print(
+    flags,
+    result,
+    `${dryRun ? "Would destroy" : "Destroyed"} ${cluster}. Nodes: ${result.removed.join(", ") || "none"}.`,
+    ...(dryRun ? [...sets, ...planLines(result.plan)] : []),
   );
-  if (!flags.json) console.error(`Run pulumi in ${result.dir}`);
-  print(flags, result, ...exports);
 }
 
-function changeLines(subject: string, changes: Changes, dryRun: boolean): string[] {
-  const kinds = ["created", "changed", "deleted"] as const;
-  const counts = kinds.map((kind) => `${changes[kind].length} ${kind}`).join(", ");
-  const details = dryRun
-    ? kinds.flatMap((kind) => changes[kind].map((name) => `${name} would be ${kind}`))
-    : [];
-  return [...details, `${subject}: ${counts}${dryRun ? " (dry run)" : ""}.`];
+function isRemote({
+  remote = false,
+  org,
+  gitUrl,
+  gitBranch,
+  gitCommit,
+  gitDir,
+}: RemoteFlags): boolean {
+  if (remote || !(org ?? gitUrl ?? gitBranch ?? gitCommit ?? gitDir)) return remote;
+  throw new K3spanError("invalid-input", "--org and --git-… need --remote.");
+}
+
+async function remote(operation: "up" | "destroy", flags: RemoteFlags): Promise<void> {
+  const { cluster, org = "", dryRun } = flags;
+  const git = {
+    url: flags.gitUrl,
+    branch: flags.gitBranch,
+    commit: flags.gitCommit,
+    dir: flags.gitDir,
+  };
+  const result = await withManager(flags, (it) =>
+    it.remote({ operation, cluster, org, git, dryRun }),
+  );
+  print(flags, result, `The deployment succeeded. ${result.url ?? ""}`.trim());
+}
+
+async function unlock(flags: CommonFlags): Promise<void> {
+  const { cluster, dryRun } = flags;
+  const { describeHolders } = await import("../engine/locks.js");
+  const deeds = ({ locks, forgotten }: UnlockResult): string[] => [
+    ...locks.map(({ stack, holders }) => `the lock on ${stack} of ${describeHolders(holders)}`),
+    ...forgotten.map((resource) => `the note of an unfinished ${resource}`),
+  ];
+  if (!dryRun && !flags.yes) {
+    const found = deeds(await withManager(flags, (it) => it.unlock({ cluster, dryRun: true })));
+    if (found.length > 0)
+      await confirm(
+        flags,
+        `clear ${found.join(", and ")}, which is only safe if that process is dead`,
+      );
+  }
+  const result = await withManager(flags, (it) => it.unlock({ cluster, dryRun }));
+  const lines = deeds(result).map((deed) => `${dryRun ? "Would clear" : "Cleared"} ${deed}.`);
+  print(flags, result, ...(lines.length > 0 ? lines : [`${cluster} is not locked.`]));
 }

@@ -6,6 +6,9 @@ import { type ErrorCode, K3spanError } from "../../core/errors";
 import { packageRoot } from "../../core/paths";
 import { defineAddNode } from "./add-node";
 import { defineCommands } from "./commands";
+import { defineFileCommands } from "./file-commands";
+import { defineManifestCommands } from "./manifest-commands";
+import { defineReadingCommands } from "./reading-commands";
 
 const exitCodes: Readonly<Record<ErrorCode, number>> = {
   "invalid-input": 2,
@@ -15,11 +18,10 @@ const exitCodes: Readonly<Record<ErrorCode, number>> = {
   unreachable: 1,
   "update-failed": 1,
   engine: 1,
+  aborted: 130,
 };
 
-/** @param command the one that a launcher stands for */
-export async function main(command?: string): Promise<void> {
-  const words = [...(command ? [command] : []), ...process.argv.slice(2)];
+export function createProgram(): Command {
   const { version } = JSON.parse(readFileSync(path.join(packageRoot, "package.json"), "utf8")) as {
     version: string;
   };
@@ -30,9 +32,24 @@ export async function main(command?: string): Promise<void> {
     .exitOverride();
   defineAddNode(program);
   defineCommands(program);
+  defineManifestCommands(program);
+  defineReadingCommands(program);
+  defineFileCommands(program);
+  return program;
+}
+
+/** @param command the one that a launcher stands for */
+export async function main(command?: string): Promise<void> {
+  const words = [...(command ? [command] : []), ...process.argv.slice(2)];
+  // A reader that has gone, such as `head`, must not end an update halfway.
+  process.stderr.on("error", () => undefined);
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") throw error;
+    process.exit();
+  });
 
   try {
-    await program.parseAsync(words, { from: "user" });
+    await createProgram().parseAsync(words, { from: "user" });
   } catch (error) {
     const isUsage = error instanceof CommanderError;
     if (isUsage && error.exitCode === 0) return;

@@ -1,9 +1,10 @@
 // What all commands have in common.
 import { createInterface } from "node:readline/promises";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { K3spanError } from "../../core/errors";
-import type { ClusterManager } from "../cluster-manager";
-import type { Progress } from "../context";
+import { resolveUserPath } from "../../core/paths";
+import { withoutUndefined } from "../../core/records";
+import type { ForeignOptions, WhichCluster } from "../operations/find-cluster";
 
 export interface CommonFlags {
   readonly cluster: string;
@@ -17,16 +18,17 @@ export interface CommonFlags {
 interface Usage {
   readonly summary: string;
   readonly example: string;
-  readonly cluster: "required" | "optional";
+  readonly cluster: "required" | "optional" | "none";
   readonly changes?: boolean;
 }
 
 export function subcommand(program: Command, syntax: string, usage: Usage): Command {
   const command = program.command(syntax).description(usage.summary);
-  command[usage.cluster === "required" ? "requiredOption" : "option"](
-    "--cluster <name>",
-    "the cluster, which is its stack",
-  )
+  if (usage.cluster !== "none") {
+    const option = new Option("--cluster <name>", "the cluster, which is its stack");
+    command.addOption(option.makeOptionMandatory(usage.cluster === "required"));
+  }
+  command
     .option("--dir <folder>", "the project folder")
     .option("--json", "print the result as JSON")
     .addHelpText("after", `\nExample:\n  k3span ${usage.example}`);
@@ -46,20 +48,34 @@ function seconds(text: string): number {
   return Number(text);
 }
 
-export async function managerFor({
-  dir,
-  lockTimeout,
-}: Omit<CommonFlags, "cluster">): Promise<ClusterManager> {
-  // Pulumi's SDK takes a second to load, which --help should not wait for.
-  const { ClusterManager } = await import("../cluster-manager.js");
-  return new ClusterManager({ dir, lockTimeout, onProgress: showProgress });
+export interface MasterFlags {
+  readonly masterIp?: string;
+  readonly masterSshUser?: string;
+  readonly masterSshPort?: string;
+  readonly masterSshKey?: string;
 }
 
-function showProgress({ node, step, state }: Progress): void {
-  const subject = node ? `${node}: ` : "";
-  if (state === "warning") console.error(`warning: ${subject}${step}`);
-  else if (state !== "done")
-    console.error(`${subject}${step}${state === "failed" ? " failed" : "…"}`);
+export function withMasterFlags(command: Command): Command {
+  return command
+    .option("--master-ip <address>", "find the cluster by a server's address")
+    .option("--master-ssh-user <user>", "a login on that server, if k3span did not build it")
+    .option("--master-ssh-port <port>", "(default: 22)")
+    .option("--master-ssh-key <path>", "a private key file (default: the SSH agent)");
+}
+
+export function masterOptions(flags: MasterFlags): WhichCluster & ForeignOptions {
+  const login = {
+    user: flags.masterSshUser,
+    port: flags.masterSshPort,
+    keyPath: absolute(flags.masterSshKey),
+  };
+  const masterSsh = Object.values(login).some(Boolean) ? withoutUndefined(login) : undefined;
+  return withoutUndefined({ masterIp: flags.masterIp, masterSsh });
+}
+
+/** A path in a flag starts at the current folder, wherever the command's file is. */
+export function absolute(typed: string | undefined): string | undefined {
+  return typed && resolveUserPath(process.cwd(), typed);
 }
 
 export function print(flags: Pick<CommonFlags, "json">, result: object, ...lines: string[]): void {

@@ -1,21 +1,28 @@
 // Pulumi's errors in the user's terms: the node, the cause, and what to do.
 import { K3spanError, messageOf } from "../../core/errors";
 
+/** Pulumi's CLI failed. The message is its stderr. */
+export class EngineExit extends Error {}
+
+/** Each pattern has the command provider's words first, then those of the wrapper's own SSH client. */
 const sshAdvice: readonly (readonly [RegExp, string])[] = [
   [
-    /host key mismatch|no common algorithm for host key/,
+    /host key mismatch|no common algorithm for host key|Host denied|no matching host key/,
     "the host's SSH key is not the pinned one. If you know why it changed, give the new one as ssh.hostKey; a new node takes its key from known_hosts, so correct that",
   ],
   [
-    /unable to authenticate|too many authentication/i,
+    /unable to authenticate|too many authentication|authentication methods failed/i,
     "SSH refused the login. Check ssh.user, and the key, password or agent",
   ],
   [
-    /passphrase protected|decryption password incorrect/,
+    /passphrase protected|decryption password incorrect|passphrase\??( given)?$/,
     "its SSH key is encrypted. Set the right ssh.passphrase",
   ],
   [/dial unix/, "the SSH agent does not answer. Start it, or unset SSH_AUTH_SOCK"],
-  [/dial tcp/, "SSH does not answer. Check the address and the port, and that the host is up"],
+  [
+    /dial tcp|^connect E|^getaddrinfo |waiting for handshake/,
+    "SSH does not answer. Check the address and the port, and that the host is up",
+  ],
   [/exited without exit status|\bEOF\b/, "the SSH connection dropped. Run the same command again"],
 ];
 
@@ -23,6 +30,10 @@ const engineAdvice: readonly (readonly [RegExp, string])[] = [
   [
     /passphrase must be set/,
     "This backend's secrets need PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE.",
+  ],
+  [
+    /password authentication failed/,
+    "PostgreSQL refused the login. Check the user and the password of the backend.",
   ],
   [
     /incorrect passphrase/,
@@ -40,12 +51,14 @@ export function explainFailure(subject: string, message: string): string {
 }
 
 /** For a failure of the CLI itself, whose own message holds the command line and all its output. */
-export function engineError(error: unknown): K3spanError {
+export function engineError(error: unknown, secrets: readonly string[] = []): K3spanError {
   if (error instanceof K3spanError) return error;
   const output = messageOf(error);
   const cause = /^error: [^]*?(?=\n\s*\n|\n err\?|$(?![^]))/m.exec(output)?.[0] ?? output;
   const advice = engineAdvice.find(([pattern]) => pattern.test(output))?.[1];
-  const withoutPasswords = cause.replace(/(:\/\/[^/:@\s]*:)[^@\s]*@/g, "$1[secret]@");
+  const withoutPasswords = secrets
+    .reduce((text, secret) => text.replaceAll(secret, "[secret]"), cause)
+    .replace(/(:\/\/[^/:@\s]*:)\S*@/g, "$1[secret]@");
   return new K3spanError(
     "engine",
     advice ?? `Pulumi failed: ${withoutPasswords.replace(/^error: /, "")}`,

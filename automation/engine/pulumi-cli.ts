@@ -1,6 +1,12 @@
+// Finding Pulumi's CLI, and starting it.
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
+import path from "node:path";
+import { text } from "node:stream/consumers";
 import { PulumiCommand } from "@pulumi/pulumi/automation";
 import { K3spanError, messageOf } from "../../core/errors";
 import type { Context } from "../context";
+import { EngineExit } from "./failures";
 
 /** The first release with the Stash resource, which pins a channel. */
 const oldestSupported = "3.208.0";
@@ -21,4 +27,58 @@ export async function pulumiCli({ report }: Context): Promise<PulumiCommand> {
       `Could not install Pulumi's CLI: ${messageOf(error)}\nInstall it yourself (https://www.pulumi.com/docs/install/), then try again.`,
     );
   }
+}
+
+type Env = Readonly<Record<string, string>>;
+
+/** How the SDK calls a PulumiCommand. Its types leave this out; its version is pinned. */
+interface Runner {
+  run(args: string[], cwd: string, env: Env): Promise<{ stdout: string; stderr: string }>;
+}
+
+const engineCommands = new Set(["up", "preview", "destroy", "refresh"]);
+
+/** The same CLI, with its updates run under the keeper, which `signal` tells to stop. */
+export function keptCli(cli: PulumiCommand, signal: AbortSignal | undefined): PulumiCommand {
+  const run: Runner["run"] = async (args, cwd, env) => {
+    if (!engineCommands.has(args[0] ?? "")) return (cli as unknown as Runner).run(args, cwd, env);
+    signal?.throwIfAborted();
+    const words = [path.join(__dirname, "keeper.js"), cli.command, ...args, "--non-interactive"];
+    const keeper = spawn(process.execPath, words, { cwd, env: envFor(cli, env), detached: true });
+    const stop = (): void => void keeper.stdin.destroy();
+    signal?.addEventListener("abort", stop);
+    return outputOf(keeper).finally(() => signal?.removeEventListener("abort", stop));
+  };
+  return Object.create(cli, { run: { value: run } }) as PulumiCommand;
+}
+
+/** For what the SDK has no call, or would put a secret into argv. */
+export async function runCli(
+  cli: PulumiCommand,
+  args: readonly string[],
+  { cwd, env, input }: { cwd: string; env: Env; input?: string | undefined },
+): Promise<string> {
+  const child = spawn(cli.command, [...args, "--non-interactive"], { cwd, env: envFor(cli, env) });
+  // Its exit code says why it did not read.
+  child.stdin.on("error", () => undefined).end(input);
+  return (await outputOf(child)).stdout;
+}
+
+function envFor({ command }: PulumiCommand, added: Env): NodeJS.ProcessEnv {
+  const env: NodeJS.ProcessEnv = { ...process.env, ...added, PULUMI_AUTOMATION_API: "true" };
+  // The language host must be the one that came with the CLI.
+  if (path.isAbsolute(command)) env.PATH = [path.dirname(command), env.PATH].join(path.delimiter);
+  return env;
+}
+
+async function outputOf(
+  child: ChildProcessWithoutNullStreams,
+): Promise<{ stdout: string; stderr: string }> {
+  const [stdout, stderr] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, "close"),
+  ]);
+  if (child.exitCode === 0) return { stdout, stderr };
+  throw new EngineExit(stderr.trim() || "it was killed. Run the same command again.");
 }

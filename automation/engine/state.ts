@@ -3,24 +3,37 @@ import { nodeOfUrn } from "../../core/stack/names";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import { type ClusterRecord, decodeRecord, recordOutput } from "../../core/stack/record";
 
+export const stackType = "pulumi:pulumi:Stack";
+
 export interface StoredResource {
   readonly urn: string;
   readonly type: string;
+  readonly id?: string;
+  readonly retainOnDelete?: boolean;
   readonly inputs?: Readonly<Record<string, unknown>>;
   readonly outputs?: Readonly<Record<string, unknown>>;
 }
 
+export interface Deployment {
+  readonly resources?: readonly StoredResource[];
+  readonly pending_operations?: readonly { resource: StoredResource; type: string }[];
+}
+
 export class StackState {
+  readonly resources: readonly StoredResource[];
+  /** Resources that an engine is making, or was making when it was killed. */
+  readonly pendingCreates: readonly StoredResource[];
   /** Undefined until an update has gone through. */
   readonly record: ClusterRecord | undefined;
   readonly outputs: Partial<ClusterOutputs>;
 
-  constructor(readonly resources: readonly StoredResource[]) {
-    const stored = resources.find(({ type }) => type === "pulumi:pulumi:Stack")?.outputs ?? {};
-    const { [recordOutput]: record, ...outputs } = JSON.parse(
-      JSON.stringify(stored),
-      revealSecret,
-    ) as Record<string, unknown>;
+  constructor({ resources = [], pending_operations: pending = [] }: Deployment) {
+    this.resources = resources;
+    this.pendingCreates = pending
+      .filter(({ type }) => type === "creating")
+      .map((it) => it.resource);
+    const stored = resources.find(({ type }) => type === stackType)?.outputs;
+    const { [recordOutput]: record, ...outputs } = revealed(stored);
     this.outputs = outputs;
     this.record = decodeRecord(record);
   }
@@ -34,6 +47,24 @@ export class StackState {
   get unfinishedNodes(): string[] {
     return this.nodes.filter((name) => !this.record?.memory.nodes[name]);
   }
+
+  hasServerAt(address: string | undefined): boolean {
+    const { masterIp, nodes = {} } = this.outputs;
+    const own = Object.values(nodes)
+      .filter(({ role }) => role !== "worker")
+      .flatMap(({ host, publicAddress, privateAddress }) => [host, publicAddress, privateAddress]);
+    return address !== undefined && [masterIp, ...own].includes(address);
+  }
+
+  /** The resource named `…/part` of a node. */
+  partOf(node: string, part: string): StoredResource | undefined {
+    return this.resources.find(({ urn }) => urn.endsWith(`/${part}`) && nodeOfUrn(urn) === node);
+  }
+}
+
+/** Inputs or outputs, with each secret's value in the place of its wrapper. */
+export function revealed(stored: object = {}): Record<string, unknown> {
+  return JSON.parse(JSON.stringify(stored), revealSecret) as Record<string, unknown>;
 }
 
 function revealSecret(_key: string, value: unknown): unknown {

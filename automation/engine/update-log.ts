@@ -1,8 +1,11 @@
 import { stripVTControlCharacters } from "node:util";
 import type { DiagnosticEvent, EngineEvent, StepEventMetadata } from "@pulumi/pulumi/automation";
 import { nodeOfUrn, nodeTypes, objectOfUrn, resourceTypes } from "../../core/stack/names";
+import type { ClusterOutputs } from "../../core/stack/outputs";
 import type { Progress } from "../context";
+import { type Action, inOrder, type PlannedStep } from "../plan";
 import { explainFailure } from "./failures";
+import { stackType } from "./state";
 
 /** Names by what happened to them, or would in a dry run. */
 export interface Changes {
@@ -30,11 +33,35 @@ const nodeSteps: Readonly<Record<string, Partial<Record<Change, string>>>> = {
   access: { created: "fetching the kubeconfig", changed: "fetching the kubeconfig" },
 };
 
+/** What a step on a part of a node amounts to. `machine` is its component, and `cloud` anything in that. */
+const actions: Readonly<Record<string, Action>> = {
+  "create machine": "make-machine",
+  "delete machine": "delete-machine",
+  "update cloud": "change-machine",
+  "replace host": "replace-machine",
+  "create host": "install",
+  "create service": "install",
+  "update service": "reconfigure",
+  "delete service": "drain",
+  "delete host": "uninstall",
+};
+
+const machineVerbs: Readonly<Record<Change, string>> = {
+  created: "making",
+  changed: "changing",
+  deleted: "deleting",
+};
+
 /** Follows one update's engine events: reports progress, and gathers changes and failures. */
 export class UpdateLog {
   readonly failures: string[] = [];
+  /** The stack's outputs after the update, without the secret ones. */
+  outputs: Partial<ClusterOutputs> = {};
+  /** The resources that a refresh did not find. */
+  readonly missing: string[] = [];
   /** The roster runs there, so its SSH failures are that node's. */
   private master: string | undefined;
+  private readonly steps: PlannedStep[] = [];
   private readonly nodeChanges = new Map<string, Change>();
   private readonly objectChanges = new Map<string, Change>();
 
@@ -47,16 +74,33 @@ export class UpdateLog {
     return grouped(this.nodeChanges);
   }
 
+  get plan(): PlannedStep[] {
+    const isMoot = ({ node, action }: PlannedStep): boolean =>
+      action === "uninstall" &&
+      this.steps.some((it) => it.node === node && it.action === "delete-machine");
+    return inOrder(this.steps.filter((step) => !isMoot(step)));
+  }
+
   get objects(): Changes {
     return grouped(this.objectChanges);
   }
 
   readonly onEvent = (event: EngineEvent): void => {
     if (event.resourcePreEvent) this.onStep(event.resourcePreEvent.metadata, "started");
-    if (event.resOutputsEvent) this.onStep(event.resOutputsEvent.metadata, "done");
+    if (event.resOutputsEvent) this.onOutputs(event.resOutputsEvent.metadata);
     if (event.resOpFailedEvent) this.onStep(event.resOpFailedEvent.metadata, "failed");
     if (event.diagnosticEvent) this.onDiagnostic(event.diagnosticEvent);
   };
+
+  private onOutputs(step: StepEventMetadata): void {
+    if (step.type === stackType) {
+      const { masterIp, apiEndpoint, k3sVersion, nodes } = (step.new?.outputs ??
+        {}) as ClusterOutputs;
+      this.outputs = { masterIp, apiEndpoint, k3sVersion, nodes };
+    }
+    if (step.op === "delete" || !step.new) this.missing.push(step.urn);
+    this.onStep(step, "done");
+  }
 
   private onStep({ op, urn, type, old }: StepEventMetadata, state: Progress["state"]): void {
     if (type === nodeTypes.master) this.master = nodeOfUrn(urn);
@@ -68,12 +112,17 @@ export class UpdateLog {
       change === "deleted" && (old as { retainOnDelete?: boolean } | undefined)?.retainOnDelete;
     if (object && !isKept) this.objectChanges.set(object, change);
     if (node && isCommand && !this.nodeChanges.has(node)) this.nodeChanges.set(node, change);
-    if (this.dryRun || !isCommand) return;
+    const part = urn.slice(urn.lastIndexOf("/") + 1);
+    const inMachine = urn.includes(`${resourceTypes.machine}$`);
+    const kind = type === resourceTypes.machine ? "machine" : inMachine ? "cloud" : part;
+    const action = actions[`${op} ${kind}`];
+    if (node && action && state === "started") this.steps.push({ node, action });
+    if (this.dryRun) return;
 
-    const rosterStep = urn.includes(resourceTypes.roster) && change !== "deleted";
+    const rosterStep = isCommand && urn.includes(resourceTypes.roster) && change !== "deleted";
     const step = rosterStep
       ? "waiting for new nodes to be Ready, and retiring those that leave"
-      : node && nodeSteps[urn.slice(urn.lastIndexOf("/") + 1)]?.[change];
+      : node && (inMachine ? `${machineVerbs[change]} its ${part}` : nodeSteps[part]?.[change]);
     if (step) this.report({ node, step, state });
   }
 
@@ -82,6 +131,8 @@ export class UpdateLog {
       .replace(/<\{%.*?%\}>/g, "")
       .trim();
     const node = nodeOfUrn(urn);
+    // Pulumi repeats this one for ever; the operations know which of these matter.
+    if (text.includes("pending operations from previous deployment")) return;
     if (severity === "warning") this.report({ node, step: text, state: "warning" });
     if (severity !== "error" || /^(update|preview) failed$/.test(text)) return;
     const host =

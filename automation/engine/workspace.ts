@@ -1,23 +1,17 @@
-import { copyFileSync, existsSync, mkdtempSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import * as automation from "@pulumi/pulumi/automation";
 import { K3spanError } from "../../core/errors";
-import { mapValues } from "../../core/records";
 import type { ClusterOutputs } from "../../core/stack/outputs";
-import {
-  readFailureCode,
-  type Request,
-  requestVariable,
-  writeRequest,
-} from "../../core/stack/request";
+import { readFailureCode, type Request, RequestFile } from "../../core/stack/request";
 import type { Context } from "../context";
 import { localBackend } from "./backend";
-import { engineError } from "./failures";
+import { EngineExit, engineError } from "./failures";
+import { type LockHolder, lockHolders, whenUnlocked } from "./locks";
 import { ensureProject, stackFile, writeProject } from "./project";
-import { pulumiCli } from "./pulumi-cli";
-import { StackState, type StoredResource } from "./state";
+import { keptCli, pulumiCli, runCli } from "./pulumi-cli";
+import { type Deployment, StackState } from "./state";
 import { UpdateLog } from "./update-log";
 
 /** Steps mostly wait for hosts, so the engine's default of four for each core is too few. */
@@ -31,7 +25,7 @@ export interface UpdateOptions {
 
 export interface Updated {
   readonly log: UpdateLog;
-  /** Empty after a dry run. */
+  /** Without the secret ones. Empty after a dry run. */
   readonly outputs: Partial<ClusterOutputs>;
 }
 
@@ -43,18 +37,20 @@ export async function withWorkspace<T>(
   context: Context,
   work: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
-  const pulumiCommand = await pulumiCli(context);
+  const pulumiCommand = keptCli(await pulumiCli(context), context.signal);
   const workDir = mkdtempSync(path.join(tmpdir(), "k3span-"));
   try {
     writeProject(workDir, context.project.settings ?? {});
-    const requestFile = path.join(workDir, "request.json");
-    const envVars = { ...context.env, ...context.backend.env, [requestVariable]: requestFile };
+    const request = new RequestFile(path.join(workDir, "request"));
+    const { env, secretEnv } = context.backend;
+    const envVars = { ...context.env, ...env, ...secretEnv, ...request.env };
     const local = await automation.LocalWorkspace.create({ workDir, envVars, pulumiCommand });
     // Every command names its stack, so selecting it would only cost a process.
     local.selectStack = (): Promise<void> => Promise.resolve();
-    return await work(new Workspace(context, local, requestFile));
+    return await work(new Workspace(context, local, request));
   } catch (error) {
-    throw error instanceof automation.CommandError ? engineError(error) : error;
+    const isPulumis = error instanceof automation.CommandError || error instanceof EngineExit;
+    throw isPulumis ? engineError(error, Object.values(context.backend.secretEnv)) : error;
   } finally {
     rmSync(workDir, { recursive: true, force: true });
   }
@@ -65,34 +61,35 @@ export class Workspace {
   constructor(
     private context: Context,
     private readonly local: automation.LocalWorkspace,
-    private readonly requestFile: string,
+    private readonly request: RequestFile,
   ) {}
 
+  async stacks(): Promise<automation.StackSummary[]> {
+    return this.context.backend.exists() ? this.local.listStacks() : [];
+  }
+
   async stackNames(): Promise<string[]> {
-    return this.context.backend.exists()
-      ? (await this.local.listStacks()).map(({ name }) => name)
-      : [];
+    return (await this.stacks()).map(({ name }) => name);
   }
 
   /** Undefined when there is no such stack. */
   async state(name: string): Promise<StackState | undefined> {
     if (!this.context.backend.exists()) return undefined;
     try {
-      const exported = (await this.local.exportStack(name)).deployment as {
-        resources?: StoredResource[];
-      } | null;
-      return new StackState(exported?.resources ?? []);
+      const deployment = (await this.local.exportStack(name)).deployment as Deployment | null;
+      return new StackState(deployment ?? {});
     } catch (error) {
       if (error instanceof automation.StackNotFoundError) return undefined;
       throw error;
     }
   }
 
+  /** Does nothing if the stack exists, but needs its lock even then. */
   async create(name: string): Promise<void> {
     this.context.backend.create();
     this.copyStackFile(name);
-    await this.local.createStack(name).catch((error) => {
-      if (!(error instanceof automation.StackAlreadyExistsError)) throw error;
+    await this.cli(["stack", "init", "--no-select", name]).catch((error: Error) => {
+      if (!/stack.*already exists/.test(error.message)) throw error;
     });
   }
 
@@ -107,7 +104,9 @@ export class Workspace {
 
   /** Without `force`, only a stack that holds nothing. */
   async remove(name: string, options: { force?: boolean } = {}): Promise<void> {
-    await this.local.removeStack(name, options);
+    await this.whenFree(name, () => this.local.removeStack(name, options)).catch((error) => {
+      if (!(error instanceof automation.StackNotFoundError)) throw error;
+    });
   }
 
   async update(
@@ -116,43 +115,68 @@ export class Workspace {
     { dryRun = false, ...scope }: UpdateOptions = {},
   ): Promise<Updated> {
     if (!dryRun) ensureProject(this.context.project);
-    writeRequest(this.requestFile, request);
-    let outputs: automation.OutputMap = {};
-    const log = await this.run(name, dryRun, async (stack, options) => {
-      if (dryRun) await stack.preview({ ...options, ...scope });
-      else ({ outputs } = await stack.up({ ...options, ...scope }));
-    });
-    return { log, outputs: mapValues(outputs, ({ value }) => value as unknown) };
+    this.request.write(request);
+    const log = await this.run(name, dryRun, (stack, options) =>
+      dryRun ? stack.preview({ ...options, ...scope }) : stack.up({ ...options, ...scope }),
+    );
+    return { log, outputs: dryRun ? {} : log.outputs };
   }
 
   destroy(name: string): Promise<UpdateLog> {
     return this.run(name, false, (stack, options) => stack.destroy(options));
   }
 
+  /** Asks the providers about these resources, and changes no state. */
+  inspect(name: string, target: string[]): Promise<UpdateLog> {
+    return this.run(name, true, (stack, options) => stack.previewRefresh({ ...options, target }));
+  }
+
+  /** Drops Pulumi's notes of creations that were cut short. It takes a refresh of something. */
+  async forgetPending(name: string, urn: string): Promise<void> {
+    await this.run(name, true, (stack, options) =>
+      stack.refresh({ ...options, clearPendingCreates: true, target: [urn] }),
+    );
+  }
+
   /** Repeats `attempt` for as long as another caller holds the stack, up to the time limit. */
-  async whenFree<T>(name: string, attempt: () => Promise<T>): Promise<T> {
-    const deadline = Date.now() + this.context.lockTimeout * 1000;
-    for (let tries = 0; ; tries++) {
-      try {
-        return await attempt();
-      } catch (error) {
-        if (!(error instanceof automation.ConcurrentUpdateError)) throw error;
-        const holder = /created by .*/.exec(error.message)?.[0] ?? "held by another update";
-        if (Date.now() >= deadline) {
-          throw new K3spanError(
-            "busy",
-            `${name} is locked (${holder}). Try again later; if that process is dead, run "pulumi cancel --stack ${name}".`,
-          );
-        }
-        if (tries === 0)
-          this.context.report({
-            step: `waiting for the lock on ${name} (${holder})`,
-            state: "started",
-          });
-        // Two callers that take the lock at one moment both lose it.
-        await sleep(1000 + Math.random() * 3000);
-      }
+  whenFree<T>(name: string, attempt: () => Promise<T>): Promise<T> {
+    return whenUnlocked(this.context, name, { attempt, unlock: () => this.unlock(name) });
+  }
+
+  /** Who holds the lock of a stack that exists; undefined when it is free. */
+  async lockHolders(name: string): Promise<LockHolder[] | undefined> {
+    if ((await this.stacks()).some((it) => it.name === name && it.updateInProgress)) return [];
+    // A self-managed backend tells only those who try for the lock.
+    try {
+      await this.create(name);
+      return undefined;
+    } catch (error) {
+      const holders = lockHolders(error);
+      if (!holders) throw error;
+      return holders;
     }
+  }
+
+  async unlock(name: string): Promise<void> {
+    await this.cli(["cancel", "--yes", "--stack", name]);
+  }
+
+  /** The stack's file, with `secrets` encrypted under the config keys `secret:0` and so on. */
+  async fileWithSecrets(name: string, secrets: readonly string[]): Promise<string> {
+    const copy = this.copyStackFile(name);
+    for (const [index, secret] of secrets.entries()) {
+      // Pulumi drops one final line break.
+      await this.cli(
+        ["config", "set", "--secret", `secret:${index}`, "--stack", name],
+        `${secret}\n`,
+      );
+    }
+    return existsSync(copy) ? readFileSync(copy, "utf8") : "";
+  }
+
+  private cli(args: readonly string[], input?: string): Promise<string> {
+    const { pulumiCommand, workDir, envVars } = this.local;
+    return runCli(pulumiCommand, args, { cwd: workDir, env: envVars, input });
   }
 
   private async run(
@@ -163,24 +187,23 @@ export class Workspace {
     this.copyStackFile(name);
     const log = new UpdateLog(this.context.report, dryRun);
     const stack = await automation.Stack.select(name, this.local);
+    // These start three more processes after each update, for what its events have told already.
+    stack.outputs = (): Promise<automation.OutputMap> => Promise.resolve({});
+    stack.info = (): Promise<undefined> => Promise.resolve(undefined);
     try {
-      await operation(stack, {
-        parallel,
-        onEvent: log.onEvent,
-        showSecrets: false,
-        color: "never",
-      });
+      await operation(stack, { parallel, onEvent: log.onEvent, color: "never" });
       return log;
     } catch (error) {
       const failures = [...new Set(log.failures)].join("\n");
-      const code = readFailureCode(this.requestFile) ?? "update-failed";
+      const code = readFailureCode(this.request.file) ?? "update-failed";
       throw failures ? new K3spanError(code, failures) : error;
     }
   }
 
-  private copyStackFile(name: string): void {
+  private copyStackFile(name: string): string {
     const original = stackFile(this.context.project, name);
-    if (existsSync(original))
-      copyFileSync(original, path.join(this.local.workDir, path.basename(original)));
+    const copy = path.join(this.local.workDir, path.basename(original));
+    if (existsSync(original)) copyFileSync(original, copy);
+    return copy;
   }
 }

@@ -1,111 +1,217 @@
+import { isDeepStrictEqual } from "node:util";
 import { K3spanError } from "../../core/errors";
-import { withoutUndefined } from "../../core/records";
+import { tokenPassword } from "../../core/k3s/config";
+import { filterEntries, withoutUndefined } from "../../core/records";
 import { checkSpec } from "../../core/spec/check";
-import type { NodeInput, Spec, SpecInput } from "../../core/spec/schema";
+import { type NodeInput, type Spec, type SpecInput, specSchema } from "../../core/spec/schema";
+import { combinedSpec } from "../../core/stack/ownership";
 import type { Context } from "../context";
 import type { StackState } from "../engine/state";
 import { type Workspace, withWorkspace } from "../engine/workspace";
+import { nameForNode } from "../names";
+import { inOrder, type PlannedStep, stepsToAdd } from "../plan";
 import { applyNodeChange, checkChange } from "./change-nodes";
-import {
-  checkClusterName,
-  clusterNames,
-  type ClusterSummary,
-  type DryRunOptions,
-  summarize,
-} from "./clusters";
+import { type ClusterSummary, type DryRunOptions, summarize } from "./clusters";
+import { findCluster, type ForeignOptions, joinSettings, type WhichCluster } from "./find-cluster";
 
-/** A node, as under `k3span:nodes`. A master may bring its cluster's settings. */
-export type AddNodeOptions = Readonly<NodeInput> & JoinOptions;
-
-interface JoinOptions
-  extends Readonly<Pick<SpecInput, "k3s" | "reach" | "timeouts">>, DryRunOptions {
-  /** @default "default" for a master, else the backend's only cluster */
-  readonly cluster?: string | undefined;
-  /** The address of the master to join. It finds the cluster, or must be that of `cluster`. */
-  readonly masterIp?: string | undefined;
-  /** @default made from `host`, so that a retry adds the same node */
+/** A node, as under `k3span:nodes`. With `count`, its name is its group's. */
+export type NewNode = Readonly<NodeInput> & {
+  /** @default made from `host`, or generated */
   readonly name?: string | undefined;
+};
+
+/** The call that founds a cluster sets these. Later ones may only repeat them. */
+type ClusterSettings = Readonly<Omit<SpecInput, "nodes" | "manifests" | "join">>;
+
+interface AddOptions extends WhichCluster, ForeignOptions, DryRunOptions {
+  /** Makes generated names depend on this alone, so that a retry makes no second machine. */
+  readonly requestId?: string | undefined;
+  /** Give an added node these settings, if it has others. @default false */
+  readonly update?: boolean | undefined;
   /** Where a relative `ssh.keyPath` starts. @default the current folder */
   readonly baseDir?: string | undefined;
 }
 
-export interface AddNodeResult extends ClusterSummary {
-  /** The node's name. */
-  readonly name: string;
-  /** False when the node was there already, with the same settings. */
-  readonly added: boolean;
-  /** Whether this call founded the cluster. */
+export interface AddNodesOptions extends AddOptions, ClusterSettings {
+  /** A list, or nodes by name as in a stack file. They are added in one update, side by side. */
+  readonly nodes: readonly NewNode[] | Readonly<Record<string, NodeInput>>;
+}
+
+/** These keys mean something for a node and for a cluster. In `addNode`, they are the node's. */
+const nodeKeys = ["ssh", "tags", "firewall"] as const;
+
+export type AddNodeOptions = NewNode &
+  AddOptions &
+  Omit<ClusterSettings, (typeof nodeKeys)[number]>;
+
+export interface AddNodesResult extends ClusterSummary {
+  /** The nodes of the call in its order, with each group as its members. */
+  readonly names: string[];
+  /** Those that were not there before. */
+  readonly added: string[];
+  /** Those that `update` gave other settings. */
+  readonly updated: string[];
+  /** Whether these are the cluster's first nodes. */
   readonly founded: boolean;
+  readonly plan: PlannedStep[];
   readonly dryRun: boolean;
 }
 
+export interface AddNodeResult extends Omit<AddNodesResult, "added"> {
+  /** The node's name, or its group's. */
+  readonly name: string;
+  /** False when the node was there already. */
+  readonly added: boolean;
+}
+
 export async function addNode(context: Context, options: AddNodeOptions): Promise<AddNodeResult> {
-  const {
-    cluster: named,
-    masterIp,
-    name: given,
-    baseDir,
-    dryRun = false,
-    k3s,
-    reach,
-    timeouts,
-    ...node
-  } = options;
-  const name = given ?? nameForHost("host" in node ? node.host : undefined);
-  const input = withoutUndefined({ k3s, reach, timeouts, nodes: { [name]: node } });
-  // As the record will hold it, so that a repeated call compares equal.
-  const add = JSON.parse(
-    JSON.stringify(checkSpec(input, baseDir ?? process.cwd(), { partial: true })),
-  ) as Spec;
-  const isMaster = add.nodes?.[name]?.role === "master";
-  if (named !== undefined) checkClusterName(named);
+  const batch = asBatch(options);
+  const [node] = batch.nodes as [NewNode];
+  const name = node.name ?? nameForNode(node, 0, options.requestId);
+  const result = await addNodes(context, { ...batch, nodes: [{ ...node, name }] });
+  return { ...result, name, added: result.added.length > 0 };
+}
+
+const optionKeys: readonly (keyof AddOptions)[] = [
+  ...(["cluster", "masterIp", "token", "masterSsh"] as const),
+  ...(["requestId", "update", "baseDir", "dryRun"] as const),
+];
+
+/** Parts one node's keys from those of its call and its cluster. */
+function asBatch(options: AddNodeOptions): AddNodesOptions {
+  const notTheNodes = [...optionKeys, ...Object.keys(specSchema.shape)].filter(
+    (key) => !["nodes", "manifests", "join", ...nodeKeys].includes(key),
+  );
+  const given: Record<string, unknown> = withoutUndefined({ ...options });
+  return {
+    ...filterEntries(given, (_, key) => notTheNodes.includes(key)),
+    nodes: [filterEntries(given, (_, key) => !notTheNodes.includes(key)) as NewNode],
+  };
+}
+
+export async function addNodes(
+  context: Context,
+  options: AddNodesOptions,
+): Promise<AddNodesResult> {
+  const { dryRun = false, update, baseDir = process.cwd() } = options;
+  const given = requestedSpec(options, baseDir);
+  const names = Object.keys(given.nodes ?? {});
+  const hasMaster = Object.values(given.nodes ?? {}).some(({ role }) => role === "master");
 
   return withWorkspace(context, async (workspace) => {
-    const cluster = named ?? (isMaster ? "default" : await clusterToJoin(workspace, masterIp));
+    const cluster = await findCluster(workspace, options, hasMaster ? "default" : undefined);
     return workspace.whenFree(cluster, async () => {
-      const state = await workspace.state(cluster);
-      const founded = !state?.record;
-      if (founded && !isMaster) {
-        throw new K3spanError(
-          "not-found",
-          `Cluster ${cluster} has no master yet, so ${name} cannot join. Add a master first.`,
-        );
+      const state = await settledState(workspace, cluster, hasMaster || dryRun);
+      const join = hasMaster ? undefined : joinSettings(cluster, state, options, baseDir);
+      if (!hasMaster && !join) refuseStranger(cluster, state, options, names);
+      const change = { add: withoutUndefined({ ...given, join }), update };
+      checkChange(state, change);
+
+      const outcome = { ...compare(state, given), names, founded: !state?.record, dryRun };
+      const known = state?.record && combinedSpec(state.record).join;
+      const hasNewLogin = join?.ssh !== undefined && !isDeepStrictEqual(join.ssh, known?.ssh);
+      const isThere = outcome.added.length + outcome.updated.length === 0 && !hasNewLogin;
+      if (join && !known?.token && !given.k3s?.version) {
+        const step = `No k3s version is given, so the stable one is installed. It must not be newer than that of ${join.host}.`;
+        context.report({ step, state: "warning" });
       }
-      if (!founded && masterIp && !hasServerAt(state, masterIp)) {
-        throw new K3spanError(
-          "refused",
-          `${masterIp} is not a server of cluster ${cluster}, so ${name} was not added.`,
-        );
-      }
-      checkChange(state, { add });
-      const added = !state?.record?.memory.nodes[name];
-      const outcome = { name, added, founded, dryRun };
-      if (dryRun || !added) return { ...summarize(cluster, state?.outputs), ...outcome };
+      if (dryRun || isThere) return { ...summarize(cluster, state?.outputs), ...outcome };
 
       if (!state) await workspace.create(cluster);
-      const outputs = await applyNodeChange(workspace, cluster, state, { add });
+      const outputs = await applyNodeChange(context, workspace, cluster, state, change);
       return { ...summarize(cluster, outputs), ...outcome };
     });
   });
 }
 
-function nameForHost(host: unknown): string {
-  const words = typeof host === "string" ? host.toLowerCase().match(/[a-z0-9]+/g) : [];
-  return ["edge", ...(words ?? [])].join("-").slice(0, 63).replace(/-$/, "");
-}
+/** Checked, and as the record will hold it, so that a repeated call compares equal. */
+function requestedSpec(options: AddNodesOptions, baseDir: string): Spec {
+  const { nodes, requestId } = options;
+  const isNode = (node: unknown): boolean => node instanceof Object && !Array.isArray(node);
+  const entries = Object.entries((nodes instanceof Object ? nodes : {}) as Record<string, NewNode>);
+  if (entries.length === 0 || !entries.every(([, node]) => isNode(node)))
+    throw new K3spanError("invalid-input", "nodes: expected a list of one or more nodes.");
+  if (requestId === "") throw new K3spanError("invalid-input", "The request id is empty.");
+  const named = entries.map(([key, { name, ...node }], index) => {
+    const fallback = Array.isArray(nodes) ? nameForNode(node, index, requestId) : key;
+    return [name ?? fallback, node] as const;
+  });
+  const twice = named.find(([name], index) => named.findIndex(([it]) => it === name) < index);
+  if (twice) throw new K3spanError("invalid-input", `nodes: ${twice[0]} is listed twice.`);
 
-async function clusterToJoin(workspace: Workspace, masterIp: string | undefined): Promise<string> {
-  const names = await clusterNames(workspace);
-  if (names.length <= 1) return names[0] ?? "default";
-  for (const name of masterIp ? names : []) {
-    if (hasServerAt(await workspace.state(name), masterIp)) return name;
-  }
-  throw new K3spanError("invalid-input", `Say which cluster the node joins: ${names.join(", ")}.`);
-}
-
-function hasServerAt(state: StackState | undefined, address: string | undefined): boolean {
-  return Object.values(state?.outputs.nodes ?? {}).some(
-    ({ role, host, publicAddress, privateAddress }) =>
-      role !== "worker" && [host, publicAddress, privateAddress].some((own) => own === address),
+  const settings = filterEntries(
+    withoutUndefined({ ...options }) as Record<string, unknown>,
+    (_, key) => !(optionKeys as readonly string[]).includes(key),
   );
+  const stray = ["manifests", "join"].find((key) => key in settings);
+  if (stray) throw new K3spanError("invalid-input", `${stray}: only a stack file takes this key.`);
+  const spec = checkSpec({ ...settings, nodes: Object.fromEntries(named) }, baseDir, {
+    partial: true,
+  });
+  return JSON.parse(JSON.stringify(spec)) as Spec;
+}
+
+/** A joiner that finds the cluster being founded fails here for the lock, and so waits its turn. */
+async function settledState(
+  workspace: Workspace,
+  cluster: string,
+  asItIs: boolean,
+): Promise<StackState | undefined> {
+  const state = await workspace.state(cluster);
+  if (asItIs || !state || state.record) return state;
+  await workspace.create(cluster);
+  return workspace.state(cluster);
+}
+
+function refuseStranger(
+  cluster: string,
+  state: StackState | undefined,
+  { masterIp, token }: AddNodesOptions,
+  names: readonly string[],
+): void {
+  const nodes = names.join(", ");
+  if (!state?.record) {
+    throw new K3spanError(
+      "not-found",
+      `Cluster ${cluster} has no master yet, so ${nodes} cannot join. Add a master first.`,
+    );
+  }
+  if (masterIp && !state.hasServerAt(masterIp)) {
+    throw new K3spanError(
+      "refused",
+      `${masterIp} is not a server of cluster ${cluster}, so ${nodes} was not added.`,
+    );
+  }
+  if (token && tokenPassword(token) !== state.record.memory.token) {
+    throw new K3spanError(
+      "refused",
+      `The token is not that of cluster ${cluster}, so ${nodes} was not added. Leave it out; k3span knows it.`,
+    );
+  }
+}
+
+function compare(
+  state: StackState | undefined,
+  { nodes = {} }: Spec,
+): Pick<AddNodesResult, "added" | "updated" | "plan"> {
+  const { record } = state ?? {};
+  const before = (record && combinedSpec(record).nodes) ?? {};
+  const entries = Object.entries(nodes);
+  const added = entries.filter(([name]) => !Object.hasOwn(before, name));
+  const updated = entries
+    .filter(([name, node]) => Object.hasOwn(before, name) && !isDeepStrictEqual(before[name], node))
+    .map(([name]) => name);
+  const movesToEtcd = !record?.memory.etcd && added.some(([, { role }]) => role === "ha");
+  const restarted = Object.keys(before).filter(
+    (it) => movesToEtcd && before[it]?.role === "master",
+  );
+  return {
+    added: added.map(([name]) => name),
+    updated,
+    plan: inOrder([
+      ...added.flatMap(([name, { cloud }]) => stepsToAdd(name, cloud)),
+      ...updated.map((node) => ({ node, action: "reconfigure" as const })),
+      ...restarted.map((node) => ({ node, action: "restart" as const })),
+    ]),
+  };
 }

@@ -1,11 +1,15 @@
 // The update behind add-node and remove-node.
+import { isDeepStrictEqual } from "node:util";
 import { touchesOnlyThemselves } from "../../core/clouds/machines";
 import { checkSpec } from "../../core/spec/check";
 import { checkTransition } from "../../core/spec/transitions";
 import { componentUrns, nodeUrns, resourceTypes } from "../../core/stack/names";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import { applyChange, combinedSpec } from "../../core/stack/ownership";
+import type { ClusterRecord } from "../../core/stack/record";
 import type { NodeChange } from "../../core/stack/request";
+import type { Context } from "../context";
+import { warnOfStranded } from "../engine/interrupted";
 import type { StackState } from "../engine/state";
 import type { Workspace } from "../engine/workspace";
 
@@ -16,6 +20,7 @@ export function checkChange(state: StackState | undefined, change: NodeChange): 
 }
 
 export async function applyNodeChange(
+  context: Context,
   workspace: Workspace,
   cluster: string,
   state: StackState | undefined,
@@ -26,11 +31,7 @@ export async function applyNodeChange(
   const unfinished = state?.record
     ? state.unfinishedNodes.filter((name) => !names.includes(name))
     : [];
-  // Unregistered nodes depend on the servers and on what clouds share; to change those takes the whole program.
-  const record = state?.record;
-  const targeted =
-    record !== undefined &&
-    touchesOnlyThemselves(names, combinedSpec(record), combinedSpec(applyChange(record, change)));
+  const targeted = state?.record !== undefined && canTarget(names, state.record, change);
   const scope = targeted
     ? { target: [...names.flatMap(nodeUrns), ...componentUrns(resourceTypes.roster)] }
     : { exclude: [...unfinished.flatMap(nodeUrns), ...componentUrns(resourceTypes.workloads)] };
@@ -39,5 +40,17 @@ export async function applyNodeChange(
     { kind: "nodes", ...change, targeted, unfinished },
     scope,
   );
+  await warnOfStranded(context, state, () => workspace.state(cluster));
   return outputs;
+}
+
+/** Unregistered nodes depend on the servers and on what clouds share; to change those takes the whole program. */
+function canTarget(names: readonly string[], record: ClusterRecord, change: NodeChange): boolean {
+  const [before, after] = [combinedSpec(record), combinedSpec(applyChange(record, change))];
+  return (
+    // A node with new settings may leave a firewall or a key unused.
+    !change.update &&
+    isDeepStrictEqual(before.join, after.join) &&
+    touchesOnlyThemselves(names, before, after)
+  );
 }

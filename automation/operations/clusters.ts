@@ -1,11 +1,14 @@
 // Finding the cluster that an operation is about.
+import pLimit from "p-limit";
 import { K3spanError } from "../../core/errors";
 import { parse, suggestion } from "../../core/spec/parse";
 import { shaped } from "../../core/spec/values";
 import { manifestStackName } from "../../core/stack/names";
 import type { ClusterOutputs } from "../../core/stack/outputs";
+import type { ClusterRecord } from "../../core/stack/record";
+import type { Context } from "../context";
 import type { StackState } from "../engine/state";
-import type { Workspace } from "../engine/workspace";
+import { type Workspace, withWorkspace } from "../engine/workspace";
 
 export interface ClusterOptions {
   /** The cluster's name, which is its stack's. */
@@ -32,8 +35,24 @@ export function checkClusterName(name: unknown): string {
   return parse(clusterNameSchema, name, "The cluster's name");
 }
 
+export function isCluster(stack: string): boolean {
+  return !stack.includes(setMarker);
+}
+
 export async function clusterNames(workspace: Workspace): Promise<string[]> {
-  return (await workspace.stackNames()).filter((name) => !name.includes(setMarker));
+  return (await workspace.stackNames()).filter(isCluster);
+}
+
+/** On a shared backend, some stacks have another's passphrase. Those are undefined, unless all are. */
+export async function readableStates(
+  workspace: Workspace,
+  names: readonly string[],
+): Promise<Map<string, StackState | undefined>> {
+  const limit = pLimit(4);
+  const reads = names.map((name) => limit(() => workspace.state(name)));
+  const states = await Promise.all(reads.map((read) => read.catch(() => undefined)));
+  if (!states.some(Boolean)) await reads[0];
+  return new Map(names.map((name, index) => [name, states[index]]));
 }
 
 export async function existingCluster(workspace: Workspace, cluster: string): Promise<StackState> {
@@ -48,12 +67,39 @@ export async function existingCluster(workspace: Workspace, cluster: string): Pr
 export async function runningCluster(
   workspace: Workspace,
   cluster: string,
-): Promise<{ outputs: ClusterOutputs; clusterId: string }> {
-  const { record, outputs } = await existingCluster(workspace, cluster);
-  if (record) return { outputs: outputs as ClusterOutputs, clusterId: record.memory.clusterId };
+): Promise<{
+  state: StackState;
+  record: ClusterRecord;
+  outputs: ClusterOutputs;
+  clusterId: string;
+}> {
+  const state = await existingCluster(workspace, cluster);
+  const { record, outputs } = state;
+  if (record)
+    return {
+      state,
+      record,
+      outputs: outputs as ClusterOutputs,
+      clusterId: record.memory.clusterId,
+    };
   throw new K3spanError(
     "not-found",
     `Cluster ${cluster} is not up. Add its master, or run "k3span up".`,
+  );
+}
+
+export function outputs(context: Context, { cluster }: ClusterOptions): Promise<ClusterOutputs> {
+  return withWorkspace(
+    context,
+    async (workspace) => (await runningCluster(workspace, cluster)).outputs,
+  );
+}
+
+export function kubeconfigOf({ kubeconfig, masterIp }: ClusterOutputs): string {
+  if (kubeconfig) return kubeconfig;
+  throw new K3spanError(
+    "refused",
+    `k3span did not build the server at ${masterIp}, and has no login there to fetch a kubeconfig with. Give one (--master-ssh-user, --master-ssh-key).`,
   );
 }
 

@@ -1,10 +1,16 @@
 import { existsSync } from "node:fs";
+import { problemsError } from "../../core/errors";
+import { removalProblems } from "../../core/spec/transitions";
 import { manifestStackName } from "../../core/stack/names";
 import type { Context } from "../context";
+import { strandedResources, undoInterruptedInstalls } from "../engine/interrupted";
 import { stackFile } from "../engine/project";
+import type { StackState } from "../engine/state";
 import { withWorkspace } from "../engine/workspace";
+import type { PlannedStep } from "../plan";
 import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clusters";
-import { belongsTo } from "./deploy-manifests";
+import { dropSet, setsOf } from "./manifest-sets";
+import { removalPlan } from "./remove-node";
 
 export interface DestroyOptions extends ClusterOptions, DryRunOptions {}
 
@@ -14,6 +20,7 @@ export interface DestroyResult {
   readonly removed: string[];
   /** The `deploy-manifests` sets that went with them. */
   readonly manifestSets: string[];
+  readonly plan: PlannedStep[];
   readonly dryRun: boolean;
 }
 
@@ -28,23 +35,31 @@ export function destroy(
       existingCluster(workspace, cluster),
       workspace.stackNames(),
     ]);
-    const prefix = manifestStackName(cluster, "");
-    const sets = stacks.filter((name) => name.startsWith(prefix));
-    const manifestSets = sets.map((name) => name.slice(prefix.length));
-    const result = { clusterName: cluster, removed: state.nodes, manifestSets, dryRun };
+    refuseHarm(cluster, state);
+    const { nodes, record } = state;
+    const manifestSets = setsOf(cluster, stacks);
+    // A cluster that k3span did not build lives on, so its nodes leave it in good order.
+    const plan = removalPlan(state, nodes, record?.memory.joined?.hasLogin === true);
+    const result = { clusterName: cluster, removed: nodes, manifestSets, plan, dryRun };
     if (dryRun) return result;
 
     // First, while every node runs, so that controllers can release what they hold outside.
-    for (const name of sets) {
-      const set = await workspace.state(name);
-      if (set && belongsTo(set, state.record?.memory.clusterId)) {
-        await workspace.whenFree(name, () => workspace.destroy(name));
-      }
-      await workspace.remove(name, { force: true });
+    for (const stack of manifestSets.map((name) => manifestStackName(cluster, name))) {
+      await dropSet(workspace, stack, await workspace.state(stack), record?.memory.clusterId);
     }
     await workspace.whenFree(cluster, () => workspace.destroy(cluster));
+    await undoInterruptedInstalls(context, state, nodes);
+    for (const { node, message: step } of strandedResources(state))
+      context.report({ node, step, state: "warning" });
     // A stack file's secrets may only open with its stack.
     if (!existsSync(stackFile(context.project, cluster))) await workspace.remove(cluster);
     return result;
   });
+}
+
+function refuseHarm(cluster: string, { record }: StackState): void {
+  if (!record) return;
+  const problems = removalProblems(Object.keys(record.memory.nodes), record.memory);
+  if (problems.length > 0)
+    throw problemsError("refused", `Cluster ${cluster} was not destroyed`, problems);
 }

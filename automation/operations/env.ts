@@ -19,8 +19,10 @@ export interface EnvResult {
 export async function env(context: Context, { cluster }: EnvOptions): Promise<EnvResult> {
   const variables = { ...context.backend.env };
   if (cluster !== undefined) variables.PULUMI_STACK = checkClusterName(cluster);
-  // A URL with a password came from the user's own environment or login, where Pulumi finds it.
-  if (/@|password=/.test(variables.PULUMI_BACKEND_URL ?? "")) delete variables.PULUMI_BACKEND_URL;
+  if (context.backend.secretEnv.PGPASSWORD) {
+    const step = "The backend's password is left out. Give it to pulumi as PGPASSWORD.";
+    context.report({ step, state: "warning" });
+  }
   const { command } = await pulumiCli(context);
   if (path.isAbsolute(command))
     variables.PATH = [path.dirname(command), process.env.PATH].join(path.delimiter);

@@ -1,7 +1,11 @@
 import { K3spanError } from "../../core/errors";
 import { suggestion } from "../../core/spec/parse";
+import { nodeOfUrn, resourceTypes } from "../../core/stack/names";
 import type { Context } from "../context";
+import { undoInterruptedInstalls } from "../engine/interrupted";
+import type { StackState } from "../engine/state";
 import { withWorkspace } from "../engine/workspace";
+import type { PlannedStep } from "../plan";
 import { applyNodeChange, checkChange } from "./change-nodes";
 import {
   type ClusterOptions,
@@ -19,6 +23,7 @@ export interface RemoveNodeOptions extends ClusterOptions, DryRunOptions {
 export interface RemoveNodeResult extends ClusterSummary {
   /** The nodes that this call removed; not those that an earlier one had. */
   readonly removed: string[];
+  readonly plan: PlannedStep[];
   readonly dryRun: boolean;
 }
 
@@ -47,11 +52,34 @@ export function removeNode(
       }
       const removed = nodes.filter((name) => names.includes(name));
       checkChange(state, { remove: removed });
+      const drains = record.memory.joined?.hasLogin !== false;
+      const outcome = { removed, plan: removalPlan(state, removed, drains), dryRun };
       if (dryRun || removed.length === 0)
-        return { ...summarize(cluster, state.outputs), removed, dryRun };
+        return { ...summarize(cluster, state.outputs), ...outcome };
 
-      const outputs = await applyNodeChange(workspace, cluster, state, { remove: removed });
-      return { ...summarize(cluster, outputs), removed, dryRun };
+      const outputs = await applyNodeChange(context, workspace, cluster, state, {
+        remove: removed,
+      });
+      await undoInterruptedInstalls(context, state, removed);
+      if (!drains) {
+        const step = `k3span has no login on the server, so nothing was drained. Run "kubectl delete node ${removed.join(" ")}" there.`;
+        context.report({ step, state: "warning" });
+      }
+      return { ...summarize(cluster, outputs), ...outcome };
     }),
   );
+}
+
+export function removalPlan(
+  state: StackState,
+  nodes: readonly string[],
+  drains: boolean,
+): PlannedStep[] {
+  return nodes.flatMap((node) => {
+    const hasMachine = state.resources.some(
+      ({ urn, type }) => type === resourceTypes.machine && nodeOfUrn(urn) === node,
+    );
+    const last = { node, action: hasMachine ? "delete-machine" : "uninstall" } as const;
+    return drains && state.record?.memory.nodes[node] ? [{ node, action: "drain" }, last] : [last];
+  });
 }

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { K3spanError } from "../../core/errors";
 import type { Context } from "../context";
+import { undoInterruptedInstalls, warnOfStranded } from "../engine/interrupted";
 import { stackFile } from "../engine/project";
 import type { Changes } from "../engine/update-log";
 import { withWorkspace } from "../engine/workspace";
+import type { PlannedStep } from "../plan";
 import {
   checkClusterName,
   type ClusterOptions,
@@ -16,6 +18,7 @@ export interface UpOptions extends ClusterOptions, DryRunOptions {}
 
 export interface UpResult extends ClusterSummary {
   readonly changes: { readonly nodes: Changes; readonly objects: Changes };
+  readonly plan: PlannedStep[];
   readonly dryRun: boolean;
 }
 
@@ -35,11 +38,21 @@ export async function up(
       );
     }
     if (!state && dryRun) workspace.useThrowawayBackend();
-    if (!state) await workspace.create(cluster);
-    const { log, outputs } = await workspace.whenFree(cluster, () =>
-      workspace.update(cluster, request, { dryRun }),
-    );
+    const { log, outputs } = await workspace.whenFree(cluster, async () => {
+      if (!state) await workspace.create(cluster);
+      return workspace.update(cluster, request, { dryRun });
+    });
+    if (state && !dryRun) {
+      const gone = state.nodes.filter((name) => outputs.nodes && !outputs.nodes[name]);
+      await undoInterruptedInstalls(context, state, gone);
+      await warnOfStranded(context, state, () => workspace.state(cluster));
+    }
     const changes = { nodes: log.nodes, objects: log.objects };
-    return { ...summarize(cluster, dryRun ? state?.outputs : outputs), changes, dryRun };
+    return {
+      ...summarize(cluster, dryRun ? state?.outputs : outputs),
+      changes,
+      plan: log.plan,
+      dryRun,
+    };
   });
 }

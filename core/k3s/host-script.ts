@@ -5,7 +5,7 @@ import { gzipSync } from "fflate";
 import { quote } from "shlex";
 import { packageRoot } from "../paths";
 
-export type ScriptName = "host" | "service" | "access" | "roster";
+export type ScriptName = "host" | "service" | "access" | "roster" | "status" | "logs";
 export type ScriptData = Readonly<Record<string, string | number | boolean | undefined>>;
 
 /**

@@ -1,7 +1,7 @@
 // Every node has one owner: the stack's file, or the callers of add-node.
 import { isDeepStrictEqual } from "node:util";
 import { K3spanError } from "../errors";
-import { filterEntries, withoutUndefined } from "../records";
+import { filterEntries, mapValues, withoutUndefined } from "../records";
 import { checkSpec } from "../spec/check";
 import { defaults } from "../spec/plan";
 import type { Spec } from "../spec/schema";
@@ -17,6 +17,7 @@ export function combinedSpec({ file, added }: Ownership): Spec {
     ...added,
     ...file,
     k3s: { ...added.k3s, ...file.k3s },
+    ...(file.join && { join: { ...added.join, ...file.join } }),
     nodes: { ...added.nodes, ...file.nodes },
   };
 }
@@ -41,14 +42,18 @@ export function applyChange(record: ClusterRecord | undefined, change: NodeChang
   const { nodes: incoming = {}, ...settings } = change.add ?? {};
   const existing = combinedSpec(before).nodes ?? {};
   const leaving = change.remove ?? [];
+  const isInFile = (name: string): boolean => Object.hasOwn(before.file.nodes ?? {}, name);
 
   for (const [name, node] of Object.entries(incoming)) {
-    if (existing[name] && !isDeepStrictEqual(existing[name], node)) {
-      throw new K3spanError(
-        "refused",
-        `Node ${name} is in the cluster already, with other settings. Use another name, or remove it first.`,
-      );
-    }
+    if (!Object.hasOwn(existing, name) || isDeepStrictEqual(existing[name], node)) continue;
+    if (change.update && !isInFile(name)) continue;
+    const advice = isInFile(name)
+      ? "It belongs to the stack's file; change it there"
+      : "Use another name, or add --update to change it";
+    throw new K3spanError(
+      "refused",
+      `Node ${name} is in the cluster already, with other settings. ${advice}.`,
+    );
   }
   for (const name of leaving) {
     if (existing[name]?.role === "master") {
@@ -57,33 +62,45 @@ export function applyChange(record: ClusterRecord | undefined, change: NodeChang
         `Node ${name} is the master. It goes with "k3span destroy".`,
       );
     }
-    if (before.file.nodes?.[name]) {
+    if (isInFile(name)) {
+      const { group = "" } = existing[name] ?? {};
+      const edit = name.startsWith(`${group}-`)
+        ? `Add "without: [${name}]" to its group, or delete its own entry,`
+        : `Delete the entry "${name}:"`;
       throw new K3spanError(
         "refused",
-        `Node ${name} belongs to the stack's file. Delete the entry "${name}:" under k3span:nodes there, and run "k3span up".`,
+        `Node ${name} belongs to the stack's file. ${edit} under k3span:nodes there, and run "k3span up".`,
       );
     }
   }
 
   const nodes = filterEntries(
     { ...before.added.nodes, ...incoming },
-    (_, name) => !leaving.includes(name) && !before.file.nodes?.[name],
+    (_, name) => !leaving.includes(name) && !isInFile(name),
   );
   const removed = [...new Set([...before.removed, ...leaving])].slice(-removalsRemembered);
   if (record) refuseOtherSettings(record, change.add ?? {});
-  return { file: before.file, added: { ...(record ? before.added : settings), nodes }, removed };
+  // A server that k3span did not build may get its token in one call, and a login in another.
+  const join = settings.join ? { ...before.added.join, ...settings.join } : before.added.join;
+  const added = withoutUndefined({ ...(record ? before.added : settings), join, nodes });
+  return { file: before.file, added, removed };
 }
 
 /** A later call may repeat the founding one's settings, but not change them in passing. */
 function refuseOtherSettings(record: ClusterRecord, given: Spec): void {
   const running = combinedSpec(record);
   const { version } = record.memory;
+  const { nodes, k3s, join, ...others } = given;
   const accepted: Record<string, [unknown, ...unknown[]]> = {
-    "k3s.version": [given.k3s?.version, version.requested, version.release],
-    "k3s.token": [given.k3s?.token, record.memory.token],
-    "k3s.config": [given.k3s?.config, running.k3s?.config ?? {}],
+    ...mapValues<unknown, [unknown, unknown]>(others, (value, key) => [
+      value,
+      running[key as keyof Spec],
+    ]),
+    "k3s.version": [k3s?.version, version.requested, version.release],
+    "k3s.token": [k3s?.token, record.memory.token],
+    "k3s.config": [k3s?.config, running.k3s?.config ?? {}],
     reach: [given.reach, running.reach ?? defaults.reach],
-    timeouts: [given.timeouts, running.timeouts],
+    "join.token": [join?.token, running.join?.token ?? join?.token],
   };
   const differing = Object.entries(accepted)
     .filter(
@@ -92,7 +109,7 @@ function refuseOtherSettings(record: ClusterRecord, given: Spec): void {
     )
     .map(([key]) => key);
   if (differing.length === 0) return;
-  const names = Object.keys(given.nodes ?? {}).join(", ");
+  const names = Object.keys(nodes ?? {}).join(", ");
   throw new K3spanError(
     "refused",
     `Node ${names} was not added: the cluster has another ${differing.join(" and ")}. ` +

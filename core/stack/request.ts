@@ -1,15 +1,22 @@
 // How the wrapper tells the program what to do. It passes a change and never a whole spec, so
 // that the program can merge it under the stack's lock and racing callers lose nothing.
+import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { ErrorCode } from "../errors";
-import type { ManifestFolder, Spec } from "../spec/schema";
+import type { ManifestSet } from "../manifests/read";
+import type { Spec } from "../spec/schema";
 
 /** Names the file that holds the request; a request has secrets, and may be large. */
 export const requestVariable = "K3SPAN_REQUEST";
+const keyVariable = "K3SPAN_REQUEST_KEY";
+const cipher = "aes-256-ctr";
+const nonceLength = 16;
 
 export interface NodeChange {
   /** New nodes, with the cluster's settings if they found it. */
   readonly add?: Spec;
+  /** Whether `add` may give an added node other settings. */
+  readonly update?: boolean | undefined;
   readonly remove?: readonly string[];
 }
 
@@ -26,15 +33,35 @@ export type Request =
       readonly kind: "manifests";
       readonly cluster: string;
       readonly set: string;
-      readonly folder: ManifestFolder;
+      readonly manifests: ManifestSet;
     };
 
-export function writeRequest(file: string, request: Request): void {
-  writeFileSync(file, JSON.stringify(request), { mode: 0o600 });
+/** Its key is only ever in memory, so what a killed caller leaves behind gives nothing away. */
+export class RequestFile {
+  private readonly key = randomBytes(32);
+
+  constructor(readonly file: string) {}
+
+  /** What the program needs to read it. */
+  get env(): Record<string, string> {
+    return { [requestVariable]: this.file, [keyVariable]: this.key.toString("hex") };
+  }
+
+  write(request: Request): void {
+    const nonce = randomBytes(nonceLength);
+    const sealed = createCipheriv(cipher, this.key, nonce).update(JSON.stringify(request));
+    writeFileSync(this.file, Buffer.concat([nonce, sealed]), { mode: 0o600 });
+  }
 }
 
-export function readRequest(file: string): Request {
-  return JSON.parse(readFileSync(file, "utf8")) as Request;
+/** Undefined under plain `pulumi`. */
+export function readRequest(env: NodeJS.ProcessEnv): Request | undefined {
+  const { [requestVariable]: file, [keyVariable]: key = "" } = env;
+  if (!file) return undefined;
+  const bytes = readFileSync(file);
+  const nonce = bytes.subarray(0, nonceLength);
+  const decipher = createDecipheriv(cipher, Buffer.from(key, "hex"), nonce);
+  return JSON.parse(decipher.update(bytes.subarray(nonceLength)).toString()) as Request;
 }
 
 /** Hands back the code of the program's error, which the engine's output would lose. */

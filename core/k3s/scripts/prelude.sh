@@ -34,11 +34,14 @@ if [ "$(id -u)" != 0 ]; then
   exit
 fi
 
-# A step that has begun finishes even if the connection drops.
-trap : HUP PIPE
-# Locking a folder that only root can open leaves no file behind.
-exec 9<~root
-timeout 900 flock 9 || fail "an earlier run is still at work on the host. Try again later."
+# The action "look" changes nothing, so it waits for no one and holds no one up.
+if [ "$1" != look ]; then
+  # A step that has begun finishes even if the connection drops.
+  trap : HUP PIPE
+  # Locking a folder that only root can open leaves no file behind.
+  exec 9<~root
+  timeout 900 flock 9 || fail "an earlier run is still at work on the host. Try again later."
+fi
 
 # k3s's uninstaller removes this folder, so the notes never outlive what they describe.
 # shellcheck disable=SC2034

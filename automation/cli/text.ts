@@ -1,0 +1,43 @@
+// Results in words.
+import type { Changes } from "../engine/update-log";
+import type { Action, PlannedStep } from "../plan";
+
+const wouldHappen: Readonly<Record<Action, string>> = {
+  "make-machine": "would get a new machine",
+  "replace-machine": "would have its machine replaced, without a drain",
+  "change-machine": "would have its machine changed, which may stop and start it",
+  install: "would be created, with k3s installed and started",
+  reconfigure: "would be reconfigured, and k3s restarted if its config or release differs",
+  restart: "would be restarted, to move its data from SQLite to etcd",
+  drain: "would be drained and taken out of the cluster",
+  uninstall: "would have k3s and its data deleted from its host",
+  "delete-machine": "would have its machine deleted",
+};
+
+export function planLines(plan: readonly PlannedStep[]): string[] {
+  return plan.map(({ node, action }) => `${node} ${wouldHappen[action]}`);
+}
+
+const kinds = ["created", "changed", "deleted"] as const;
+
+export function changeCounts(subject: string, changes: Changes, dryRun: boolean): string {
+  const counts = kinds.map((kind) => `${changes[kind].length} ${kind}`).join(", ");
+  return `${subject}: ${counts}${dryRun ? " (dry run)" : ""}.`;
+}
+
+export function objectLines(objects: Changes, dryRun: boolean): string[] {
+  const details = kinds.flatMap((kind) => objects[kind].map((name) => `${name} would be ${kind}`));
+  return [...(dryRun ? details : []), changeCounts("Objects", objects, dryRun)];
+}
+
+export function table(heading: string, rows: readonly (string | undefined)[][]): string[] {
+  const cells = [heading.split(" "), ...rows.map((row) => row.map((cell) => cell || "-"))];
+  const width = (column: number): number =>
+    Math.max(...cells.map((row) => row[column]?.length ?? 0));
+  return cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(width(column)))
+      .join("  ")
+      .trimEnd(),
+  );
+}

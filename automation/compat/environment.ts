@@ -1,0 +1,94 @@
+// cluster-builder's environment: its PostgreSQL for state, and Terraform variables for the clouds.
+import { K3spanError } from "../../core/errors";
+
+/** The backend that `POSTGRES_*` describes, once they name both a host and a database. */
+export function postgresUrl(env: NodeJS.ProcessEnv): string | undefined {
+  const { POSTGRES_HOST: host, POSTGRES_DATABASE: database, POSTGRES_USER: user } = env;
+  if (!host || !database) return undefined;
+  if (!user) {
+    throw new K3spanError(
+      "invalid-input",
+      "POSTGRES_HOST and POSTGRES_DATABASE select a PostgreSQL backend, but POSTGRES_USER is not set.",
+    );
+  }
+  const login = [user, env.POSTGRES_PASSWORD ?? ""].map(encodeURIComponent).join(":");
+  const port = env.POSTGRES_PORT && !/:\d+$/.test(host) ? `:${env.POSTGRES_PORT}` : "";
+  const mode = encodeURIComponent(env.POSTGRES_SSLMODE || "prefer");
+  return `postgres://${login}@${host}${port}/${encodeURIComponent(database)}?sslmode=${mode}`;
+}
+
+type Names = Readonly<Record<string, string>>;
+
+const awsKeys: Names = {
+  AWS_ACCESS_KEY_ID: "aws_access_key",
+  AWS_SECRET_ACCESS_KEY: "aws_secret_key",
+};
+const openStackPlace: Names = {
+  OS_AUTH_URL: "openstack_auth_url",
+  OS_REGION_NAME: "openstack_region",
+};
+const openStackLogins: Readonly<Record<string, Names>> = {
+  appcreds: {
+    OS_APPLICATION_CREDENTIAL_ID: "openstack_application_credential_id",
+    OS_APPLICATION_CREDENTIAL_SECRET: "openstack_application_credential_secret",
+  },
+  userpass: {
+    OS_USERNAME: "openstack_user_name",
+    OS_PASSWORD: "openstack_password",
+    OS_PROJECT_ID: "openstack_project_id",
+    OS_USER_DOMAIN_NAME: "openstack_user_domain_name",
+  },
+};
+
+/** The providers' own variables, from `TF_VAR_*`. A login that has its own already is left whole. */
+export function cloudCredentials(env: NodeJS.ProcessEnv): Record<string, string> {
+  const translate = (names: Names, unless: readonly string[]): [string, string][] =>
+    unless.some((name) => env[name])
+      ? []
+      : Object.entries(names).flatMap(([name, variable]) => {
+          const value = env[`TF_VAR_${variable}`];
+          return value ? [[name, value]] : [];
+        });
+  const method =
+    env.TF_VAR_openstack_auth_method?.trim().toLowerCase() ||
+    (env.TF_VAR_openstack_application_credential_id ? "appcreds" : "userpass");
+  const login = openStackLogins[method];
+  if (!login) {
+    throw new K3spanError(
+      "invalid-input",
+      `TF_VAR_openstack_auth_method: "${method}" is not one of appcreds, userpass.`,
+    );
+  }
+  return Object.fromEntries([
+    ...translate(awsKeys, ["AWS_ACCESS_KEY_ID"]),
+    ...translate({ AWS_REGION: "aws_region" }, ["AWS_REGION"]),
+    ...translate({ ...openStackPlace, ...login }, ["OS_AUTH_URL", "OS_CLOUD"]),
+  ]);
+}
+
+/** The logins of `DOCKER_REGISTRIES`, `DOCKER_USERNAMES` and `DOCKER_PASSWORDS`, each a list with commas. */
+export function registriesFromEnv(
+  env: NodeJS.ProcessEnv,
+): Record<"registry" | "username" | "password", string>[] {
+  const [registries = [], users = [], passwords = []] = [
+    "REGISTRIES",
+    "USERNAMES",
+    "PASSWORDS",
+  ].map((name) => (env[`DOCKER_${name}`] ? env[`DOCKER_${name}`]?.split(",") : []));
+  if (
+    registries.length === 0 ||
+    users.length !== registries.length ||
+    passwords.length !== registries.length
+  ) {
+    throw new K3spanError(
+      "invalid-input",
+      "DOCKER_REGISTRIES, DOCKER_USERNAMES and DOCKER_PASSWORDS must each list one entry for every registry, " +
+        `separated by commas. They list ${registries.length}, ${users.length} and ${passwords.length}.`,
+    );
+  }
+  return registries.map((registry, index) => ({
+    registry: registry.trim(),
+    username: users[index]?.trim() ?? "",
+    password: passwords[index] ?? "",
+  }));
+}

@@ -1,0 +1,47 @@
+import type { Context } from "../context";
+import { withWorkspace } from "../engine/workspace";
+import {
+  type ClusterSummary,
+  existingCluster,
+  isCluster,
+  readableStates,
+  summarize,
+} from "./clusters";
+import { setsOf } from "./manifest-sets";
+
+export interface ListOptions {
+  /** @default all */
+  readonly cluster?: string | undefined;
+}
+
+export interface ListedCluster extends ClusterSummary {
+  /** `failed` never came up, and `unreadable` needs another passphrase or a newer k3span. */
+  readonly state: "up" | "failed" | "empty" | "unreadable";
+  /** Nodes whose add or removal has not finished. */
+  readonly failedNodes: string[];
+  readonly manifestSets: string[];
+}
+
+export interface ListResult {
+  readonly clusters: ListedCluster[];
+}
+
+export function list(context: Context, { cluster }: ListOptions): Promise<ListResult> {
+  return withWorkspace(context, async (workspace) => {
+    const stacks = await workspace.stackNames();
+    const states =
+      cluster === undefined
+        ? await readableStates(workspace, stacks.filter(isCluster))
+        : new Map([[cluster, await existingCluster(workspace, cluster)]]);
+    const clusters = [...states].map(([name, state]): ListedCluster => {
+      const beforeUp = state?.nodes.length ? "failed" : "empty";
+      return {
+        ...summarize(name, state?.outputs),
+        state: state ? (state.record ? "up" : beforeUp) : "unreadable",
+        failedNodes: state?.unfinishedNodes ?? [],
+        manifestSets: setsOf(name, stacks),
+      };
+    });
+    return { clusters };
+  });
+}

@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { identifier, type Manifest } from "../../core/manifests/object";
+import { parse } from "../../core/spec/parse";
+import * as value from "../../core/spec/values";
+import { registriesFromEnv } from "../compat/environment";
+import type { Context } from "../context";
+import { deploySet, type SetOptions, type SetResult } from "./manifest-sets";
+
+const registrySchema = z.strictObject({
+  registry: value.text,
+  username: value.text,
+  password: value.text,
+});
+
+const optionsSchema = z.object({
+  namespace: value.shaped(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "a namespace's name"),
+  registries: z.array(registrySchema).min(1, "must name at least one registry"),
+});
+
+export type RegistryLogin = z.infer<typeof registrySchema>;
+
+export interface RegistrySecretsOptions extends SetOptions {
+  /** @default those of DOCKER_REGISTRIES, DOCKER_USERNAMES and DOCKER_PASSWORDS */
+  readonly registries?: readonly RegistryLogin[] | undefined;
+  /** It must exist. @default "default" */
+  readonly namespace?: string | undefined;
+}
+
+export interface RegistrySecretsResult extends SetResult {
+  /** For `imagePullSecrets`: `regcred-0` and so on, in the order of the registries. */
+  readonly secrets: string[];
+}
+
+export async function createRegistrySecrets(
+  context: Context,
+  options: RegistrySecretsOptions,
+): Promise<RegistrySecretsResult> {
+  const given = {
+    namespace: options.namespace ?? "default",
+    registries: options.registries ?? registriesFromEnv({ ...process.env, ...context.env }),
+  };
+  const { namespace, registries } = parse(optionsSchema, given, "The registry secrets");
+  const manifests = registries.map((login, index) =>
+    pullSecret(`regcred-${index}`, namespace, login),
+  );
+  const name = `regcred-${namespace}`.slice(0, 63);
+  const result = await deploySet(context, options, name, { manifests, notes: [] });
+  return { ...result, secrets: manifests.map(({ object }) => object.metadata.name) };
+}
+
+function pullSecret(
+  name: string,
+  namespace: string,
+  { registry, username, password }: RegistryLogin,
+): Manifest {
+  const base64 = (text: string): string => Buffer.from(text).toString("base64");
+  const auths = { [registry]: { username, password, auth: base64(`${username}:${password}`) } };
+  const object = {
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name, namespace },
+    type: "kubernetes.io/dockerconfigjson",
+    data: { ".dockerconfigjson": base64(JSON.stringify({ auths })) },
+  };
+  return { id: identifier([object])(object), object, source: registry, wait: false };
+}

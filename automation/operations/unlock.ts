@@ -1,0 +1,48 @@
+import { K3spanError } from "../../core/errors";
+import { manifestStackName } from "../../core/stack/names";
+import type { Context } from "../context";
+import { strandedResources } from "../engine/interrupted";
+import { describeHolders, isRunning, type LockHolder } from "../engine/locks";
+import { stackType } from "../engine/state";
+import { withWorkspace } from "../engine/workspace";
+import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clusters";
+import { setsOf } from "./manifest-sets";
+
+export interface UnlockOptions extends ClusterOptions, DryRunOptions {}
+
+export interface UnlockResult {
+  readonly clusterName: string;
+  /** The locks of the cluster and of its manifest sets. Pulumi Cloud names no holder. */
+  readonly locks: { readonly stack: string; readonly holders: LockHolder[] }[];
+  /** Cloud resources that a killed update was making, and that are no longer warned of. */
+  readonly forgotten: string[];
+  readonly dryRun: boolean;
+}
+
+export function unlock(
+  context: Context,
+  { cluster, dryRun = false }: UnlockOptions,
+): Promise<UnlockResult> {
+  return withWorkspace(context, async (workspace) => {
+    const state = await existingCluster(workspace, cluster);
+    const sets = setsOf(cluster, await workspace.stackNames());
+    const locks: UnlockResult["locks"] = [];
+    for (const stack of [cluster, ...sets.map((name) => manifestStackName(cluster, name))]) {
+      const holders = await workspace.lockHolders(stack);
+      if (holders?.some(isRunning)) {
+        throw new K3spanError(
+          "busy",
+          `${stack} is locked by ${describeHolders(holders)}, which is still running. Wait for it, or end it.`,
+        );
+      }
+      if (!holders) continue;
+      locks.push({ stack, holders });
+      if (!dryRun) await workspace.unlock(stack);
+    }
+
+    const forgotten = strandedResources(state).map(({ resource }) => resource);
+    const root = state.resources.find(({ type }) => type === stackType);
+    if (!dryRun && root && forgotten.length > 0) await workspace.forgetPending(cluster, root.urn);
+    return { clusterName: cluster, locks, forgotten, dryRun };
+  });
+}

@@ -1,0 +1,36 @@
+// What a change does to each node, in the user's terms.
+
+const actions = [
+  "make-machine",
+  "replace-machine",
+  "change-machine",
+  "install",
+  "reconfigure",
+  "restart",
+  "drain",
+  "uninstall",
+  "delete-machine",
+] as const;
+
+export type Action = (typeof actions)[number];
+
+export interface PlannedStep {
+  readonly node: string;
+  readonly action: Action;
+}
+
+/** By node, and for each node in the order in which they happen. */
+export function inOrder(steps: readonly PlannedStep[]): PlannedStep[] {
+  return [...new Set(steps.map(({ node }) => node))]
+    .sort()
+    .flatMap((node) =>
+      actions
+        .filter((action) => steps.some((it) => it.node === node && it.action === action))
+        .map((action) => ({ node, action })),
+    );
+}
+
+export function stepsToAdd(node: string, cloud: string): PlannedStep[] {
+  const install = { node, action: "install" } as const;
+  return cloud === "edge" ? [install] : [{ node, action: "make-machine" }, install];
+}

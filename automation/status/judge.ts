@@ -1,0 +1,128 @@
+// Compares what a node should be with what its host and Kubernetes say.
+import type { NodeSpec } from "../../core/spec/schema";
+import type { KubeNode, Observation } from "./observe";
+
+export type NodeState = "ready" | "not-ready" | "stopped" | "vanished" | "failed" | "unknown";
+
+/** Something that is not as it should be. Callers may rely on the codes. */
+export interface Finding {
+  readonly node?: string | undefined;
+  readonly code:
+    | "unreachable"
+    | "vanished"
+    | "failed"
+    | "interrupted"
+    | "stopped"
+    | "not-ready"
+    | "cordoned"
+    | "version"
+    | "config-edited"
+    | "marks"
+    | "certificates"
+    | "etcd"
+    | "stray";
+  readonly message: string;
+}
+
+export interface Evidence {
+  readonly name: string;
+  readonly wanted: Pick<NodeSpec, "labels" | "taints">;
+  readonly release: string;
+  readonly host: Observation;
+  /** All of the cluster's Nodes; undefined when no server answered. */
+  readonly kubeNodes: readonly KubeNode[] | undefined;
+}
+
+/** k3s renews a certificate when it starts this close to the end. */
+const renewalDays = 90;
+
+export function judge(evidence: Evidence): { state: NodeState; findings: Finding[] } {
+  const findings = [...hostFindings(evidence), ...kubernetesFindings(evidence)];
+  const has = (code: Finding["code"]): boolean => findings.some((it) => it.code === code);
+  const { name, kubeNodes } = evidence;
+  const state = (["vanished", "stopped"] as const).find(has);
+  const isUnknown = !kubeNodes || has("unreachable");
+  return {
+    state: state ?? (isUnknown ? "unknown" : has("not-ready") ? "not-ready" : "ready"),
+    findings: findings.map((finding) => ({ node: name, ...finding })),
+  };
+}
+
+function* hostFindings({ name, host, release }: Evidence): Generator<Finding, void, void> {
+  const readd = "Remove the node, then add it again.";
+  if (host.vanished) {
+    return yield { code: "vanished", message: `its cloud no longer has the machine. ${readd}` };
+  }
+  if (host.unreachable) {
+    return yield { code: "unreachable", message: host.unreachable.replace(`node ${name}: `, "") };
+  }
+  if (!host.service) {
+    return yield { code: "vanished", message: `k3s is gone from the host. ${readd}` };
+  }
+  if (host.service !== "active") {
+    yield { code: "stopped", message: `k3s is ${host.service}. See "k3span logs ${name}".` };
+  }
+  if (host.version !== release) {
+    yield { code: "version", message: `k3s ${host.version} is installed, not ${release}.` };
+  }
+  if (host.configEdited) {
+    yield {
+      code: "config-edited",
+      message:
+        "config.yaml was edited on the host. Move the edit to the node's config, or the next change overwrites it.",
+    };
+  }
+  const expiry = host.certificatesExpire;
+  if (expiry && expiry.getTime() - Date.now() < renewalDays * 86_400_000) {
+    yield {
+      code: "certificates",
+      message: `a certificate ends on ${expiry.toISOString().slice(0, 10)}. Restarting k3s renews it.`,
+    };
+  }
+  if (host.etcdHealthy === false) {
+    yield { code: "etcd", message: "its etcd is not healthy. Check that most servers run." };
+  }
+}
+
+function* kubernetesFindings({
+  name,
+  wanted,
+  kubeNodes,
+}: Evidence): Generator<Finding, void, void> {
+  if (!kubeNodes) return;
+  const live = kubeNodes.find(({ metadata }) => metadata.name === name);
+  if (!live) return yield { code: "not-ready", message: "Kubernetes has no such Node." };
+  const condition = (type: string): { status: string; message?: string } | undefined =>
+    live.status.conditions?.find((it) => it.type === type);
+  const ready = condition("Ready");
+  if (ready?.status !== "True") {
+    yield { code: "not-ready", message: `not Ready: ${ready?.message ?? "it has not reported"}` };
+  }
+  const voter = condition("EtcdIsVoter");
+  if (voter && voter.status !== "True") {
+    yield {
+      code: "etcd",
+      message: `it has no vote in etcd: ${voter.message ?? "no reason given"}`,
+    };
+  }
+  if (live.spec.unschedulable) {
+    yield {
+      code: "cordoned",
+      message: `cordoned. Finish removing it, or run "kubectl uncordon ${name}".`,
+    };
+  }
+  const taints = live.spec.taints?.map(
+    ({ key, value = "", effect }) => `${key}=${value}:${effect}`,
+  );
+  const missing = [
+    ...Object.entries(wanted.labels ?? {})
+      .filter(([key, value]) => live.metadata.labels?.[key] !== value)
+      .map(([key, value]) => `label ${key}=${value}`),
+    ...(wanted.taints ?? [])
+      .filter((taint) => !taints?.includes(taint.includes("=") ? taint : taint.replace(":", "=:")))
+      .map((taint) => `taint ${taint}`),
+  ];
+  if (missing.length > 0) {
+    yield { code: "marks", message: `its Node lacks the ${missing.join(", ")}.` };
+  }
+}

@@ -1,0 +1,59 @@
+// What a node's host says of itself.
+import { X509Certificate } from "node:crypto";
+import { K3spanError } from "../../core/errors";
+import { scriptResult } from "../../core/k3s/host-script";
+import type { NodeShell } from "../engine/node-shell";
+
+/** The fields of a Kubernetes Node that `status` reads. */
+export interface KubeNode {
+  readonly metadata: { readonly name: string; readonly labels?: Record<string, string> };
+  readonly spec: {
+    readonly unschedulable?: boolean;
+    readonly taints?: readonly { key: string; value?: string; effect: string }[];
+  };
+  readonly status: {
+    readonly conditions?: readonly { type: string; status: string; message?: string }[];
+    readonly nodeInfo?: { readonly kubeletVersion?: string };
+  };
+}
+
+export interface Observation {
+  /** Why the host could not be asked. Nothing else is known then. */
+  readonly unreachable?: string | undefined;
+  /** Its cloud no longer has the machine. */
+  readonly vanished?: boolean | undefined;
+  /** As systemd says it; undefined when the host has no k3s of this node's. */
+  readonly service?: string | undefined;
+  readonly version?: string | undefined;
+  readonly configEdited?: boolean | undefined;
+  readonly certificatesExpire?: Date | undefined;
+  /** From a server with etcd. */
+  readonly etcdHealthy?: boolean | undefined;
+  /** From a server whose API answers. */
+  readonly kubeNodes?: readonly KubeNode[] | undefined;
+}
+
+export async function observe(shell: NodeShell, { foreign = false } = {}): Promise<Observation> {
+  try {
+    return readObservation(await shell.run("status", "look", { data: { foreign }, timeLimit: 60 }));
+  } catch (error) {
+    if (error instanceof K3spanError) return { unreachable: error.message };
+    throw error;
+  }
+}
+
+function readObservation(stdout: string): Observation {
+  const result = (key: string): string | undefined => scriptResult(stdout, key);
+  const decoded = (key: string): string => Buffer.from(result(key) ?? "", "base64").toString();
+  const certificates = decoded("certificates").match(/-+BEGIN CERT[^]*?END CERTIFICATE-+/g) ?? [];
+  const expiries = certificates.map((pem) => Date.parse(new X509Certificate(pem).validTo));
+  const [etcd, nodes] = [result("etcd"), decoded("nodes")];
+  return {
+    service: result("service"),
+    version: result("version"),
+    configEdited: result("edited") !== undefined,
+    certificatesExpire: expiries.length > 0 ? new Date(Math.min(...expiries)) : undefined,
+    etcdHealthy: etcd === undefined ? undefined : etcd === "ok",
+    kubeNodes: nodes ? (JSON.parse(nodes) as { items: KubeNode[] }).items : undefined,
+  };
+}

@@ -1,0 +1,7 @@
+#!/bin/sh
+# look: prints the end of k3s's journal and, with follow, what comes after.
+# Data: service, lines, follow.
+. ./prelude.sh
+
+if [ "$follow" = true ]; then set -- --follow; else set --; fi
+exec journalctl -qu "$service" --no-pager -o short-iso -n "$lines" "$@"

@@ -1,0 +1,89 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { split } from "shlex";
+import { createProgram } from "../../../../dist/automation/cli/main.js";
+import { checkout, folderWith } from "../../../support/files.mjs";
+
+function launch(launcher, args = [], { root = checkout, input, node = [] } = {}) {
+  const home = folderWith();
+  const script = join(root, "automation", `${launcher}.js`);
+  const result = spawnSync(process.execPath, [...node, script, ...args], {
+    cwd: home,
+    env: { HOME: home },
+    input,
+    encoding: "utf8",
+  });
+  assert.deepEqual(readdirSync(home), []);
+  return result;
+}
+
+describe("the command line", function () {
+  this.timeout(30_000);
+
+  it("says how to build it, when it has not been", () => {
+    const root = folderWith();
+    for (const file of ["built.js", "addNode.js"])
+      cpSync(join(checkout, "automation", file), join(root, "automation", file));
+    const { status, stderr } = launch("addNode", [], { root });
+    assert.deepEqual([status, /not built yet\. Run "npm ci"/.test(stderr)], [1, true]);
+  });
+
+  for (const [launcher, hint] of Object.entries({
+    addNode: /To start a cluster/,
+    removeNode: /--cluster/,
+    deployManifests: /folder/,
+    destroy: /--cluster/,
+    k3span: /Commands:/,
+  })) {
+    it(`says what ${launcher}.js needs when it is given nothing`, () => {
+      const { status, stderr, stdout } = launch(launcher);
+      assert.deepEqual([status, stdout], [2, ""]);
+      assert.match(stderr, hint);
+    });
+  }
+
+  it("answers --version without loading anything slow", () => {
+    const list =
+      "data:text/javascript,import m from 'node:module'; process.on('exit', () => console.error(Object.keys(m._cache).join()))";
+    const { stdout, stderr } = launch("k3span", ["--version"], { node: ["--import", list] });
+    assert.equal(stdout.trim(), JSON.parse(readFileSync(join(checkout, "package.json"))).version);
+    assert.deepEqual(
+      new Set(stderr.match(/(?<=node_modules\/)[^/]+/g)),
+      new Set(["commander", "shlex"]),
+    );
+  });
+
+  it("has an example for each command, in flags that the command takes", () => {
+    for (const command of createProgram().commands) {
+      let help = "";
+      command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+      const [, words = ""] =
+        new RegExp(`Example:\\n +k3span ${command.name()}(.*)`).exec(help) ?? assert.fail(help);
+      assert.deepEqual(command.parseOptions(split(words)).unknown, [], words);
+    }
+  });
+
+  it("asks for --yes off a terminal, with a code in JSON", () => {
+    const { status, stdout } = launch("destroy", ["--cluster", "farm", "--json"]);
+    assert.deepEqual([status, JSON.parse(stdout).error.code], [2, "invalid-input"]);
+  });
+
+  it("puts flags over the file, and reports all that is wrong with the result", () => {
+    const input = JSON.stringify({
+      name: "barn",
+      role: "boss",
+      host: "198.51.100.2",
+      ssh: { port: 0 },
+    });
+    const { status, stderr } = launch(
+      "addNode",
+      ["-", "--role", "worker", "--label", "a b=c", "--ssh-user", "pi"],
+      { input },
+    );
+    assert.equal(status, 2);
+    assert.deepEqual(stderr.match(/(?<=- )nodes\S+(?=:)/g), ["nodes.barn.ssh.port"]);
+    assert.match(stderr, /"a b" is not a label key/);
+  });
+});

@@ -1,0 +1,54 @@
+import assert from "node:assert/strict";
+import { judge } from "../../../../dist/automation/status/judge.js";
+
+const release = "v1.34.3+k3s1";
+const inDays = (days) => new Date(Date.now() + days * 86_400_000);
+const wanted = { labels: { site: "barn" }, taints: ["edge:NoSchedule"] };
+
+function verdict(host, { conditions = [{ type: "Ready", status: "True" }], spec, ...more } = {}) {
+  const live = {
+    metadata: { name: "barn", labels: { site: "barn", other: "kept" } },
+    spec: { taints: [{ key: "edge", effect: "NoSchedule" }], ...spec },
+    status: { conditions },
+  };
+  const well = { service: "active", version: release, certificatesExpire: inDays(300) };
+  const { state, findings } = judge({
+    name: "barn",
+    wanted,
+    release,
+    host: { ...well, ...host },
+    kubeNodes: [live],
+    ...more,
+  });
+  return [state, ...findings.map(({ code }) => code)].join(" ");
+}
+
+describe("a node's status", () => {
+  const notReady = { conditions: [{ type: "Ready", status: "Unknown" }] };
+  const noVote = {
+    conditions: [
+      { type: "Ready", status: "True" },
+      { type: "EtcdIsVoter", status: "False" },
+    ],
+  };
+  for (const [when, expected, host, more] of [
+    ["all is well", "ready", {}],
+    ["k3s is stopped", "stopped stopped not-ready", { service: "inactive" }, notReady],
+    ["its host does not answer", "unknown unreachable not-ready", { unreachable: "no" }, notReady],
+    ["no server answers", "unknown", {}, { kubeNodes: undefined }],
+    ["its machine is gone", "vanished vanished not-ready", { vanished: true }, notReady],
+    ["its host was wiped", "vanished vanished", { service: undefined }],
+    ["its Node was deleted", "not-ready not-ready", {}, { kubeNodes: [] }],
+    ["another release is installed", "ready version", { version: "v1.33.7+k3s3" }],
+    ["a certificate ends soon", "ready certificates", { certificatesExpire: inDays(30) }],
+    ["etcd fails", "ready etcd", { etcdHealthy: false }],
+    ["it has no vote", "ready etcd", {}, noVote],
+    [
+      "it is cordoned and untainted",
+      "ready cordoned marks",
+      {},
+      { spec: { unschedulable: true, taints: [] } },
+    ],
+  ])
+    it(`is "${expected}" when ${when}`, () => assert.equal(verdict(host, more), expected));
+});
