@@ -16,6 +16,7 @@ import { HaNode } from "./ha-node";
 import type { K3sNode, NodeArgs } from "./k3s-node";
 import type { Machine } from "./machine";
 import { MasterNode, type MasterNodeArgs } from "./master-node";
+import { pinnedKeyOf } from "./pinned-connection";
 import { WorkerNode } from "./worker-node";
 
 export interface ClusterNodesArgs extends CloudMachinesArgs {
@@ -74,10 +75,13 @@ export class ClusterNodes {
 
   get joined(): pulumi.Output<ClusterMemory["joined"]> {
     const { join } = this.args.spec;
-    const connection = pulumi.output(this.master.shell?.connection);
-    return connection.apply(
-      (login) => join && { host: join.host, hasLogin: !!login, hostKey: login?.hostKey },
-    );
+    const { shell } = this.master;
+    if (!join) return pulumi.output(undefined);
+    return pulumi.output({
+      host: join.host,
+      hasLogin: !!shell,
+      hostKey: pinnedKeyOf(shell?.connection),
+    });
   }
 
   private foreignServer({ host, token, ssh }: NonNullable<Spec["join"]>): ForeignServer {

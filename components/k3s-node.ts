@@ -7,7 +7,7 @@ import { nodeTypes } from "../core/stack/names";
 import type { ClusterIdentity } from "./cluster-identity";
 import { hostCommand, type Shell } from "./host-command";
 import type { Machine } from "./machine";
-import { pinConnection } from "./pinned-connection";
+import { pinConnection, pinnedKeyOf } from "./pinned-connection";
 
 export interface NodeArgs {
   /** The host to put k3s on. */
@@ -97,7 +97,7 @@ export abstract class K3sNode extends pulumi.ComponentResource {
       { parent: this, dependsOn: [...(machine.ready ?? [])], ignoreChanges },
     );
     this.shell = { node, connection: host.connection, sudoPassword };
-    this.hostKey = host.connection.apply(({ hostKey }) => hostKey);
+    this.hostKey = pinnedKeyOf(host.connection);
     this.privateAddress = host.stdout.apply((stdout) => scriptResult(stdout, "address") ?? "");
     this.publicAddress = pulumi
       .all([machine.publicAddress, this.privateAddress])

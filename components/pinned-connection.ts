@@ -41,6 +41,17 @@ export function pinConnection(
   };
 }
 
+/** The host key in a Command's connection. Pulumi hands a secret that holds another one back still wrapped. */
+export function pinnedKeyOf(
+  connection: pulumi.Input<types.input.remote.ConnectionArgs> | undefined,
+): pulumi.Output<string | undefined> {
+  return pulumi
+    .output(connection)
+    .apply(
+      (it) => (pulumi.runtime.unwrapRpcSecret(it) as { hostKey?: string } | undefined)?.hostKey,
+    );
+}
+
 /** Empty in the preview of a new node, since a preview contacts no host. */
 function learnHostKey(
   node: string,

@@ -82,5 +82,8 @@ export function writeProject(dir: string, settings: ProjectSettings): void {
   // Pulumi looks for its SDK from the project's folder.
   const sdk = path.dirname(require.resolve("@pulumi/pulumi/package.json"));
   put("node_modules/@pulumi/pulumi", (link) => symlinkSync(sdk, link, "junction"));
+  // Without one, Pulumi warns in every update.
+  if (!existsSync(path.join(dir, "package.json")))
+    put("package.json", (file) => writeFileSync(file, '{ "private": true }\n'));
   put("Pulumi.yaml", (file) => writeFileSync(file, stringify({ ...kept, ...own })));
 }

@@ -129,6 +129,7 @@ export class UpdateLog {
   private onDiagnostic({ urn = "", severity, message }: DiagnosticEvent): void {
     const text = stripVTControlCharacters(message)
       .replace(/<\{%.*?%\}>/g, "")
+      .replace(/^error serializing property "\w+": /, "")
       .trim();
     const node = nodeOfUrn(urn);
     // Pulumi repeats this one for ever; the operations know which of these matter.

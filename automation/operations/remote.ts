@@ -1,4 +1,5 @@
 // Runs an update on Pulumi Cloud Deployments, from Git.
+import { rmSync } from "node:fs";
 import * as automation from "@pulumi/pulumi/automation";
 import { K3spanError } from "../../core/errors";
 import type { Context } from "../context";
@@ -42,9 +43,14 @@ export async function remote(context: Context, options: RemoteOptions): Promise<
     for (const step of text.split("\n").filter((line) => line.trim()))
       context.report({ step, state: "output" });
   };
+  let workDir: string | undefined;
   try {
     // Credentials come from the stack's settings: given here, they would go through argv.
     const stack = await automation.RemoteWorkspace.selectStack(source, { inheritSettings: true });
+    // The CLI's `up --remote` wants a project in its folder, and the SDK puts none there.
+    const { workspace } = (stack as unknown as { stack: automation.Stack }).stack;
+    workDir = workspace.workDir;
+    await workspace.saveProjectSettings({ name: "k3span", runtime: "nodejs" });
     const [before] = dryRun ? [] : await stack.history(1);
     const run = stack[dryRun ? "preview" : operation]({ onOutput });
     const result = await untilAborted<automation.PreviewResult | automation.DestroyResult>(
@@ -68,6 +74,8 @@ export async function remote(context: Context, options: RemoteOptions): Promise<
       "not-found",
       `Pulumi Cloud has no stack ${source.stackName}. Make it, and give it deployment settings.`,
     );
+  } finally {
+    if (workDir) rmSync(workDir, { recursive: true, force: true });
   }
 }
 
