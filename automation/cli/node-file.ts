@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
-import { LineCounter, parseDocument } from "yaml";
+import { LineCounter, parseDocument, visit } from "yaml";
 import { K3spanError, messageOf } from "../../core/errors";
 
 export interface NodeFile {
@@ -30,7 +30,15 @@ function parseFields(text: string): NodeFile["fields"] {
   const document = parseDocument(text, { prettyErrors: false, lineCounter });
   const [error] = document.errors;
   if (error) throw new Error(`line ${lineCounter.linePos(error.pos[0]).line}: ${error.message}`);
+  // A number that would be spelt differently, such as 007 or 1.30, was meant as text.
+  visit(document, {
+    Scalar(_, scalar) {
+      if (typeof scalar.value === "number" && String(scalar.value) !== scalar.source)
+        scalar.value = scalar.source;
+    },
+  });
   const fields: unknown = document.toJS();
-  if (fields instanceof Object && !Array.isArray(fields)) return fields as NodeFile["fields"];
+  if (Array.isArray(fields)) return { nodes: fields };
+  if (fields instanceof Object) return fields as NodeFile["fields"];
   throw new Error('expected one node, such as {"role": "worker", "host": "198.51.100.20"}');
 }

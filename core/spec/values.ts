@@ -10,7 +10,11 @@ export const flag = z.union([z.boolean(), z.stringbool()], "expected true or fal
 
 export function wholeNumber(min: number, max: number): z.ZodType<number, number | string> {
   const expected = `expected a whole number from ${min} to ${max}`;
-  const digits = z.string().trim().regex(/^\d+$/, expected).transform(Number);
+  const digits = z
+    .string()
+    .trim()
+    .regex(/^\d+(\.0+)?$/, expected)
+    .transform(Number);
   return z
     .union([z.number(), digits], expected)
     .pipe(z.int(expected).min(min, expected).max(max, expected));

@@ -15,6 +15,22 @@ describe("a node's file", () => {
       assert.deepEqual((await read(content)).fields, { role: "worker" });
   });
 
+  it("keeps the spelling of numbers", async () => {
+    const { fields } = await read(
+      "{ rack: 007, version: 1.30, port: 22, id: 12345678901234567890 }",
+    );
+    assert.deepEqual(fields, {
+      rack: "007",
+      version: "1.30",
+      port: 22,
+      id: "12345678901234567890",
+    });
+  });
+
+  it("takes a bare list for several nodes", async () => {
+    assert.deepEqual((await read("- role: worker")).fields, { nodes: [{ role: "worker" }] });
+  });
+
   it("names the line of a fault, and does not quote it", async () => {
     await assert.rejects(
       read('role: worker\nssh: {password: "hunter2" user: pi}'),

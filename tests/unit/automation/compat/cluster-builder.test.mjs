@@ -30,7 +30,7 @@ describe("cluster-builder's keys", () => {
       ...worker,
       resource_name: "Old_Barn",
       ha: "true",
-      ssh_port: "2222",
+      ssh_port: "2222.0",
       ssh_user: "pi",
       ssh_auth_method: "password",
       ssh_password: " 007 ",
