@@ -1,0 +1,30 @@
+// As much of Pulumi Cloud's API as the CLI needs to start a deployment. It prints each request for one.
+// A deployment of the branch "broken" fails before Pulumi runs.
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+
+const stack = "/api/stacks/acme/k3span/farm";
+let version = 1;
+
+const answers = {
+  "GET /api/user": () => ({ githubLogin: "pat", organizations: [{ githubLogin: "acme" }] }),
+  "GET /api/capabilities": () => ({ capabilities: [] }),
+  [`GET ${stack}`]: () => ({ orgName: "acme", projectName: "k3span", stackName: "farm", version }),
+  [`GET ${stack}/export`]: () => ({ version: 3, deployment: {} }),
+  [`GET ${stack}/updates`]: () => ({ updates: [{ kind: "update", result: "succeeded", version }] }),
+  [`GET ${stack}/deployments/1/logs`]: () => ({ lines: [{ line: "added 300 packages\n" }] }),
+  [`POST ${stack}/deployments`]: async (request) => {
+    const body = await json(request);
+    console.log(JSON.stringify(body));
+    if (body.sourceContext?.git.branch !== "broken") version++;
+    return { id: "1", consoleUrl: "https://cloud.example/deployments/1" };
+  },
+};
+
+createServer(async (request, response) => {
+  const answer = answers[`${request.method} ${request.url.split("?")[0]}`];
+  response.writeHead(answer ? 200 : 404, { "content-type": "application/json" });
+  response.end(
+    JSON.stringify(answer ? await answer(request) : { code: 404, message: "Not found" }),
+  );
+}).listen(8099, "127.0.0.1", () => console.log("listening"));
