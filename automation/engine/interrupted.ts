@@ -3,7 +3,7 @@ import { K3spanError } from "../../core/errors";
 import { nodeOfUrn } from "../../core/stack/names";
 import type { Context } from "../context";
 import { commandInputs, NodeShell } from "./node-shell";
-import { revealed, type StackState } from "./state";
+import { revealed, type StackState, type StoredResource } from "./state";
 
 /** Making one of these again takes over whatever the first try left. */
 const repeatable = /^(command|random|kubernetes|pulumi):/;
@@ -12,8 +12,13 @@ const repeatable = /^(command|random|kubernetes|pulumi):/;
 export function strandedResources(
   state: StackState,
 ): { node?: string; resource: string; message: string }[] {
+  // A local Command makes libvirt's machines. Until it has been repeated, nothing would delete one.
+  const isLoose = ({ urn, type, inputs }: StoredResource): boolean =>
+    type === "command:local:Command" &&
+    inputs?.delete !== undefined &&
+    !state.resources.some((it) => it.urn === urn);
   return state.pendingCreates
-    .filter(({ type }) => !repeatable.test(type))
+    .filter((resource) => !repeatable.test(resource.type) || isLoose(resource))
     .map(({ urn, type, inputs }) => {
       const { name, tags } = revealed(inputs) as { name?: string; tags?: { Name?: string } };
       const resource = `${type} "${name ?? tags?.Name ?? urn.split("::").pop()}"`;

@@ -116,4 +116,17 @@ describe("direct SSH to a node", () => {
       [["vm", 'aws:ec2/instance:Instance "vm"']],
     );
   });
+
+  it("names a libvirt machine that may be left, until its making has been repeated", () => {
+    const resource = {
+      urn: urnOf("k3span:index:Machine$command:local:Command", "k3s-vm/domain"),
+      type: "command:local:Command",
+      inputs: { delete: "undefine" },
+    };
+    const stranded = (resources) =>
+      strandedResources(
+        new StackState({ resources, pending_operations: [{ type: "creating", resource }] }),
+      );
+    assert.deepEqual([stranded([]).length, stranded([resource]).length], [1, 0]);
+  });
 });
