@@ -1,0 +1,103 @@
+// Commands that are stopped at each of their steps, with the state in S3.
+import assert from "node:assert/strict";
+import { startS3 } from "./support/backends.mjs";
+import { fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { assertClean } from "./support/hosts.mjs";
+import { interrupt, startUntil, ways } from "./support/interrupt.mjs";
+import { sharedLab } from "./support/shared-lab.mjs";
+import { describeSlow } from "./support/slow.mjs";
+
+const withEngine = "kill -9 of the engine too";
+
+describeSlow("interrupted commands", () => {
+  let lab, s3, cluster, master, host, add;
+  const remove = ["remove-node", "barn", "--yes"];
+  const listed = async () => {
+    const [{ nodes, failedNodes }] = JSON.parse(
+      await succeeds(cluster.k3span("list", "--json")),
+    ).clusters;
+    return { up: Object.keys(nodes).sort(), failed: failedNodes };
+  };
+
+  async function assertGone() {
+    assert.deepEqual(await cluster.readiness(), { main: true });
+    await assertClean(lab, host);
+  }
+
+  before(async () => {
+    lab = await sharedLab();
+    [master, host] = lab.hosts;
+    s3 = await startS3(lab);
+    cluster = new TestCluster(lab, "farm", { ownBackend: true });
+    Object.assign(cluster.env, s3.env, { PULUMI_BACKEND_URL: s3.url });
+    add = [
+      "add-node",
+      "--name",
+      "barn",
+      "--role",
+      "worker",
+      "--host",
+      host.address,
+      "--ssh-user",
+      lab.user,
+      "--ssh-key",
+      lab.keyPath,
+    ];
+    await succeeds(cluster.addNode({ name: "main", role: "master", host: master.address }));
+    await cluster.fetchKubeconfig();
+  });
+
+  after(() => s3.stop());
+
+  // Each run gets one step further than the last, and has to recover from it first.
+  it("finishes an add that was killed, engine and all, at each step", async () => {
+    for (const step of [/installing k3s…/, /starting k3s…/, /to be Ready.*…/])
+      await interrupt(cluster, add, step, withEngine);
+    assert.deepEqual(await listed(), { up: ["main"], failed: ["barn"] });
+    await succeeds(cluster.k3span(...add));
+    assert.deepEqual(await cluster.readiness(), { barn: true, main: true });
+  });
+
+  it("finishes a removal that was killed, engine and all, at each step", async () => {
+    for (const step of [/retiring those that leave…/, /uninstalling k3s…/])
+      await interrupt(cluster, remove, step, withEngine);
+    await succeeds(cluster.k3span(...remove));
+    await assertGone();
+    assert.deepEqual(await listed(), { up: ["main"], failed: [] });
+  });
+
+  it("stops cleanly on Ctrl-C, and when only the caller is killed", async () => {
+    const { code, stderr } = await interrupt(cluster, add, /installing k3s…/, "Ctrl-C");
+    assert.equal(code, 130, stderr);
+    assert.match(stderr, /Stopped\. What was done is saved/);
+    const resumed = await interrupt(cluster, add, /starting k3s…/, "kill -9 of its process group");
+    const cleared = await cluster.k3span(...remove);
+    assert.equal(cleared.code, 0, cleared.stderr);
+    assert.doesNotMatch(resumed.stderr + cleared.stderr, /Cleared the lock/);
+    await assertGone();
+  });
+
+  it("waits only so long for another machine's lock, and unlock names and clears it", async () => {
+    // The same lab under another host name.
+    const rename = ["unshare", "--uts", "sh", "-c", 'hostname elsewhere && exec "$@"', "sh"];
+    const elsewhere = {
+      ...cluster,
+      lab: { spawn: (argv, options) => lab.spawn([...rename, ...argv], options) },
+    };
+    const running = await startUntil(elsewhere, add, /installing k3s…/);
+    ways[withEngine](running.pid);
+
+    const busy = await fails(
+      cluster.k3span(...remove, "--lock-timeout", "1", "--json"),
+      [/locked by root@elsewhere/],
+      { code: 4, seconds: 180 },
+    );
+    assert.equal(JSON.parse(busy.stdout).error.code, "busy");
+    assert.match(
+      await succeeds(cluster.k3span("unlock", "--yes")),
+      /Cleared the lock on farm of root@elsewhere/,
+    );
+    await succeeds(cluster.k3span("destroy", "--yes"));
+    await Promise.all([master, host].map((it) => assertClean(lab, it)));
+  });
+});
