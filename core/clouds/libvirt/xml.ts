@@ -22,12 +22,6 @@ export function tagsXml(tags: Readonly<Record<string, string>>): string {
   return `<tags>${elements.join("")}</tags>`;
 }
 
-const processors = {
-  kvm: '<cpu mode="host-passthrough"/>',
-  // The oldest that RHEL 9 and its kin boot on; newer instructions are costly to emulate.
-  qemu: '<cpu mode="custom"><model>Nehalem</model></cpu>',
-};
-
 export interface DomainArgs {
   readonly domain: string;
   /** The libvirt network's name, or undefined on `settings.bridge`. */
@@ -44,7 +38,7 @@ export function domainXml(type: "kvm" | "qemu", { domain, network, settings }: D
 <vcpu>${settings.vcpus}</vcpu>
 <os><type arch="x86_64" machine="q35">hvm</type></os>
 <features><acpi/><apic/></features>
-${processors[type]}
+<cpu mode="${type === "kvm" ? "host-passthrough" : "maximum"}"/>
 <devices>
 <interface type="${kind}">
 <source ${kind}="${escaped(source)}"/>${settings.address ? `<mac address="${fixedMac(domain)}"/>` : ""}
