@@ -8,7 +8,7 @@ import { firewallOf } from "./security.mjs";
 export const Image = {
   token: "openstack:lab:Image",
   required: { name: text, user: text },
-  create: () => ({ createdAt: new Date().toISOString(), minDiskGb: 0, minRamMb: 0 }),
+  create: () => ({ createdAt: new Date().toISOString(), visibility: "public" }),
 };
 
 export const Flavor = {

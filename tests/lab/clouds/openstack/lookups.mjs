@@ -37,9 +37,9 @@ export const lookups = [
   },
   {
     token: "openstack:images/getImage:getImage",
-    optional: { name: text, mostRecent: flag },
-    find({ name, mostRecent }, account) {
-      const images = search(Image, { name }, account);
+    optional: { name: text, nameRegex: text, visibility: text, mostRecent: flag },
+    find({ nameRegex = "", mostRecent, ...wanted }, account) {
+      const images = search(Image, wanted, account).filter(({ name }) => name.match(nameRegex));
       return { ...theOnly(mostRecent ? images.slice(-1) : images, "image"), user: undefined };
     },
   },
