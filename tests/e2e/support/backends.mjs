@@ -1,5 +1,7 @@
 // Real state backends, on the lab's loopback.
+import assert from "node:assert/strict";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { folderWith } from "../../support/files.mjs";
 import { eventually, succeeds } from "./cluster.mjs";
@@ -33,7 +35,9 @@ export async function startPostgres(lab, password) {
     "-k",
     "",
   ]);
-  await eventually(() => succeeds(lab.exec(["bash", "-c", ": </dev/tcp/127.0.0.1/5432"])));
+  await eventually(() =>
+    assert.match(readFileSync(join(data, "postmaster.pid"), "utf8"), /^ready/m),
+  );
   return {
     url: `postgres://builder:${encodeURIComponent(password)}@127.0.0.1:5432/postgres?sslmode=disable`,
     variables: {
