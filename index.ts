@@ -1,7 +1,10 @@
 // The Pulumi program: config or a request in, a Cluster, outputs out.
+import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs, Workloads } from "./components";
 import { throwForUser } from "./components/user-error";
+import type { Circumstances } from "./core/care/operation";
+import { surveyHosts } from "./core/care/survey";
 import { K3spanError } from "./core/errors";
 import { specFromConfig } from "./core/stack/config";
 import { rootName } from "./core/stack/names";
@@ -25,11 +28,11 @@ function run(): Promise<pulumi.Inputs> {
   return request.kind === "nodes" ? changeNodes(request) : applyStackFile(request);
 }
 
-async function applyStackFile({ projectDir }: RequestOf<"up">): Promise<pulumi.Inputs> {
+async function applyStackFile({ projectDir, force }: RequestOf<"up">): Promise<pulumi.Inputs> {
   const { record } = await openStack(pulumi.getStack());
   const config = specFromConfig(pulumi.runtime.allConfig(), pulumi.getProject());
   const ownership = config ? applyFile(record, config, projectDir) : withoutFile(record);
-  return declareCluster(ownership, { memory: record?.memory, baseDir: projectDir });
+  return declareCluster(ownership, record, { force }, { baseDir: projectDir });
 }
 
 /** A missing stack file never removes a node. */
@@ -53,19 +56,40 @@ function withoutFile(record: ClusterRecord | undefined): Ownership {
 
 async function changeNodes(request: RequestOf<"nodes">): Promise<pulumi.Inputs> {
   const { record } = await openStack(pulumi.getStack());
-  return declareCluster(applyChange(record, request), {
-    memory: record?.memory,
-    // The wrapper keeps the file's workloads out of the update, so their folders are not needed.
-    manifests: [],
-    onlyWorkers: request.targeted ? Object.keys(request.add?.nodes ?? {}) : undefined,
-    sparedNodes: request.unfinished,
-  });
+  const { operation, force } = request;
+  return declareCluster(
+    applyChange(record, request),
+    record,
+    { operation, force },
+    {
+      // The wrapper keeps the file's workloads out of the update, so their folders are not needed.
+      manifests: [],
+      onlyWorkers: request.targeted ? Object.keys(request.add?.nodes ?? {}) : undefined,
+      sparedNodes: request.unfinished,
+    },
+  );
 }
 
-function declareCluster(ownership: Ownership, args: ClusterArgs): pulumi.Inputs {
+async function declareCluster(
+  ownership: Ownership,
+  last: ClusterRecord | undefined,
+  asked: Circumstances,
+  args: ClusterArgs,
+): Promise<pulumi.Inputs> {
+  const spec = combinedSpec(ownership);
+  // The roster must run on a server that is up. A restore stops them all.
+  const changes =
+    last &&
+    (asked.operation
+      ? asked.operation.kind !== "restore"
+      : !isDeepStrictEqual(spec.nodes, combinedSpec(last).nodes));
+  const survey =
+    last && (await surveyHosts(spec, last.memory, changes === true && !pulumi.runtime.isDryRun()));
   const cluster = new Cluster(rootName, {
-    ...(combinedSpec(ownership) as ClusterArgs),
+    ...(spec as ClusterArgs),
     clusterName: pulumi.getStack(),
+    memory: last?.memory,
+    circumstances: { ...asked, survey },
     ...args,
   });
   const { clusterName, masterIp, apiEndpoint, k3sVersion, nodes, kubeconfig, k3sToken } = cluster;

@@ -12,6 +12,7 @@ import {
   type AddNodesOptions,
   type AddNodesResult,
 } from "./operations/add-node";
+import { backup, type BackupOptions, type BackupResult } from "./operations/backup";
 import { type ClusterOptions, outputs } from "./operations/clusters";
 import { deployManifests, type DeployManifestsOptions } from "./operations/deploy-manifests";
 import { destroy, type DestroyOptions, type DestroyResult } from "./operations/destroy";
@@ -27,6 +28,7 @@ import {
 } from "./operations/kubeconfig";
 import { list, type ListOptions, type ListResult } from "./operations/list";
 import { logs, type LogsOptions, type LogsResult } from "./operations/logs";
+import type { MaintenanceOptions, MaintenanceResult } from "./operations/maintenance";
 import type { SetResult } from "./operations/manifest-sets";
 import {
   createRegistrySecrets,
@@ -40,10 +42,15 @@ import {
   type RemoveNodeOptions,
   type RemoveNodeResult,
 } from "./operations/remove-node";
+import { repair, type RepairOptions } from "./operations/repair";
+import { replace, type ReplaceOptions } from "./operations/replace";
+import { restore, type RestoreOptions } from "./operations/restore";
+import { rotateCerts, rotateToken } from "./operations/rotate";
 import { ssh, type SshOptions, type SshResult } from "./operations/ssh";
 import { status, type StatusResult } from "./operations/status";
 import { unlock, type UnlockOptions, type UnlockResult } from "./operations/unlock";
 import { up, type UpOptions, type UpResult } from "./operations/up";
+import { upgrade, type UpgradeOptions } from "./operations/upgrade";
 
 /** Operates the clusters of one Pulumi backend. Its methods reject with a K3spanError. */
 export class ClusterManager {
@@ -98,6 +105,41 @@ export class ClusterManager {
   /** Deletes the cluster's manifest sets and machines, and uninstalls k3s from its edge hosts. */
   destroy(options: DestroyOptions & CallOptions): Promise<DestroyResult> {
     return this.call(destroy, options);
+  }
+
+  /** Moves the cluster to a newer k3s: servers in turn, then workers, each drained. */
+  upgrade(options: UpgradeOptions & CallOptions): Promise<MaintenanceResult> {
+    return this.call(upgrade, options);
+  }
+
+  /** Reinstalls what is missing on nodes, and restarts their k3s. */
+  repair(options: RepairOptions & CallOptions): Promise<MaintenanceResult> {
+    return this.call(repair, options);
+  }
+
+  /** Drains a node and swaps its machine for a new one. */
+  replace(options: ReplaceOptions & CallOptions): Promise<MaintenanceResult> {
+    return this.call(replace, options);
+  }
+
+  /** Saves the datastore and the token to one archive. */
+  backup(options: BackupOptions & CallOptions): Promise<BackupResult> {
+    return this.call(backup, options);
+  }
+
+  /** Brings the cluster back from a backup, or from a lost quorum. */
+  restore(options: RestoreOptions & CallOptions): Promise<MaintenanceResult> {
+    return this.call(restore, options);
+  }
+
+  /** Replaces the servers' and the workers' tokens. */
+  rotateToken(options: MaintenanceOptions & CallOptions): Promise<MaintenanceResult> {
+    return this.call(rotateToken, options);
+  }
+
+  /** Renews the nodes' certificates and the stored kubeconfig. */
+  rotateCerts(options: MaintenanceOptions & CallOptions): Promise<MaintenanceResult> {
+    return this.call(rotateCerts, options);
   }
 
   /** Runs `up` or `destroy` on Pulumi Cloud Deployments. It uses the process's own login. */

@@ -1,7 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
+import type { Operation } from "../core/care/operation";
 import { chooseRelease, isRelease } from "../core/k3s/versions";
-import { withoutUndefined } from "../core/records";
+import { digest, withoutUndefined } from "../core/records";
 import type { ClusterMemory } from "../core/spec/memory";
 import { defaults, type Timeouts } from "../core/spec/plan";
 import type { K3sConfig, Reach } from "../core/spec/schema";
@@ -23,6 +24,8 @@ export interface ClusterIdentityArgs {
   readonly timeouts?: Partial<Timeouts> | undefined;
   /** What the last update pinned. */
   readonly memory?: ClusterMemory | undefined;
+  /** An upgrade moves the release; a rotation or a restore, the tokens. */
+  readonly operation?: Operation | undefined;
 }
 
 /** What all nodes of one cluster have in common. It exists before any host is touched. */
@@ -66,11 +69,22 @@ export class ClusterIdentity extends pulumi.ComponentResource {
       ).result
         // k3s reads a leading K10 as the start of another token format.
         .apply((password) => password.replace(/^K10/, "k10"));
-    const generated = generate("token");
-    this.token = pulumi.secret(args.token ?? args.memory?.token ?? generated);
-    this.agentToken = generate("agent-token");
+    const { memory, operation } = args;
+    const [token, agentToken] = [generate("token"), generate("agent-token")];
     this.secret = generate("secret");
-    this.release = this.pinRelease(name, args.version ?? defaults.version, args.memory?.version);
+    // Derived, so that a rotation that is run again after a failure arrives at the same tokens.
+    const current = (last: pulumi.Input<string>): pulumi.Output<string> =>
+      pulumi
+        .all([last, this.secret])
+        .apply(([value, secret]) =>
+          operation?.kind === "rotate-token" ? digest(secret + value).slice(0, 48) : value,
+        );
+    const restored = operation?.kind === "restore" ? operation.backup?.token : undefined;
+    this.token = current(restored ?? args.token ?? memory?.token ?? token);
+    this.agentToken = current(memory?.agentToken ?? agentToken);
+
+    const pinned = this.pinRelease(name, args.version ?? defaults.version, memory?.version);
+    this.release = operation?.kind === "upgrade" ? pulumi.output(operation.release) : pinned;
     this.registerOutputs();
   }
 
@@ -90,6 +104,6 @@ export class ClusterIdentity extends pulumi.ComponentResource {
       { input: release },
       { parent: this, ignoreChanges: ["input"] },
     );
-    return pin.output as pulumi.Output<string>;
+    return known ? pulumi.output(known) : (pin.output as pulumi.Output<string>);
   }
 }

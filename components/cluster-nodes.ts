@@ -1,86 +1,118 @@
 // A spec's nodes as components, and what is remembered of them.
 import * as pulumi from "@pulumi/pulumi";
+import { assignDuties, type Duties, type Standing, standingOf } from "../core/care/duties";
+import { meetingOf } from "../core/care/meeting";
+import { expelLeavers, type Situation } from "../core/care/node-care";
+import { type Circumstances, restarts } from "../core/care/operation";
+import { Servers } from "../core/care/servers";
 import { machineShape } from "../core/clouds/machines";
-import { apiUrl } from "../core/k3s/kubeconfig";
 import { apiPort } from "../core/k3s/config";
+import { apiUrl } from "../core/k3s/kubeconfig";
 import { filterEntries, mapValues } from "../core/records";
 import type { ClusterMemory, NodeMemory } from "../core/spec/memory";
 import { endpointParts } from "../core/spec/network-values";
 import { defaults, isCloudNode, type PlannedNode, serverConfig } from "../core/spec/plan";
 import type { Spec } from "../core/spec/schema";
+import { JumpHosts } from "../core/ssh/jump";
 import { nodeResourceName } from "../core/stack/names";
 import { CloudMachines, type CloudMachinesArgs } from "./clouds/cloud-machines";
 import { edgeMachine, loginAt } from "./clouds/edge";
 import { ForeignServer } from "./foreign-server";
 import { HaNode } from "./ha-node";
+import type { JoiningNodeArgs } from "./joining-node";
 import type { K3sNode, NodeArgs } from "./k3s-node";
 import type { Machine } from "./machine";
 import { MasterNode, type MasterNodeArgs } from "./master-node";
-import { pinnedKeyOf } from "./pinned-connection";
+import { NodeUpkeep, promiseOf } from "./node-upkeep";
+import { Roll } from "./roll";
+import { throwForUser } from "./user-error";
 import { WorkerNode } from "./worker-node";
 
 export interface ClusterNodesArgs extends CloudMachinesArgs {
-  /** The nodes to register: the master first and the workers last. */
+  /** The nodes to register, servers before workers. */
   readonly plans: readonly PlannedNode[];
   readonly etcd: boolean;
+  readonly circumstances: Circumstances;
 }
 
 export class ClusterNodes {
-  readonly master: MasterNode | ForeignServer;
-  readonly all: K3sNode[] = [];
+  /** The master, its successor, or a server that k3span did not build. */
+  readonly front: MasterNode | ForeignServer;
+  readonly byName = new Map<string, K3sNode>();
+  readonly duties: Duties;
+  private readonly roll: Roll;
   readonly clouds: CloudMachines;
+  readonly jumpHosts: JumpHosts;
   /** Every node of the spec: from its resources or, if it is not registered, from before. */
   readonly memories: Record<string, pulumi.Input<NodeMemory>>;
   /** Apart from `memories`, as a preview knows these even when a node's Commands change. */
   readonly machineIds: Record<string, pulumi.Input<string | undefined>>;
+  private readonly situation: Situation;
 
   constructor(
     private readonly name: string,
     private readonly args: ClusterNodesArgs,
     private readonly parent: pulumi.Resource,
   ) {
-    const { spec, identity, memory, etcd } = args;
+    const { spec, identity, memory, etcd, plans, circumstances } = args;
     this.clouds = new CloudMachines(name, args, parent);
+    this.jumpHosts = new JumpHosts(memory, pulumi.runtime.isDryRun());
+    this.roll = new Roll(spec.maxUnavailable ?? defaults.maxUnavailable);
     this.memories = filterEntries(
       memory?.nodes ?? {},
       (_, node) => spec.nodes?.[node] !== undefined,
     );
-
     this.machineIds = mapValues(memory?.nodes ?? {}, ({ instanceId }) => instanceId);
+    const { front } = (this.duties = assignDuties(spec, memory, circumstances));
+    this.situation = {
+      ...circumstances,
+      spec,
+      memory,
+      servers: memory && front && new Servers(spec, memory, this.jumpHosts),
+      front: front?.name,
+      settled: promiseOf({ release: identity.release, token: identity.token }),
+      meet: meetingOf(plans.length),
+    };
 
-    const master = (this.master = spec.join
-      ? this.foreignServer(spec.join)
-      : this.create(MasterNode, args.plans[0] as PlannedNode, (machine) => ({
+    const master = (this.front = front
+      ? this.create(MasterNode, front, (rejoins) => ({
           identity,
           ha: etcd,
+          successor: front.role === "ha",
           api: this.sharedEndpoint(),
-          rejoin: this.rejoin(machine),
-        })));
+          rejoin: this.rejoin(rejoins),
+        }))
+      : this.foreignServer(spec.join as NonNullable<Spec["join"]>));
     let lastServer: K3sNode | undefined;
-    for (const plan of args.plans.filter(({ role }) => role !== "master")) {
-      const joining = { master, after: lastServer };
-      if (plan.role === "ha") lastServer = this.create(HaNode, plan, () => joining);
-      else this.create(WorkerNode, plan, () => joining);
+    for (const plan of plans.filter((it) => it.name !== front?.name)) {
+      const joining = (
+        _: unknown,
+        { via }: Standing,
+      ): Pick<JoiningNodeArgs, "master" | "after" | "via"> => ({
+        master,
+        after: lastServer,
+        via: memory?.nodes[via ?? ""],
+      });
+      if (plan.role === "ha") lastServer = this.create(HaNode, plan, joining);
+      else this.create(WorkerNode, plan, joining);
     }
   }
 
-  /** What a later machine of the master will need, if a cloud makes them. */
-  get founder(): pulumi.Output<ClusterMemory["founder"]> {
-    if (this.master instanceof ForeignServer) return pulumi.output(undefined);
-    const { nodeName, caHash, kubeconfig } = this.master;
-    return pulumi
-      .output({ machine: this.machineIds[nodeName], caHash, kubeconfig })
-      .apply(({ machine, ...access }) => (machine ? { machine, ...access } : undefined));
+  /** The nodes, once each has had its turn and those that leave by force are out of the way. */
+  async settled(): Promise<K3sNode[]> {
+    await this.roll.finished();
+    if (!pulumi.runtime.isDryRun()) await expelLeavers(this.situation).catch(throwForUser);
+    return [...this.byName.values()];
   }
 
   get joined(): pulumi.Output<ClusterMemory["joined"]> {
     const { join } = this.args.spec;
-    const { shell } = this.master;
+    const { shell } = this.front;
     if (!join) return pulumi.output(undefined);
     return pulumi.output({
       host: join.host,
       hasLogin: !!shell,
-      hostKey: pinnedKeyOf(shell?.connection),
+      hostKey: shell && pulumi.output(shell.connection).apply(({ hostKey }) => hostKey),
     });
   }
 
@@ -100,18 +132,43 @@ export class ClusterNodes {
   private create<T extends K3sNode, A>(
     Node: new (name: string, args: NodeArgs & A, opts: pulumi.ComponentResourceOptions) => T,
     plan: PlannedNode,
-    roleArgs: (machine: Machine) => A,
+    roleArgs: (rejoins: pulumi.Output<true | undefined>, standing: Standing) => A,
   ): T {
-    const { name, config, taints } = plan;
-    const machine = isCloudNode(plan)
-      ? this.clouds.machine(plan)
-      : edgeMachine(plan, this.args.memory?.nodes[name]);
-    const args = { machine, nodeName: name, config, taints, ...roleArgs(machine) };
-    const node = new Node(nodeResourceName(this.name, name), args, { parent: this.parent });
-    this.all.push(node);
-    this.machineIds[name] = machine.id;
+    const { spec, memory, circumstances } = this.args;
+    const { name, config, taints, registries = spec.registries, proxy = spec.proxy } = plan;
+    const was = memory?.nodes[name];
+    const standing = standingOf(name, spec, memory, this.duties, circumstances);
+    const { newHostKey, ...carried } = standing;
+    const upkeep = new NodeUpkeep(plan, this.situation, this.roll);
+    const machine = this.machineFor(plan, standing, upkeep.vacated);
+    // A server on another machine than its last has no data, whatever was asked for.
+    const rejoins = pulumi
+      .output(machine.id)
+      .apply((id) => standing.rejoins ?? (was && id !== was.instanceId ? true : undefined));
+
+    const own = {
+      machine,
+      nodeName: name,
+      config,
+      taints,
+      registries,
+      proxy,
+      revision: standing.revision,
+      steps: upkeep.steps(machine),
+    };
+    const node = new Node(
+      nodeResourceName(this.name, name),
+      { ...own, ...roleArgs(rejoins, standing) },
+      { parent: this.parent },
+    );
+    upkeep.follow(node);
+
     const { host, port = plan.ssh.port, user, privateKey, privateKeyPassword } = machine.connection;
+    this.byName.set(name, node);
+    this.machineIds[name] = machine.id;
     this.memories[name] = pulumi.output({
+      ...carried,
+      rejoins,
       role: plan.role,
       cloud: plan.cloud,
       group: plan.group,
@@ -133,6 +190,26 @@ export class ClusterNodes {
     return node;
   }
 
+  private machineFor(
+    plan: PlannedNode,
+    { newHostKey, generation }: Standing,
+    vacated: Promise<void>,
+  ): Machine {
+    const { memory, circumstances } = this.args;
+    // A host that is repaired may have come back at another address.
+    const was = memory?.nodes[plan.name];
+    const known =
+      was && restarts(circumstances.operation, plan.name)
+        ? { ...was, hostAddress: undefined }
+        : was;
+    const machine = isCloudNode(plan)
+      ? this.clouds.machine(plan, vacated)
+      : edgeMachine(plan, known);
+    const proxy = this.jumpHosts.loginFor(plan)?.catch(throwForUser);
+    const hostKey = newHostKey ?? machine.connection.hostKey;
+    return { ...machine, generation, connection: { ...machine.connection, hostKey, proxy } };
+  }
+
   private sharedEndpoint(): MasterNodeArgs["api"] {
     const { apiEndpoint, reach } = this.args.spec;
     if (apiEndpoint) return endpointParts(apiEndpoint);
@@ -141,17 +218,11 @@ export class ClusterNodes {
     return host && { host, joinThrough: reach !== "private" };
   }
 
-  /** A master on another machine than the one that founded the cluster is a joiner like the rest. */
-  private rejoin({ id }: Machine): MasterNodeArgs["rejoin"] {
+  private rejoin(rejoins: pulumi.Output<true | undefined>): MasterNodeArgs["rejoin"] {
     const { spec, memory } = this.args;
-    const peer = Object.entries(memory?.nodes ?? {}).find(
-      ([name]) => spec.nodes?.[name]?.role === "ha",
-    )?.[1];
-    if (!id || !memory?.founder || !peer) return undefined;
-    const { machine, ...access } = memory.founder;
+    const { peer } = this.duties;
+    if (!memory || !peer) return undefined;
     const server = apiUrl(peer.privateAddress, apiPort(serverConfig(spec)));
-    return pulumi
-      .secret(id)
-      .apply((current) => (current === machine ? undefined : { server, ...access }));
+    return rejoins.apply((yes) => yes && { server, caHash: memory.caHash });
   }
 }

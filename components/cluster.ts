@@ -1,13 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { Circumstances } from "../core/care/operation";
 import { cloudWarnings, credentialProblems } from "../core/clouds/rules";
 import { problemsError } from "../core/errors";
+import { expiryWarning } from "../core/k3s/kubeconfig";
 import { readManifests } from "../core/manifests/read";
 import { checkSpec } from "../core/spec/check";
 import { configWarnings } from "../core/spec/config-rules";
 import type { ClusterMemory } from "../core/spec/memory";
 import { defaults, plannedNodes, wantsEtcd } from "../core/spec/plan";
+import { serverWarnings } from "../core/spec/rules";
 import type { SpecInput } from "../core/spec/schema";
-import { checkTransition, foundingSettings } from "../core/spec/transitions";
+import { checkTransition, foundingSettings, sharedSettings } from "../core/spec/transitions";
 import { resourceTypes } from "../core/stack/names";
 import { type NodeInfo, nodeInfos } from "../core/stack/outputs";
 import { ClusterIdentity } from "./cluster-identity";
@@ -31,6 +34,8 @@ export interface ClusterArgs extends Readonly<SpecInput> {
   readonly onlyWorkers?: readonly string[] | undefined;
   /** For a targeted update: nodes that are not in `nodes` and must not be retired. */
   readonly sparedNodes?: readonly string[] | undefined;
+  /** What the `k3span` command asks for beyond the spec, and what was found on the hosts. */
+  readonly circumstances?: Circumstances | undefined;
 }
 
 /** A whole k3s cluster: its nodes, and the manifests on it. */
@@ -56,11 +61,12 @@ export class Cluster extends pulumi.ComponentResource {
       memory,
       onlyWorkers,
       sparedNodes,
+      circumstances = {},
       ...input
     } = args;
     // Everything is checked before anything is registered.
-    const spec = forUser(() => checkSpec(input, baseDir));
-    forUser(() => checkTransition(spec, memory));
+    const spec = forUser(() => checkSpec(input, baseDir, { running: memory !== undefined }));
+    forUser(() => checkTransition(spec, memory, circumstances));
     const manifests = forUser(() => readManifests(spec.manifests ?? [], baseDir));
     const plans = plannedNodes(spec).filter(
       (plan) => plan.role !== "worker" || (onlyWorkers?.includes(plan.name) ?? true),
@@ -70,19 +76,32 @@ export class Cluster extends pulumi.ComponentResource {
       throwForUser(problemsError("invalid-input", "Cloud credentials are missing", missing));
 
     super(resourceTypes.cluster, name, {}, opts);
-    for (const warning of [...configWarnings(spec), ...cloudWarnings(spec)])
+    for (const warning of [
+      ...configWarnings(spec),
+      ...serverWarnings(spec),
+      ...cloudWarnings(spec),
+    ])
       void pulumi.log.warn(warning, this);
 
     const { reach, timeouts } = spec;
+    const { operation } = circumstances;
+    const epoch = operation?.id ?? memory?.epoch;
     const identity = new ClusterIdentity(
       name,
-      { ...spec.k3s, clusterName, reach, timeouts, memory },
+      { ...spec.k3s, clusterName, reach, timeouts, memory, operation },
       { parent: this },
     );
     // k3s never goes back to SQLite, and dropping the key would restart the master.
-    const etcd = wantsEtcd(spec) || memory?.etcd === true;
-    const members = new ClusterNodes(name, { spec, plans, identity, etcd, memory }, this);
-    const { master } = members;
+    const etcd =
+      wantsEtcd(spec) ||
+      memory?.etcd === true ||
+      (operation?.kind === "restore" && operation.backup?.etcd === true);
+    const members = new ClusterNodes(
+      name,
+      { spec, plans, identity, etcd, memory, circumstances },
+      this,
+    );
+    const { front: master, byName, duties } = members;
     const nodes = pulumi.output(members.memories);
     const { shell } = master;
     const roster =
@@ -91,16 +110,23 @@ export class Cluster extends pulumi.ComponentResource {
         name,
         {
           master: Object.assign(master, { shell }),
+          server: byName.get(duties.lead ?? ""),
           wanted: spec.nodes ?? {},
           machines: pulumi.output(members.machineIds),
-          after: members.all,
+          epoch,
+          after: members.settled(),
           spared: sparedNodes,
         },
         { parent: this },
       );
     // With no login on a foreign server, a node is done once its k3s runs.
     const done =
-      roster?.done ?? pulumi.all(members.all.map(({ service }) => service.id)).apply(() => true);
+      roster?.done ??
+      pulumi.all([...byName.values()].map(({ service }) => service.id)).apply(() => true);
+    master.kubeconfig.apply((kubeconfig) => {
+      const warning = kubeconfig && expiryWarning(kubeconfig);
+      if (warning) void pulumi.log.warn(warning, this);
+    });
     if (manifests.manifests.length > 0) {
       // They do not wait for Ready nodes, since a network plugin among them may be what it takes.
       new Workloads(
@@ -122,12 +148,18 @@ export class Cluster extends pulumi.ComponentResource {
         pulumi.output({
           clusterId: identity.clusterId,
           token: identity.token,
+          agentToken: identity.agentToken,
           version: { requested: spec.k3s?.version ?? defaults.version, release: identity.release },
           etcd,
           founding: foundingSettings(spec),
           namePrefix: members.clouds.prefix,
-          founder: memory?.founder ?? members.founder,
           joined: members.joined,
+          shared: sharedSettings(spec),
+          caHash: "caHash" in master ? master.caHash : "",
+          front: duties.front?.name,
+          lead: duties.lead,
+          epoch,
+          jumpKeys: members.jumpHosts.keys,
           nodes,
         }),
       ),

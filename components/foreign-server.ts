@@ -8,7 +8,7 @@ import type { ClusterIdentity } from "./cluster-identity";
 import { hostCommand, type Shell } from "./host-command";
 import type { Joinable } from "./joining-node";
 import type { Machine } from "./machine";
-import { pinConnection } from "./pinned-connection";
+import { pinConnection, storedConnection } from "./pinned-connection";
 
 export interface ForeignServerArgs {
   /** What the joining nodes share. Its `config` must be that of the server's cluster. */
@@ -59,7 +59,7 @@ export class ForeignServer extends pulumi.ComponentResource implements Joinable 
         },
         { parent: this, ignoreChanges, additionalSecretOutputs: ["stdout"] },
       );
-      this.shell = { node: host, connection: access.connection, sudoPassword };
+      this.shell = { node: host, connection: storedConnection(access), sudoPassword };
       this.kubeconfig = pulumi.secret(access.stdout).apply((stdout) => {
         const fromHost = Buffer.from(scriptResult(stdout, "kubeconfig") ?? "", "base64").toString();
         return portableKubeconfig(fromHost, identity.clusterName, url);

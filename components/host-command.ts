@@ -25,7 +25,7 @@ export interface HostCommandArgs {
   };
   /** A change to one of these makes the Command anew. */
   readonly triggers?: pulumi.Input<string>[] | undefined;
-  readonly data: pulumi.Input<Record<string, pulumi.Input<ScriptData[string]>>>;
+  readonly data: pulumi.Input<Readonly<Record<string, pulumi.Input<ScriptData[string]>>>>;
 }
 
 /** Runs one of k3span's scripts on a host. All data goes by stdin, the only place that is safe for secrets. */

@@ -2,18 +2,17 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { K3sConfig } from "../core/spec/schema";
 import type { ClusterIdentity } from "./cluster-identity";
 import { K3sNode, type NodeArgs } from "./k3s-node";
-import type { SharedEndpoint } from "./master-node";
+import type { Addresses, SharedEndpoint } from "./master-node";
 
 /** What a node needs of the server that it joins: a MasterNode, or a ForeignServer. */
 export interface Joinable {
   readonly identity: ClusterIdentity;
   readonly userConfig: K3sConfig;
-  readonly kubeconfig: pulumi.Output<string>;
   readonly routeAddress?: pulumi.Input<string | undefined>;
   readonly api?: SharedEndpoint | undefined;
   /** Done once it runs, unless it always has. */
   readonly service?: pulumi.Resource;
-  joinConfig(role: "ha" | "worker"): Record<string, pulumi.Input<string | null>>;
+  joinConfig(role: "ha" | "worker", via?: Addresses): Record<string, pulumi.Input<string | null>>;
 }
 
 export interface JoiningNodeArgs extends NodeArgs {
@@ -25,6 +24,8 @@ export interface JoiningNodeArgs extends NodeArgs {
    * @default the master
    */
   readonly after?: K3sNode | undefined;
+  /** Another server to join, for when the master is down. */
+  readonly via?: Addresses | undefined;
 }
 
 export abstract class JoiningNode extends K3sNode {
@@ -39,11 +40,10 @@ export abstract class JoiningNode extends K3sNode {
     const membership = {
       role,
       identity,
-      config: master.joinConfig(role),
+      config: master.joinConfig(role, args.via),
       serverConfig: master.userConfig,
       serverAddress: master.routeAddress,
       apiHost: master.api?.host,
-      adminKubeconfig: role === "ha" ? master.kubeconfig : undefined,
       after: after.service ? [after.service] : [],
     };
     super(name, args, membership, opts);

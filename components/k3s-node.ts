@@ -1,13 +1,18 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as k3s from "../core/k3s/config";
-import { scriptResult } from "../core/k3s/host-script";
-import { digest } from "../core/records";
-import type { K3sConfig, Role } from "../core/spec/schema";
+import { type ScriptData, scriptResult } from "../core/k3s/host-script";
+import { hostData, serviceData } from "../core/k3s/node-data";
+import type { K3sConfig, Proxy, Registries, Role } from "../core/spec/schema";
+import type { Login } from "../core/ssh/connect";
+import { RemoteShell } from "../core/ssh/remote-shell";
 import { nodeTypes } from "../core/stack/names";
 import type { ClusterIdentity } from "./cluster-identity";
 import { hostCommand, type Shell } from "./host-command";
 import type { Machine } from "./machine";
-import { pinConnection, pinnedKeyOf } from "./pinned-connection";
+import { pinConnection, storedConnection } from "./pinned-connection";
+import { throwForUser } from "./user-error";
+
+type Step = (shell: RemoteShell) => Promise<void>;
 
 export interface NodeArgs {
   /** The host to put k3s on. */
@@ -18,6 +23,18 @@ export interface NodeArgs {
   readonly config?: K3sConfig | undefined;
   /** Taints to register with, as `key=value:Effect`. The Roster applies later changes. */
   readonly taints?: readonly string[] | undefined;
+  /** k3s's registries.yaml. */
+  readonly registries?: Registries | undefined;
+  /** An HTTP proxy for downloads and for k3s. */
+  readonly proxy?: Proxy | undefined;
+  /** A new value installs k3s again if it is missing, and restarts it. */
+  readonly revision?: string | undefined;
+  /** What Cluster does around the node's Commands in an update, never in a preview. */
+  readonly steps?: {
+    readonly beforeInstall: Step;
+    readonly beforeStart: Step;
+    readonly stagesFiles: boolean;
+  };
 }
 
 /** What sets the three roles apart. */
@@ -32,8 +49,6 @@ interface Membership {
   readonly serverAddress?: pulumi.Input<string | undefined>;
   /** A load balancer's name or address: servers put it in their certificates, and workers may join there. */
   readonly apiHost?: pulumi.Input<string> | undefined;
-  /** For a server: the kubeconfig with which it retires its machine's predecessor. */
-  readonly adminKubeconfig?: pulumi.Input<string | undefined>;
   /** What must be running before this node starts. */
   readonly after: readonly pulumi.Resource[];
 }
@@ -64,94 +79,127 @@ export abstract class K3sNode extends pulumi.ComponentResource {
     opts: pulumi.ComponentResourceOptions | undefined,
   ) {
     super(nodeTypes[membership.role], name, {}, opts);
-    const { machine } = args;
-    const { role, identity } = membership;
+    const { machine, proxy, revision, steps } = args;
+    const { role, identity, serverConfig } = membership;
+    const { clusterId, release, timeouts, reach } = identity;
     const node = (this.nodeName = args.nodeName ?? name);
-    const sudoPassword = machine.sudoPassword ?? machine.connection.password;
-    const onCloud = machine.id !== undefined;
-    const service = role === "worker" ? "k3s-agent" : "k3s";
+    const settings = { name: node, role, clusterId, release, timeouts, proxy, revision };
     this.userConfig = k3s.layerConfigs(identity.config, args.config ?? {});
-    const dataDir = k3s.dataDir(this.userConfig);
 
     const { connection, ignoreChanges } = pinConnection(name, node, machine, this);
+    const firstShell = {
+      node,
+      connection,
+      sudoPassword: machine.sudoPassword ?? machine.connection.password,
+    };
+    const onCloud = machine.id !== undefined;
+    const forHost = pulumi
+      .output({
+        ...settings,
+        userConfig: this.userConfig,
+        serverConfig,
+        wireguard: k3s.needsWireGuard(reach, serverConfig),
+        privateAddress: machine.privateAddress,
+        serverAddress: membership.serverAddress,
+        onCloud,
+        offline: steps?.stagesFiles ?? false,
+      })
+      .apply(hostData);
+    const home = machine.id ?? machine.generation;
     const host = hostCommand(
       `${name}/host`,
       {
-        shell: { node, connection, sudoPassword },
+        shell: firstShell,
         script: "host",
         actions: { create: "install", delete: onCloud ? undefined : "uninstall" },
-        triggers: machine.id === undefined ? undefined : [machine.id],
-        data: {
-          owner: pulumi.interpolate`${identity.clusterId} ${node} (${role})`,
-          service,
-          k3s_command: role === "worker" ? "agent" : "server",
-          version: identity.release,
-          data_dir: dataDir,
-          private_address: machine.privateAddress,
-          server_address: membership.serverAddress,
-          wireguard: k3s.needsWireGuard(identity.reach, membership.serverConfig),
-          on_cloud: onCloud,
-          time_limit: identity.timeouts.install,
-        },
+        triggers: home === undefined ? undefined : [home],
+        data: forHost,
       },
-      { parent: this, dependsOn: [...(machine.ready ?? [])], ignoreChanges },
+      {
+        parent: this,
+        dependsOn: after(steps?.beforeInstall, firstShell, [forHost], machine.ready ?? []),
+        ignoreChanges,
+        deleteBeforeReplace: true,
+      },
     );
-    this.shell = { node, connection: host.connection, sudoPassword };
-    this.hostKey = pinnedKeyOf(host.connection);
-    this.privateAddress = host.stdout.apply((stdout) => scriptResult(stdout, "address") ?? "");
-    this.publicAddress = pulumi
-      .all([machine.publicAddress, this.privateAddress])
-      .apply(([publicAddress, privateAddress]) => publicAddress ?? privateAddress);
+    const stored = storedConnection(host);
+    this.shell = { ...firstShell, connection: stored };
+    this.hostKey = stored.hostKey;
+
+    const addresses = pulumi
+      .all([host.stdout, machine.publicAddress])
+      .apply(([stdout, publicAddress]) => ({
+        ...k3s.nodeAddresses(scriptResult(stdout, "address")?.split(" ") ?? [], publicAddress),
+        privateInterface: scriptResult(stdout, "interface"),
+      }));
+    this.privateAddress = addresses.apply(({ privateAddresses }) => privateAddresses[0] ?? "");
+    this.publicAddress = addresses.apply(({ publicAddresses }) => publicAddresses[0] ?? "");
 
     const config = pulumi
       .output({
-        clusterId: identity.clusterId,
+        addresses,
+        clusterId,
         host: machine.connection.host,
-        privateAddress: this.privateAddress,
-        publicAddress: this.publicAddress,
-        privateInterface: host.stdout.apply((stdout) => scriptResult(stdout, "interface")),
         apiHost: membership.apiHost,
         membership: membership.config,
       })
-      .apply((resolved) =>
+      .apply(({ addresses, ...resolved }) =>
         k3s.nodeConfig({
+          ...addresses,
           ...resolved,
           name: node,
           role,
-          reach: identity.reach,
+          reach,
           taints: args.taints ?? [],
           clusterConfig: identity.config,
           nodeConfig: args.config ?? {},
         }),
       );
+    const forService = pulumi
+      .output({
+        ...settings,
+        config,
+        registries: args.registries,
+        token: identity.token,
+        secret: identity.secret,
+        machineId: machine.id,
+        behindBalancer: membership.apiHost !== undefined,
+      })
+      .apply(serviceData);
     this.service = hostCommand(
       `${name}/service`,
       {
         shell: this.shell,
         script: "service",
         actions: { create: "start", update: "reconfigure" },
-        data: pulumi.all([config, identity.release]).apply(([values, release]) => ({
-          service,
-          role,
-          config: k3s.renderConfig(values),
-          fingerprint: k3s.restartFingerprint(values, release),
-          data_dir: dataDir,
-          kubeconfig: k3s.kubeconfigPath(values),
-          server_url: k3s.configText(values, "server"),
-          secrets: k3s.secretsIn(values).join("\n"),
-          time_limit: identity.timeouts.start,
-          // A balancer forwards only once its health checks have passed.
-          server_wait: membership.apiHost ? 120 : 25,
-          machine: machine.id,
-          selector: pulumi.interpolate`${k3s.ownerLabel}=${identity.clusterId}`,
-          admin_kubeconfig: onCloud ? membership.adminKubeconfig : undefined,
-          // k3s admits a name only with the password that first claimed it.
-          node_password: identity.secret.apply((secret) =>
-            digest(`${node}\n${secret}`).slice(0, 32),
-          ),
-        })),
+        data: forService,
       },
-      { parent: this, dependsOn: [...membership.after] },
+      {
+        parent: this,
+        dependsOn: after(steps?.beforeStart, this.shell, [forHost, forService], membership.after),
+      },
     );
   }
+}
+
+/** `resources` as a Command's dependencies, known only once they exist and `step` has run. */
+function after(
+  step: Step | undefined,
+  shell: Shell,
+  data: pulumi.Output<ScriptData>[],
+  resources: readonly pulumi.Resource[],
+): pulumi.Input<pulumi.Resource[]> {
+  if (!step || pulumi.runtime.isDryRun()) return [...resources];
+  const inputs = pulumi.output({ ...shell, data, exist: resources.map(({ urn }) => urn) });
+  // A promise, so that state records no dependency that the preview did not show.
+  return new Promise((resolve) => {
+    inputs.apply(async ({ node, connection, sudoPassword, data }) => {
+      const all = data.reduce((merged, it) => ({ ...merged, ...it }), {
+        node,
+        sudo_password: sudoPassword,
+      });
+      await step(new RemoteShell({}, node, connection as Login, all)).catch(throwForUser);
+      resolve([...resources]);
+    });
+  });
 }

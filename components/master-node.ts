@@ -14,11 +14,15 @@ export interface SharedEndpoint {
   readonly joinThrough?: boolean;
 }
 
+export interface Addresses {
+  readonly privateAddress: pulumi.Input<string>;
+  readonly publicAddress: pulumi.Input<string>;
+}
+
 interface Rejoin {
   /** The peer's URL. */
   readonly server: string;
   readonly caHash: string;
-  readonly kubeconfig: string;
 }
 
 export interface MasterNodeArgs extends NodeArgs {
@@ -28,7 +32,9 @@ export interface MasterNodeArgs extends NodeArgs {
   readonly ha?: boolean | undefined;
   /** A load balancer before the servers. @default none; the master's own address serves */
   readonly api?: SharedEndpoint | undefined;
-  /** Given when this machine follows the one that founded the cluster, and must join a peer. */
+  /** For the ha server that has taken over from a master that left. It stays an HaNode in state. */
+  readonly successor?: boolean | undefined;
+  /** Given when this server may have lost its data, and must then join a peer. */
   readonly rejoin?: pulumi.Input<Rejoin | undefined>;
 }
 
@@ -57,17 +63,15 @@ export class MasterNode extends K3sNode {
       "cluster-init": args.ha ? true : null,
     };
     const serverConfig = k3s.layerConfigs(identity.config, args.config ?? {});
-    const adminKubeconfig = rejoin.apply((peer) => peer?.kubeconfig);
     super(
       name,
       args,
       {
-        role: "master",
+        role: args.successor ? "ha" : "master",
         identity,
         config,
         serverConfig,
         apiHost: api?.host,
-        adminKubeconfig,
         after: [],
       },
       opts,
@@ -86,7 +90,11 @@ export class MasterNode extends K3sNode {
         shell: this.shell,
         script: "access",
         actions: { create: "read" },
-        data: { kubeconfig: k3s.kubeconfigPath(serverConfig), data_dir: k3s.dataDir(serverConfig) },
+        data: {
+          kubeconfig: k3s.kubeconfigPath(serverConfig),
+          data_dir: k3s.dataDir(serverConfig),
+          revision: args.revision,
+        },
       },
       { parent: this, dependsOn: [this.service], additionalSecretOutputs: ["stdout"] },
     );
@@ -104,10 +112,14 @@ export class MasterNode extends K3sNode {
   }
 
   /** The config with which another node joins. Servers join privately, as etcd talks that way. */
-  joinConfig(role: "ha" | "worker"): Record<string, pulumi.Input<string | null>> {
+  joinConfig(
+    role: "ha" | "worker",
+    server: Addresses = this,
+  ): Record<string, pulumi.Input<string | null>> {
     const { reach, token, agentToken } = this.identity;
-    const address =
-      role === "worker" && reach === "public" ? this.publicAddress : this.privateAddress;
+    const address = pulumi.output(
+      role === "worker" && reach === "public" ? server.publicAddress : server.privateAddress,
+    );
     return {
       "agent-token": role === "ha" ? agentToken : null,
       server:

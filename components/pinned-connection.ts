@@ -1,6 +1,7 @@
-import type { types } from "@pulumi/command";
+import type { remote, types } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { defaults } from "../core/spec/plan";
+import type { Login } from "../core/ssh/connect";
 import { firstHostKey } from "../core/ssh/first-contact";
 import type { Machine } from "./machine";
 import { throwForUser } from "./user-error";
@@ -23,7 +24,19 @@ export function pinConnection(
 ): PinnedConnection {
   const { id, connection: given } = machine;
   // Four tries fail within a minute. A new machine answers a while before it lets its key in.
-  const connection = { dialErrorLimit: id === undefined ? 3 : 20, perDialTimeout: 10, ...given };
+  const tries = id === undefined ? 3 : 20;
+  // Through a jump host, a second try only hides why the first one failed.
+  const proxy =
+    given.proxy &&
+    pulumi
+      .output(given.proxy)
+      .apply((jump) => ({ dialErrorLimit: 3, perDialTimeout: 10, ...jump }));
+  const connection = {
+    dialErrorLimit: proxy && id === undefined ? 0 : tries,
+    perDialTimeout: 10,
+    ...given,
+    proxy,
+  };
   if (given.hostKey) return { connection, ignoreChanges: [] };
 
   const hostKey = learnHostKey(node, machine);
@@ -36,20 +49,19 @@ export function pinConnection(
     { parent, ignoreChanges: ["input"], replacementTrigger: id },
   );
   return {
-    connection: { ...connection, hostKey: pin.output as pulumi.Output<string> },
+    connection: {
+      ...connection,
+      hostKey: pulumi
+        .all([machine.pinnedHostKey, pin.output])
+        .apply(([known, first]) => known ?? (first as string)),
+    },
     ignoreChanges: [],
   };
 }
 
-/** The host key in a Command's connection. Pulumi hands a secret that holds another one back still wrapped. */
-export function pinnedKeyOf(
-  connection: pulumi.Input<types.input.remote.ConnectionArgs> | undefined,
-): pulumi.Output<string | undefined> {
-  return pulumi
-    .output(connection)
-    .apply(
-      (it) => (pulumi.runtime.unwrapRpcSecret(it) as { hostKey?: string } | undefined)?.hostKey,
-    );
+/** A Command's connection as state has it. Pulumi hands a secret that holds another one back still wrapped. */
+export function storedConnection({ connection }: remote.Command): pulumi.Output<Login> {
+  return connection.apply((it) => pulumi.runtime.unwrapRpcSecret(it) as Login);
 }
 
 /** Empty in the preview of a new node, since a preview contacts no host. */
@@ -63,11 +75,21 @@ function learnHostKey(
       .filter((it) => pulumi.CustomResource.isInstance(it))
       .map((it) => it.id);
     return pulumi
-      .output({ host: connection.host, port: connection.port ?? defaults.ssh.port, prerequisites })
-      .apply(({ host, port }) =>
-        firstHostKey({ node, host, port, isNew: id !== undefined, bootTimeout }).catch(
-          throwForUser,
-        ),
+      .output({
+        host: connection.host,
+        port: connection.port ?? defaults.ssh.port,
+        proxy: connection.proxy,
+        prerequisites,
+      })
+      .apply(({ host, port, proxy }) =>
+        firstHostKey({
+          node,
+          host,
+          port,
+          proxy: proxy as Login | undefined,
+          isNew: id !== undefined,
+          bootTimeout,
+        }).catch(throwForUser),
       );
   });
 }

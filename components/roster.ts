@@ -16,14 +16,17 @@ export interface RosterEntry {
 }
 
 export interface RosterArgs {
-  /** The server that the roster is kept on. */
   readonly master: Joinable & { readonly shell: Shell };
+  /** The server that the roster is kept on. @default the master */
+  readonly server?: K3sNode | undefined;
   /** Every node that belongs in the cluster, by name. Its other nodes are retired. */
   readonly wanted: Readonly<Record<string, RosterEntry>>;
   /** The ids of machines on clouds, by node. A node on a new machine must become Ready anew. */
   readonly machines?: pulumi.Input<Record<string, string | undefined>> | undefined;
   /** The nodes that must have started first. */
-  readonly after: readonly K3sNode[];
+  readonly after: readonly K3sNode[] | Promise<readonly K3sNode[]>;
+  /** A new value makes the roster run although it would otherwise be the same. */
+  readonly epoch?: pulumi.Input<string> | undefined;
   /** Names of nodes to neither wait for nor retire. */
   readonly spared?: readonly string[] | undefined;
 }
@@ -40,7 +43,8 @@ export class Roster extends pulumi.ComponentResource {
 
   constructor(name: string, args: RosterArgs, opts?: pulumi.ComponentResourceOptions) {
     super(resourceTypes.roster, name, {}, opts);
-    const { identity, shell, userConfig } = args.master;
+    const { identity } = args.master;
+    const { shell, userConfig } = args.server ?? args.master;
     const wantedOn = (machines: Record<string, string | undefined> = {}): string =>
       sortedEntries(args.wanted)
         .map(([node, entry]) => rosterLine(node, entry, machines[node]))
@@ -61,6 +65,7 @@ export class Roster extends pulumi.ComponentResource {
         actions: { create: "reconcile", delete: args.master.service ? undefined : "dissolve" },
         data: {
           revision: revision.hex,
+          epoch: args.epoch,
           kubeconfig: kubeconfigPath(userConfig),
           selector: pulumi.interpolate`${ownerLabel}=${identity.clusterId}`,
           wanted: pulumi.output(args.machines).apply(wantedOn),
@@ -71,7 +76,9 @@ export class Roster extends pulumi.ComponentResource {
       },
       {
         parent: this,
-        dependsOn: [args.master, ...args.after].flatMap(({ service }) => service ?? []),
+        dependsOn: Promise.resolve(args.after).then<pulumi.Resource[]>((nodes) =>
+          [args.master, ...nodes].flatMap(({ service }) => service ?? []),
+        ),
         // It is the first to be deleted. On a node's own resources, this would keep a failed add from being cleared.
         protect: Object.values(args.wanted).some(({ protect }) => protect) || undefined,
       },

@@ -22,6 +22,9 @@ export interface WorkloadsArgs {
   readonly baseDir?: string | undefined;
 }
 
+/** What the SDK itself passes for a value that a preview does not know. */
+const unknownText = (pulumi as unknown as { unknown: string }).unknown;
+
 /** Applies manifest folders to a cluster, and prunes the objects that leave them. */
 export class Workloads extends pulumi.ComponentResource {
   /** The ids of the objects, once all are applied. */
@@ -36,10 +39,12 @@ export class Workloads extends pulumi.ComponentResource {
 
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- only stacks with workloads pay for loading it
     const { Provider } = require("@pulumi/kubernetes/provider") as typeof kubernetes;
+    const known = valueIfKnown(args.kubeconfig);
     const provider = new Provider(
       name,
       {
-        kubeconfig: pulumi.secret(args.kubeconfig),
+        // Without its dependencies, which would keep a request from removing the server that gave it.
+        kubeconfig: pulumi.secret(known.then((value) => value ?? unknownText)),
         clusterIdentifier: args.clusterId,
         // Objects that exist are changed in place, as kubectl would.
         upsertExistingObjects: true,
@@ -50,7 +55,7 @@ export class Workloads extends pulumi.ComponentResource {
     );
 
     const owner = args.setName ?? name;
-    const created = valueIfKnown(args.kubeconfig)
+    const created = known
       .then((kubeconfig) =>
         kubeconfig ? foreignObjects(manifests, owner, kubeconfig) : new Set<string>(),
       )

@@ -3,8 +3,8 @@ import type { Command } from "commander";
 import { K3spanError } from "../../core/errors";
 import type { UnlockResult } from "../operations/unlock";
 import { withManager } from "./session";
-import { type CommonFlags, confirm, print, subcommand } from "./shared";
-import { changeCounts, objectLines, planLines } from "./text";
+import { type CommonFlags, confirm, forceFlag, print, subcommand } from "./shared";
+import { changeCounts, notCleanedLines, objectLines, planLines } from "./text";
 
 interface RemoteFlags extends CommonFlags {
   readonly remote?: boolean;
@@ -21,7 +21,9 @@ export function defineCommands(program: Command): void {
     example: "remove-node barn --cluster farm --yes",
     cluster: "required",
     changes: true,
-  }).action(removeNode);
+  })
+    .option(...forceFlag)
+    .action(removeNode);
 
   withRemoteFlags(
     subcommand(program, "up", {
@@ -30,7 +32,9 @@ export function defineCommands(program: Command): void {
       cluster: "required",
       changes: true,
     }),
-  ).action(up);
+  )
+    .option(...forceFlag)
+    .action(up);
 
   withRemoteFlags(
     subcommand(program, "destroy", {
@@ -39,7 +43,9 @@ export function defineCommands(program: Command): void {
       cluster: "required",
       changes: true,
     }),
-  ).action(destroy);
+  )
+    .option(...forceFlag)
+    .action(destroy);
 
   subcommand(program, "unlock", {
     summary: "Name the holder of the cluster's lock, and clear the lock",
@@ -62,9 +68,13 @@ function withRemoteFlags(command: Command): Command {
 async function removeNode(names: string[], flags: CommonFlags): Promise<void> {
   const { cluster, dryRun } = flags;
   await confirm(flags, `drain ${names.join(", ")} and delete k3s with its data there`);
-  const result = await withManager(flags, (it) => it.removeNode({ cluster, names, dryRun }));
+  const result = await withManager(flags, (it) =>
+    it.removeNode({ cluster, names, dryRun, force: flags.force }),
+  );
   const removed = result.removed.join(", ");
-  const done = dryRun ? planLines(result.plan) : [`Removed ${removed} from ${cluster}.`];
+  const done = dryRun
+    ? planLines(result.plan)
+    : [`Removed ${removed} from ${cluster}.`, ...notCleanedLines(result.notCleaned)];
   print(flags, result, ...(removed ? done : [`${names.join(", ")}: removed already.`]));
 }
 
@@ -85,13 +95,14 @@ async function up(flags: RemoteFlags): Promise<void> {
     ];
     if (leaving.length > 0) await confirm(flags, `delete ${leaving.join(", ")}`);
   }
-  const result = await withManager(flags, (it) => it.up({ cluster, dryRun }));
+  const result = await withManager(flags, (it) => it.up({ cluster, dryRun, force: flags.force }));
   print(
     flags,
     result,
     ...(dryRun ? planLines(result.plan) : []),
     changeCounts("Nodes", result.changes.nodes, result.dryRun),
     ...objectLines(result.changes.objects, result.dryRun),
+    ...notCleanedLines(result.notCleaned),
   );
 }
 
@@ -99,13 +110,15 @@ async function destroy(flags: RemoteFlags): Promise<void> {
   const { cluster, dryRun } = flags;
   await confirm(flags, `delete cluster ${cluster} with all its data`);
   if (isRemote(flags)) return remote("destroy", flags);
-  const result = await withManager(flags, (it) => it.destroy({ cluster, dryRun }));
+  const result = await withManager(flags, (it) =>
+    it.destroy({ cluster, dryRun, force: flags.force }),
+  );
   const sets = result.manifestSets.map((name) => `The manifest set ${name} would be deleted`);
   print(
     flags,
     result,
     `${dryRun ? "Would destroy" : "Destroyed"} ${cluster}. Nodes: ${result.removed.join(", ") || "none"}.`,
-    ...(dryRun ? [...sets, ...planLines(result.plan)] : []),
+    ...(dryRun ? [...sets, ...planLines(result.plan)] : notCleanedLines(result.notCleaned)),
   );
 }
 

@@ -7,6 +7,7 @@ import { packageRoot } from "../../core/paths";
 import { defineAddNode } from "./add-node";
 import { defineCommands } from "./commands";
 import { defineFileCommands } from "./file-commands";
+import { defineMaintenanceCommands } from "./maintenance-commands";
 import { defineManifestCommands } from "./manifest-commands";
 import { defineReadingCommands } from "./reading-commands";
 
@@ -32,6 +33,7 @@ export function createProgram(): Command {
     .exitOverride();
   defineAddNode(program);
   defineCommands(program);
+  defineMaintenanceCommands(program);
   defineManifestCommands(program);
   defineReadingCommands(program);
   defineFileCommands(program);

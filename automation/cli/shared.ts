@@ -12,8 +12,14 @@ export interface CommonFlags {
   readonly json?: boolean;
   readonly dryRun?: boolean;
   readonly yes?: boolean;
+  readonly force?: boolean;
   readonly lockTimeout?: number;
 }
+
+export const forceFlag = [
+  "--force",
+  "pass over disruption budgets, and over hosts that are gone for good",
+] as const;
 
 interface Usage {
   readonly summary: string;

@@ -1,14 +1,19 @@
 // Results in words.
+import type { NotCleaned } from "../engine/force";
 import type { Changes } from "../engine/update-log";
 import type { Action, PlannedStep } from "../plan";
 
 const wouldHappen: Readonly<Record<Action, string>> = {
   "make-machine": "would get a new machine",
-  "replace-machine": "would have its machine replaced, without a drain",
+  "replace-machine": "would be drained, and its machine replaced",
   "change-machine": "would have its machine changed, which may stop and start it",
   install: "would be created, with k3s installed and started",
   reconfigure: "would be reconfigured, and k3s restarted if its config or release differs",
   restart: "would be restarted, to move its data from SQLite to etcd",
+  upgrade: "would be drained, upgraded and restarted",
+  repair: "would have k3s installed if it is missing, its config written anew, and be restarted",
+  renew: "would be restarted with new credentials",
+  restore: "would have its pods stopped, and join the restored cluster",
   drain: "would be drained and taken out of the cluster",
   uninstall: "would have k3s and its data deleted from its host",
   "delete-machine": "would have its machine deleted",
@@ -16,6 +21,13 @@ const wouldHappen: Readonly<Record<Action, string>> = {
 
 export function planLines(plan: readonly PlannedStep[]): string[] {
   return plan.map(({ node, action }) => `${node} ${wouldHappen[action]}`);
+}
+
+export function notCleanedLines(hosts: readonly NotCleaned[]): string[] {
+  return hosts.map(
+    ({ node, host }) =>
+      `Not cleaned: ${node} at ${host}. If it comes back, run k3s's uninstall script there.`,
+  );
 }
 
 const kinds = ["created", "changed", "deleted"] as const;

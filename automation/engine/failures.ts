@@ -1,30 +1,8 @@
-// Pulumi's errors in the user's terms: the node, the cause, and what to do.
+// The errors of Pulumi's CLI, in the user's terms.
 import { K3spanError, messageOf } from "../../core/errors";
 
 /** Pulumi's CLI failed. The message is its stderr. */
 export class EngineExit extends Error {}
-
-/** Each pattern has the command provider's words first, then those of the wrapper's own SSH client. */
-const sshAdvice: readonly (readonly [RegExp, string])[] = [
-  [
-    /host key mismatch|no common algorithm for host key|Host denied|no matching host key/,
-    "the host's SSH key is not the pinned one. If you know why it changed, give the new one as ssh.hostKey; a new node takes its key from known_hosts, so correct that",
-  ],
-  [
-    /unable to authenticate|too many authentication|authentication methods failed/i,
-    "SSH refused the login. Check ssh.user, and the key, password or agent",
-  ],
-  [
-    /passphrase protected|decryption password incorrect|passphrase\??( given)?$/,
-    "its SSH key is encrypted. Set the right ssh.passphrase",
-  ],
-  [/dial unix/, "the SSH agent does not answer. Start it, or unset SSH_AUTH_SOCK"],
-  [
-    /dial tcp|^connect E|^getaddrinfo |waiting for handshake/,
-    "SSH does not answer. Check the address and the port, and that the host is up",
-  ],
-  [/exited without exit status|\bEOF\b/, "the SSH connection dropped. Run the same command again"],
-];
 
 const engineAdvice: readonly (readonly [RegExp, string])[] = [
   [
@@ -40,15 +18,6 @@ const engineAdvice: readonly (readonly [RegExp, string])[] = [
     "The passphrase does not open this stack. Check PULUMI_CONFIG_PASSPHRASE.",
   ],
 ];
-
-/** @param subject the node or object whose resource failed */
-export function explainFailure(subject: string, message: string): string {
-  const fromScript = /k3span: (node [^]*)/.exec(message)?.[1];
-  if (fromScript) return fromScript.trim();
-  const advice =
-    subject.startsWith("node ") && sshAdvice.find(([pattern]) => pattern.test(message))?.[1];
-  return advice ? `${subject}: ${advice}.\n  (${message.trim()})` : `${subject}: ${message.trim()}`;
-}
 
 /** For a failure of the CLI itself, whose own message holds the command line and all its output. */
 export function engineError(error: unknown, secrets: readonly string[] = []): K3spanError {

@@ -8,8 +8,8 @@ import { K3spanError, messageOf } from "../../core/errors";
 import type { Context } from "../context";
 import { EngineExit } from "./failures";
 
-/** The first release with the Stash resource, which pins a channel. */
-const oldestSupported = "3.208.0";
+/** The SDK's own version. The program needs recent features of the engine, and has met no older one. */
+const oldestSupported = "3.248.0";
 
 /** Pulumi's CLI from PATH or, when there is none that will do, the SDK's own version of it. */
 export async function pulumiCli({ report }: Context): Promise<PulumiCommand> {

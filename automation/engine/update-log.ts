@@ -1,10 +1,11 @@
 import { stripVTControlCharacters } from "node:util";
 import type { DiagnosticEvent, EngineEvent, StepEventMetadata } from "@pulumi/pulumi/automation";
+import { type ErrorCode, K3spanError } from "../../core/errors";
+import { explainFailure } from "../../core/ssh/advice";
 import { nodeOfUrn, nodeTypes, objectOfUrn, resourceTypes } from "../../core/stack/names";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import type { Progress } from "../context";
 import { type Action, inOrder, type PlannedStep } from "../plan";
-import { explainFailure } from "./failures";
 import { stackType } from "./state";
 
 /** Names by what happened to them, or would in a dry run. */
@@ -52,9 +53,21 @@ const machineVerbs: Readonly<Record<Change, string>> = {
   deleted: "deleting",
 };
 
+export class UpdateFailure extends K3spanError {
+  /** @param undeleted the URNs of the resources whose deletion failed */
+  constructor(
+    code: ErrorCode,
+    message: string,
+    readonly undeleted: readonly string[],
+  ) {
+    super(code, message);
+  }
+}
+
 /** Follows one update's engine events: reports progress, and gathers changes and failures. */
 export class UpdateLog {
   readonly failures: string[] = [];
+  readonly undeleted: string[] = [];
   /** The stack's outputs after the update, without the secret ones. */
   outputs: Partial<ClusterOutputs> = {};
   /** The resources that a refresh did not find. */
@@ -104,6 +117,7 @@ export class UpdateLog {
 
   private onStep({ op, urn, type, old }: StepEventMetadata, state: Progress["state"]): void {
     if (type === nodeTypes.master) this.master = nodeOfUrn(urn);
+    if (op === "delete" && state === "failed") this.undeleted.push(urn);
     const change = changeOfStep[op];
     if (!change) return;
     const [node, object] = [nodeOfUrn(urn), objectOfUrn(urn)];

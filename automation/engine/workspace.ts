@@ -2,7 +2,6 @@ import { copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync } from "nod
 import { tmpdir } from "node:os";
 import path from "node:path";
 import * as automation from "@pulumi/pulumi/automation";
-import { K3spanError } from "../../core/errors";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import { readFailureCode, type Request, RequestFile } from "../../core/stack/request";
 import type { Context } from "../context";
@@ -12,7 +11,7 @@ import { type LockHolder, lockHolders, whenUnlocked } from "./locks";
 import { ensureProject, stackFile, writeProject } from "./project";
 import { keptCli, pulumiCli, runCli } from "./pulumi-cli";
 import { type Deployment, StackState } from "./state";
-import { UpdateLog } from "./update-log";
+import { UpdateFailure, UpdateLog } from "./update-log";
 
 /** Steps mostly wait for hosts, so the engine's default of four for each core is too few. */
 const parallel = 32;
@@ -21,6 +20,7 @@ export interface UpdateOptions {
   readonly dryRun?: boolean | undefined;
   readonly target?: string[] | undefined;
   readonly exclude?: string[] | undefined;
+  readonly replace?: string[] | undefined;
 }
 
 export interface Updated {
@@ -131,6 +131,16 @@ export class Workspace {
     return this.run(name, true, (stack, options) => stack.previewRefresh({ ...options, target }));
   }
 
+  /** Takes what the providers say of these resources into the state. */
+  async refresh(name: string, target: string[]): Promise<void> {
+    await this.run(name, true, (stack, options) => stack.refresh({ ...options, target }));
+  }
+
+  /** Drops a resource from the state, and leaves what it stands for. */
+  async forget(name: string, urn: string): Promise<void> {
+    await this.cli(["state", "delete", urn, "--yes", "--stack", name]);
+  }
+
   /** Drops Pulumi's notes of creations that were cut short. It takes a refresh of something. */
   async forgetPending(name: string, urn: string): Promise<void> {
     await this.run(name, true, (stack, options) =>
@@ -196,7 +206,7 @@ export class Workspace {
     } catch (error) {
       const failures = [...new Set(log.failures)].join("\n");
       const code = readFailureCode(this.request.file) ?? "update-failed";
-      throw failures ? new K3spanError(code, failures) : error;
+      throw failures ? new UpdateFailure(code, failures, log.undeleted) : error;
     }
   }
 

@@ -38,7 +38,7 @@ export interface AddNodesOptions extends AddOptions, ClusterSettings {
 }
 
 /** These keys mean something for a node and for a cluster. In `addNode`, they are the node's. */
-const nodeKeys = ["ssh", "tags", "firewall"] as const;
+const nodeKeys = ["ssh", "tags", "firewall", "proxy", "registries"] as const;
 
 export type AddNodeOptions = NewNode &
   AddOptions &
@@ -104,6 +104,7 @@ export async function addNodes(
       const state = await settledState(workspace, cluster, hasMaster || dryRun);
       const join = hasMaster ? undefined : joinSettings(cluster, state, options, baseDir);
       if (!hasMaster && !join) refuseStranger(cluster, state, options, names);
+      if (state && !state.record) refuseLeftovers(cluster, state, names);
       const change = { add: withoutUndefined({ ...given, join }), update };
       checkChange(state, change);
 
@@ -118,7 +119,7 @@ export async function addNodes(
       if (dryRun || isThere) return { ...summarize(cluster, state?.outputs), ...outcome };
 
       if (!state) await workspace.create(cluster);
-      const outputs = await applyNodeChange(context, workspace, cluster, state, change);
+      const { outputs } = await applyNodeChange(context, workspace, cluster, state, change);
       return { ...summarize(cluster, outputs), ...outcome };
     });
   });
@@ -161,6 +162,16 @@ async function settledState(
   if (asItIs || !state || state.record) return state;
   await workspace.create(cluster);
   return workspace.state(cluster);
+}
+
+/** The first update of a cluster keeps no record until it is through, and a second would delete its nodes. */
+function refuseLeftovers(cluster: string, state: StackState, names: readonly string[]): void {
+  const others = state.nodes.filter((name) => !names.includes(name) && state.partOf(name, "host"));
+  if (others.length === 0) return;
+  throw new K3spanError(
+    "refused",
+    `Cluster ${cluster} is half made, with ${others.join(", ")}. Repeat the call that began it, or clear it with "k3span destroy".`,
+  );
 }
 
 function refuseStranger(

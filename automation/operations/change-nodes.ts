@@ -9,14 +9,18 @@ import { applyChange, combinedSpec } from "../../core/stack/ownership";
 import type { ClusterRecord } from "../../core/stack/record";
 import type { NodeChange } from "../../core/stack/request";
 import type { Context } from "../context";
+import { type NotCleaned, pastDeadHosts } from "../engine/force";
 import { warnOfStranded } from "../engine/interrupted";
 import type { StackState } from "../engine/state";
 import type { Workspace } from "../engine/workspace";
 
 /** Refuses what the program would refuse, without starting it. */
 export function checkChange(state: StackState | undefined, change: NodeChange): void {
-  const spec = checkSpec(combinedSpec(applyChange(state?.record, change)), process.cwd());
-  checkTransition(spec, state?.record?.memory);
+  const spec = checkSpec(combinedSpec(applyChange(state?.record, change)), process.cwd(), {
+    running: state?.record !== undefined,
+  });
+  // Whether a new address leads to another machine is for the program to find out.
+  checkTransition(spec, state?.record?.memory, { ...change, survey: { down: [], moved: {} } });
 }
 
 export async function applyNodeChange(
@@ -25,7 +29,8 @@ export async function applyNodeChange(
   cluster: string,
   state: StackState | undefined,
   change: NodeChange,
-): Promise<Partial<ClusterOutputs>> {
+  replace?: string[],
+): Promise<{ outputs: Partial<ClusterOutputs>; notCleaned: NotCleaned[] }> {
   const names = [...Object.keys(change.add?.nodes ?? {}), ...(change.remove ?? [])];
   // Those are their own callers' to finish; a dead host among them must not hold up this one.
   const unfinished = state?.record
@@ -35,13 +40,23 @@ export async function applyNodeChange(
   const scope = targeted
     ? { target: [...names.flatMap(nodeUrns), ...componentUrns(resourceTypes.roster)] }
     : { exclude: [...unfinished.flatMap(nodeUrns), ...componentUrns(resourceTypes.workloads)] };
-  const { outputs } = await workspace.update(
+  const { result, notCleaned } = await pastDeadHosts(
+    workspace,
     cluster,
-    { kind: "nodes", ...change, targeted, unfinished },
-    scope,
+    state,
+    change.force,
+    (isRetry) => {
+      // Deletions come last, so the operation itself has gone through by then.
+      const rest = isRetry ? { remove: change.remove } : change;
+      return workspace.update(
+        cluster,
+        { kind: "nodes", ...rest, targeted, unfinished },
+        { ...scope, replace: isRetry ? undefined : replace },
+      );
+    },
   );
   await warnOfStranded(context, state, () => workspace.state(cluster));
-  return outputs;
+  return { outputs: result.outputs, notCleaned };
 }
 
 /** Unregistered nodes depend on the servers and on what clouds share; to change those takes the whole program. */
@@ -50,6 +65,7 @@ function canTarget(names: readonly string[], record: ClusterRecord, change: Node
   return (
     // A node with new settings may leave a firewall or a key unused.
     !change.update &&
+    !change.operation &&
     isDeepStrictEqual(before.join, after.join) &&
     touchesOnlyThemselves(names, before, after)
   );

@@ -3,6 +3,7 @@ import { problemsError } from "../../core/errors";
 import { removalProblems } from "../../core/spec/transitions";
 import { manifestStackName } from "../../core/stack/names";
 import type { Context } from "../context";
+import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../engine/force";
 import { strandedResources, undoInterruptedInstalls } from "../engine/interrupted";
 import { stackFile } from "../engine/project";
 import type { StackState } from "../engine/state";
@@ -12,7 +13,7 @@ import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clus
 import { dropSet, setsOf } from "./manifest-sets";
 import { removalPlan } from "./remove-node";
 
-export interface DestroyOptions extends ClusterOptions, DryRunOptions {}
+export interface DestroyOptions extends ClusterOptions, DryRunOptions, ForceOptions {}
 
 export interface DestroyResult {
   readonly clusterName: string;
@@ -20,13 +21,15 @@ export interface DestroyResult {
   readonly removed: string[];
   /** The `deploy-manifests` sets that went with them. */
   readonly manifestSets: string[];
+  /** With `force`: the hosts that could not be cleaned. */
+  readonly notCleaned: NotCleaned[];
   readonly plan: PlannedStep[];
   readonly dryRun: boolean;
 }
 
 export function destroy(
   context: Context,
-  { cluster, dryRun = false }: DestroyOptions,
+  { cluster, force, dryRun = false }: DestroyOptions,
 ): Promise<DestroyResult> {
   // The cluster is going anyway, so an API that no longer answers need not hold up its sets.
   const env = { ...context.env, PULUMI_K8S_DELETE_UNREACHABLE: "true" };
@@ -40,20 +43,29 @@ export function destroy(
     const manifestSets = setsOf(cluster, stacks);
     // A cluster that k3span did not build lives on, so its nodes leave it in good order.
     const plan = removalPlan(state, nodes, record?.memory.joined?.hasLogin === true);
-    const result = { clusterName: cluster, removed: nodes, manifestSets, plan, dryRun };
+    const result = {
+      clusterName: cluster,
+      removed: nodes,
+      manifestSets,
+      notCleaned: [],
+      plan,
+      dryRun,
+    };
     if (dryRun) return result;
 
     // First, while every node runs, so that controllers can release what they hold outside.
     for (const stack of manifestSets.map((name) => manifestStackName(cluster, name))) {
       await dropSet(workspace, stack, await workspace.state(stack), record?.memory.clusterId);
     }
-    await workspace.whenFree(cluster, () => workspace.destroy(cluster));
+    const { notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
+      workspace.whenFree(cluster, () => workspace.destroy(cluster)),
+    );
     await undoInterruptedInstalls(context, state, nodes);
     for (const { node, message: step } of strandedResources(state))
       context.report({ node, step, state: "warning" });
     // A stack file's secrets may only open with its stack.
     if (!existsSync(stackFile(context.project, cluster))) await workspace.remove(cluster);
-    return result;
+    return { ...result, notCleaned };
   });
 }
 

@@ -47,6 +47,7 @@ function isSecret(key: string, parent: string): boolean {
   if (plainMaps.has(parent)) return false;
   return (
     secretKeys.has(key) ||
+    (parent === "proxy" && key === "url") ||
     /^(key|passphrase|auth|cloudInit)$|(password|token|secret|(secret|access)Key)$/i.test(key)
   );
 }

@@ -5,7 +5,8 @@ import { digest, mapValues, withoutUndefined } from "../../core/records";
 import { parse } from "../../core/spec/parse";
 import { oneOf } from "../../core/spec/values";
 import type { Context } from "../context";
-import { type Connection, NodeShell } from "../engine/node-shell";
+import type { Login } from "../../core/ssh/connect";
+import { NodeShell } from "../engine/node-shell";
 import { withWorkspace } from "../engine/workspace";
 import {
   type HostVariables,
@@ -61,7 +62,7 @@ export async function inventory(
 }
 
 /** Gives the variables with which each node uses the files. */
-function writeKeys(folder: string, logins: Record<string, Connection>): Record<string, object> {
+function writeKeys(folder: string, logins: Record<string, Login>): Record<string, object> {
   const knownHosts = path.join(folder, "k3span_known_hosts");
   const lines = Object.values(logins).map(
     ({ host, port = 22, hostKey }) => `${port === 22 ? host : `[${host}]:${port}`} ${hostKey}\n`,

@@ -21,7 +21,9 @@ export async function logs(context: Context, options: LogsOptions): Promise<Logs
   const { follow } = options;
   const count = parse(wholeNumber(0, 1_000_000), options.lines ?? 100, "The number of lines");
   const shell = await shellOf(context, options);
-  const secrets = shell.data.secrets?.split("\n").filter(Boolean) ?? [];
+  const secrets = String(shell.data.secrets ?? "")
+    .split("\n")
+    .filter(Boolean);
   const masked = (line: string): string =>
     secrets.reduce((text, secret) => text.replaceAll(secret, "[secret]"), line);
 

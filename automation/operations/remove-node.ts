@@ -2,6 +2,7 @@ import { K3spanError } from "../../core/errors";
 import { suggestion } from "../../core/spec/parse";
 import { nodeOfUrn, resourceTypes } from "../../core/stack/names";
 import type { Context } from "../context";
+import type { ForceOptions, NotCleaned } from "../engine/force";
 import { undoInterruptedInstalls } from "../engine/interrupted";
 import type { StackState } from "../engine/state";
 import { withWorkspace } from "../engine/workspace";
@@ -15,7 +16,7 @@ import {
   summarize,
 } from "./clusters";
 
-export interface RemoveNodeOptions extends ClusterOptions, DryRunOptions {
+export interface RemoveNodeOptions extends ClusterOptions, DryRunOptions, ForceOptions {
   /** The nodes to drain, take out of the cluster and uninstall. */
   readonly names: readonly string[];
 }
@@ -23,6 +24,8 @@ export interface RemoveNodeOptions extends ClusterOptions, DryRunOptions {
 export interface RemoveNodeResult extends ClusterSummary {
   /** The nodes that this call removed; not those that an earlier one had. */
   readonly removed: string[];
+  /** With `force`: the hosts that could not be cleaned. */
+  readonly notCleaned: NotCleaned[];
   readonly plan: PlannedStep[];
   readonly dryRun: boolean;
 }
@@ -31,7 +34,7 @@ export function removeNode(
   context: Context,
   options: RemoveNodeOptions,
 ): Promise<RemoveNodeResult> {
-  const { cluster, names, dryRun = false } = options;
+  const { cluster, names, force, dryRun = false } = options;
   return withWorkspace(context, (workspace) =>
     workspace.whenFree(cluster, async () => {
       const state = await existingCluster(workspace, cluster);
@@ -53,19 +56,25 @@ export function removeNode(
       const removed = nodes.filter((name) => names.includes(name));
       checkChange(state, { remove: removed });
       const drains = record.memory.joined?.hasLogin !== false;
-      const outcome = { removed, plan: removalPlan(state, removed, drains), dryRun };
+      const outcome = {
+        removed,
+        notCleaned: [],
+        plan: removalPlan(state, removed, drains),
+        dryRun,
+      };
       if (dryRun || removed.length === 0)
         return { ...summarize(cluster, state.outputs), ...outcome };
 
-      const outputs = await applyNodeChange(context, workspace, cluster, state, {
+      const { outputs, notCleaned } = await applyNodeChange(context, workspace, cluster, state, {
         remove: removed,
+        force,
       });
       await undoInterruptedInstalls(context, state, removed);
       if (!drains) {
         const step = `k3span has no login on the server, so nothing was drained. Run "kubectl delete node ${removed.join(" ")}" there.`;
         context.report({ step, state: "warning" });
       }
-      return { ...summarize(cluster, outputs), ...outcome };
+      return { ...summarize(cluster, outputs), ...outcome, notCleaned };
     }),
   );
 }

@@ -3,7 +3,8 @@ import { ReadStream, WriteStream } from "node:tty";
 import { promisify } from "node:util";
 import type { ClientChannel, ExecOptions, PseudoTtyOptions } from "ssh2";
 import type { Context } from "../context";
-import { exitCode, NodeShell } from "../engine/node-shell";
+import { exitCode } from "../../core/ssh/remote-shell";
+import { NodeShell } from "../engine/node-shell";
 import { withWorkspace } from "../engine/workspace";
 import { type ClusterOptions, existingCluster } from "./clusters";
 

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { K3spanError } from "../../core/errors";
 import type { Context } from "../context";
+import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../engine/force";
 import { undoInterruptedInstalls, warnOfStranded } from "../engine/interrupted";
 import { stackFile } from "../engine/project";
 import type { Changes } from "../engine/update-log";
@@ -14,20 +15,22 @@ import {
   summarize,
 } from "./clusters";
 
-export interface UpOptions extends ClusterOptions, DryRunOptions {}
+export interface UpOptions extends ClusterOptions, DryRunOptions, ForceOptions {}
 
 export interface UpResult extends ClusterSummary {
   readonly changes: { readonly nodes: Changes; readonly objects: Changes };
+  /** With `force`: the hosts that could not be cleaned. */
+  readonly notCleaned: NotCleaned[];
   readonly plan: PlannedStep[];
   readonly dryRun: boolean;
 }
 
 export async function up(
   context: Context,
-  { cluster, dryRun = false }: UpOptions,
+  { cluster, force, dryRun = false }: UpOptions,
 ): Promise<UpResult> {
   const file = stackFile(context.project, checkClusterName(cluster));
-  const request = { kind: "up", projectDir: context.project.dir } as const;
+  const request = { kind: "up", projectDir: context.project.dir, force } as const;
 
   return withWorkspace(context, async (workspace) => {
     const state = await workspace.state(cluster);
@@ -38,10 +41,13 @@ export async function up(
       );
     }
     if (!state && dryRun) workspace.useThrowawayBackend();
-    const { log, outputs } = await workspace.whenFree(cluster, async () => {
-      if (!state) await workspace.create(cluster);
-      return workspace.update(cluster, request, { dryRun });
-    });
+    const { result, notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
+      workspace.whenFree(cluster, async () => {
+        if (!state) await workspace.create(cluster);
+        return workspace.update(cluster, request, { dryRun });
+      }),
+    );
+    const { log, outputs } = result;
     if (state && !dryRun) {
       const gone = state.nodes.filter((name) => outputs.nodes && !outputs.nodes[name]);
       await undoInterruptedInstalls(context, state, gone);
@@ -51,6 +57,7 @@ export async function up(
     return {
       ...summarize(cluster, dryRun ? state?.outputs : outputs),
       changes,
+      notCleaned,
       plan: log.plan,
       dryRun,
     };

@@ -49,7 +49,7 @@ export function judge(evidence: Evidence): { state: NodeState; findings: Finding
 }
 
 function* hostFindings({ name, host, release }: Evidence): Generator<Finding, void, void> {
-  const readd = "Remove the node, then add it again.";
+  const readd = `Run "k3span repair ${name}".`;
   if (host.vanished) {
     return yield { code: "vanished", message: `its cloud no longer has the machine. ${readd}` };
   }
@@ -76,7 +76,7 @@ function* hostFindings({ name, host, release }: Evidence): Generator<Finding, vo
   if (expiry && expiry.getTime() - Date.now() < renewalDays * 86_400_000) {
     yield {
       code: "certificates",
-      message: `a certificate ends on ${expiry.toISOString().slice(0, 10)}. Restarting k3s renews it.`,
+      message: `a certificate ends on ${expiry.toISOString().slice(0, 10)}. Run "k3span rotate-certs".`,
     };
   }
   if (host.etcdHealthy === false) {

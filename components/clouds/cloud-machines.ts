@@ -41,7 +41,8 @@ export class CloudMachines {
     return [...this.sites.values()][0]?.apiAddress;
   }
 
-  machine(node: PlannedCloudNode): Machine {
+  /** @param vacated holds up every change to the machine until its node has been drained */
+  machine(node: PlannedCloudNode, vacated: Promise<void>): Machine {
     const { spec, identity, memory } = this.args;
     const { name, role, settings, ssh } = node;
     const resourceName = nodeResourceName(this.name, name);
@@ -57,7 +58,7 @@ export class CloudMachines {
         resourceTypes.machine,
         resourceName,
         {},
-        { parent: this.parent },
+        { parent: this.parent, dependsOn: vacated.then<pulumi.Resource[]>(() => []) },
       ),
       firewall: firewallFor(node, spec),
       publicKey: givenPublicKey(node) ?? {

@@ -1,4 +1,5 @@
 // What is decided about a cloud's machine from one update to the next.
+import type { Circumstances } from "../care/operation";
 import type { Problem } from "../errors";
 import { digest } from "../records";
 import type { ClusterMemory, NodeMemory } from "../spec/memory";
@@ -21,7 +22,11 @@ export function machineShape(
 }
 
 /** etcd survives the loss of one server of three, and no more. */
-export function machineProblems(spec: Spec, memory: ClusterMemory): Problem[] {
+export function machineProblems(
+  spec: Spec,
+  memory: ClusterMemory,
+  { survey, operation }: Circumstances,
+): Problem[] {
   const servers = plannedNodes(spec).filter(
     ({ role, name }) => role !== "worker" && memory.nodes[name],
   );
@@ -31,7 +36,10 @@ export function machineProblems(spec: Spec, memory: ClusterMemory): Problem[] {
         (node) => isCloudNode(node) && machineShape(node)[key] !== memory.nodes[node.name]?.[key],
       )
       .map(({ name }) => name);
-  const replaced = differ("placement");
+  const asked = ({ name }: PlannedNode): boolean =>
+    survey?.moved[name] !== undefined ||
+    (operation?.kind === "replace" && operation.nodes.includes(name));
+  const replaced = [...differ("placement"), ...servers.filter(asked).map(({ name }) => name)];
   const stopped = [...new Set([...replaced, ...differ("size")])];
   if (stopped.length > 1) {
     const message = `this would stop the servers ${stopped.join(", ")} at once. Change one in each update`;

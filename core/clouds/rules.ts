@@ -41,7 +41,7 @@ function networkOf(node: PlannedNode): string {
 }
 
 function networkProblems(spec: Spec, [master, ...others]: readonly PlannedNode[]): Problem[] {
-  if (master?.role !== "master") return [];
+  if (!master || master.role === "worker") return [];
   return others
     .filter(
       (node) =>

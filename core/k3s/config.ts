@@ -1,8 +1,9 @@
 // Makes a node's config.yaml.
+import { isIP } from "node:net";
 import { stringify } from "yaml";
 import { digest, filterEntries, sortedEntries } from "../records";
 import type { K3sConfig, Reach, Role } from "../spec/schema";
-import { agentKeys, baseKey, secretKeys } from "./keys";
+import { agentKeys, baseKey, foundingDefaults, secretKeys } from "./keys";
 
 /** Marks the Nodes that k3span registered, which are the only ones that it retires. */
 export const ownerLabel = "k3span.io/cluster";
@@ -14,8 +15,9 @@ export interface NodeConfigArgs {
   readonly reach: Reach;
   /** The name or address that the operator reaches the host by. */
   readonly host: string;
-  readonly privateAddress: string;
-  readonly publicAddress?: string | undefined;
+  /** One of each for each of the cluster's IP families. */
+  readonly privateAddresses: readonly string[];
+  readonly publicAddresses: readonly string[];
   /** The private address's interface, when the default route uses another. */
   readonly privateInterface?: string | undefined;
   /** A load balancer's name or address, for a server's certificate. */
@@ -30,13 +32,12 @@ export interface NodeConfigArgs {
 export function nodeConfig(args: NodeConfigArgs): K3sConfig {
   const isServer = args.role !== "worker";
   const crossesNetworks = args.reach === "public";
-  const publicAddress = args.publicAddress ?? args.privateAddress;
   const defaults: K3sConfig = {
     ...args.membership,
     "node-name": args.name,
-    "node-ip": args.privateAddress,
+    "node-ip": args.privateAddresses.join(","),
     ...(crossesNetworks
-      ? { "node-external-ip": publicAddress }
+      ? { "node-external-ip": args.publicAddresses.join(",") }
       : { "flannel-iface": args.privateInterface ?? null }),
     ...(isServer && crossesNetworks
       ? { "flannel-backend": "wireguard-native", "flannel-external-ip": true }
@@ -50,7 +51,9 @@ export function nodeConfig(args: NodeConfigArgs): K3sConfig {
   const required: K3sConfig = {
     "node-label+": [`${ownerLabel}=${args.clusterId}`],
     "node-taint+": [...args.taints],
-    "tls-san+": isServer ? [...new Set([args.host, publicAddress, args.apiHost ?? args.host])] : [],
+    "tls-san+": isServer
+      ? [...new Set([args.host, ...args.publicAddresses, args.apiHost ?? args.host])]
+      : [],
   };
   return layerConfigs(defaults, shared, args.nodeConfig, required);
 }
@@ -90,6 +93,23 @@ export function restartFingerprint(config: K3sConfig, version: string): string {
 /** A key's value as text; a list is joined as k3s's flags take it. */
 export function configText(config: K3sConfig, key: string): string | undefined {
   return config[key]?.toString();
+}
+
+/** 4, 6 or both, in the order of `cluster-cidr`, which a node's addresses must follow. */
+export function ipFamilies(config: K3sConfig): number[] {
+  const ranges = configText(config, "cluster-cidr") ?? foundingDefaults["cluster-cidr"];
+  return ranges.split(",").map((range) => (range.includes(":") ? 6 : 4));
+}
+
+/** The public address stands in for the private one of its own family. */
+export function nodeAddresses(
+  privateAddresses: string[],
+  publicAddress: string | undefined,
+): Pick<NodeConfigArgs, "privateAddresses" | "publicAddresses"> {
+  const publicAddresses = privateAddresses.map((own) =>
+    publicAddress && isIP(publicAddress) === isIP(own) ? publicAddress : own,
+  );
+  return { privateAddresses, publicAddresses };
 }
 
 export function dataDir(config: K3sConfig): string {

@@ -5,7 +5,18 @@ import { gzipSync } from "fflate";
 import { quote } from "shlex";
 import { packageRoot } from "../paths";
 
-export type ScriptName = "host" | "service" | "access" | "roster" | "status" | "logs";
+export type ScriptName =
+  | "host"
+  | "service"
+  | "access"
+  | "roster"
+  | "cluster"
+  | "care"
+  | "backup"
+  | "stage"
+  | "fixes"
+  | "status"
+  | "logs";
 export type ScriptData = Readonly<Record<string, string | number | boolean | undefined>>;
 
 /**

@@ -1,3 +1,4 @@
+import { X509Certificate } from "node:crypto";
 import { isIPv6 } from "node:net";
 import { parse, stringify } from "yaml";
 
@@ -29,6 +30,12 @@ export function portableKubeconfig(fromHost: string, name: string, server: strin
     "current-context": name,
   };
   return stringify(kubeconfig, { lineWidth: 0, version: "1.1" });
+}
+
+export function expiryWarning(kubeconfig: string, now: number = Date.now()): string | undefined {
+  const { validTo } = new X509Certificate(apiCredentials(kubeconfig).cert);
+  if (Date.parse(validTo) - now > 90 * 24 * 3600 * 1000) return undefined;
+  return `The stored kubeconfig's certificate is valid until ${validTo}. Renew it with "k3span rotate-certs".`;
 }
 
 export function apiCredentials(kubeconfig: string): ApiCredentials {

@@ -10,9 +10,13 @@ export function isRelease(version: string): boolean {
 /** The release for a channel or tag, provided that a cluster on `running` can move to it. */
 export async function chooseRelease(requested: string, running?: string): Promise<string> {
   const release = isRelease(requested) ? requested : await resolveChannel(requested);
-  const obstacle = running && upgradeObstacle(running, release);
-  if (obstacle) throw new K3spanError("refused", `k3s.version: ${obstacle}.`);
+  if (running) checkUpgrade(running, release, "k3s.version");
   return release;
+}
+
+export function checkUpgrade(from: string, to: string, subject: string): void {
+  const obstacle = upgradeObstacle(from, to);
+  if (obstacle) throw new K3spanError("refused", `${subject}: ${obstacle}.`);
 }
 
 async function resolveChannel(channel: string): Promise<string> {
@@ -41,10 +45,10 @@ function upgradeObstacle(from: string, to: string): string | undefined {
   const [before, after] = [numbers(from), numbers(to)];
   const steps = after.map((part, index) => part - (before[index] ?? 0));
   if ((steps.find((step) => step !== 0) ?? 0) < 0) {
-    return `${to} is older than the running ${from}, and k3s cannot be downgraded`;
+    return `${to} is older than ${from}, and k3s cannot be downgraded`;
   }
   if ((steps[1] ?? 0) > 1) {
-    return `${to} skips a minor version after the running ${from}; go one minor version at a time`;
+    return `${to} skips a minor version after ${from}; go one minor version at a time`;
   }
   return undefined;
 }

@@ -1,5 +1,7 @@
 import { cloudProblems } from "../clouds/rules";
 import { type Problem, problemsError } from "../errors";
+import { resolveUserPath } from "../paths";
+import { resolveAliases } from "../ssh/aliases";
 import { expandGroups } from "./groups";
 import { inlineKeys } from "./key-files";
 import { check } from "./parse";
@@ -11,17 +13,21 @@ export interface CheckOptions {
   readonly complete?: (spec: Spec) => Spec;
   /** The spec is some of a cluster's nodes, and need not hold the master. */
   readonly partial?: boolean;
+  /** The cluster has been founded, and can do without its master. */
+  readonly running?: boolean;
 }
 
 /** Parses a spec and reads its key files and expands its groups, or throws one error with every problem. */
 export function checkSpec(input: unknown, baseDir: string, options: CheckOptions = {}): Spec {
   const parsed = check(specSchema, input);
-  const withKeys = inlineKeys(parsed.value ?? validPart(input), baseDir);
+  const withHosts = resolveAliases(withSourceFrom(baseDir, parsed.value ?? validPart(input)));
+  const withKeys = inlineKeys(withHosts.spec, baseDir);
   const { spec, problems: groupProblems } = expandGroups(withKeys.spec);
   const cluster = options.complete?.(spec) ?? spec;
   const problems: Problem[] = [
     // The master may be among the nodes that did not parse.
-    ...(parsed.problems ?? (options.partial ? [] : missingMaster(cluster))),
+    ...(parsed.problems ?? (options.partial || options.running ? [] : missingMaster(cluster))),
+    ...withHosts.problems,
     ...withKeys.problems,
     ...groupProblems,
     ...ruleProblems(cluster),
@@ -31,6 +37,15 @@ export function checkSpec(input: unknown, baseDir: string, options: CheckOptions
   if (problems.length > 0)
     throw problemsError("invalid-input", "The config is not valid", problems);
   return spec;
+}
+
+function withSourceFrom(baseDir: string, spec: Spec): Spec {
+  const source = spec.k3s?.source;
+  if (source === undefined) return spec;
+  const absolute = /^https?:\/\//.test(source)
+    ? source.replace(/\/+$/, "")
+    : resolveUserPath(baseDir, source);
+  return { ...spec, k3s: { ...spec.k3s, source: absolute } };
 }
 
 type Tree = Record<PropertyKey, unknown>;

@@ -8,22 +8,34 @@ import type { Spec, SshSpec } from "./schema";
 export function inlineKeys(spec: Spec, baseDir: string): { spec: Spec; problems: Problem[] } {
   const problems: Problem[] = [];
 
-  function inline<T extends { ssh?: SshSpec | undefined }>(holder: T, prefix: string): T {
-    if (!holder.ssh) return holder;
-    const { keyPath, keyEnv, ...ssh } = holder.ssh;
+  function inlineKey<T extends Pick<SshSpec, "key" | "keyPath" | "keyEnv">>(
+    given: T,
+    path: string,
+  ): T {
+    const { key, keyPath, keyEnv } = given;
     try {
-      if ([ssh.key, keyPath, keyEnv].filter(Boolean).length > 1)
+      if ([key, keyPath, keyEnv].filter(Boolean).length > 1)
         throw new Error(`give key or keyPath${keyEnv ? " or keyEnv" : ""}, not both`);
       const fromEnv = keyEnv && readKeyVariable(keyEnv);
-      const text = keyPath ? readKeyFile(resolveUserPath(baseDir, keyPath)) : (fromEnv ?? ssh.key);
-      return { ...holder, ssh: withoutUndefined({ ...ssh, key: text && cleanKey(text) }) };
-    } catch (error) {
-      problems.push({
-        path: `${prefix}ssh.${keyPath ? "keyPath" : keyEnv ? "keyEnv" : "key"}`,
-        message: messageOf(error),
+      const text = keyPath ? readKeyFile(resolveUserPath(baseDir, keyPath)) : (fromEnv ?? key);
+      return withoutUndefined({
+        ...given,
+        keyPath: undefined,
+        keyEnv: undefined,
+        key: text && cleanKey(text),
       });
-      return holder;
+    } catch (error) {
+      const field = keyPath ? "keyPath" : keyEnv ? "keyEnv" : "key";
+      problems.push({ path: `${path}.${field}`, message: messageOf(error) });
+      return given;
     }
+  }
+
+  function inline<T extends { ssh?: SshSpec | undefined }>(holder: T, prefix: string): T {
+    if (!holder.ssh) return holder;
+    const { jump } = holder.ssh;
+    const ssh = { ...holder.ssh, jump: jump && inlineKey(jump, `${prefix}ssh.jump`) };
+    return { ...holder, ssh: inlineKey(ssh, `${prefix}ssh`) };
   }
 
   const withDefaults = inline(spec, "");

@@ -14,6 +14,14 @@ const nodeMemory = z.object({
   hostAddress: z.string().optional(),
   privateAddress: z.string(),
   publicAddress: z.string(),
+  /** The operation that last restarted it. */
+  revision: z.string().optional(),
+  /** Changes when it moves to another of the user's hosts. */
+  generation: z.string().optional(),
+  /** The server that it joined because the front was down. */
+  via: z.string().optional(),
+  /** Whether it may have lost its data, and so must never found a cluster. */
+  rejoins: z.literal(true).optional(),
   /** On a cloud: the machine, its login, what picked its zone, and digests of the settings that it has. */
   instanceId: z.string().optional(),
   ssh: z
@@ -31,6 +39,7 @@ const nodeMemory = z.object({
 export const memorySchema = z.object({
   clusterId: z.string(),
   token: z.string(),
+  agentToken: z.string(),
   /** What the spec asked for, and the release that it came to. */
   version: z.object({ requested: z.string(), release: z.string() }),
   etcd: z.boolean(),
@@ -38,12 +47,21 @@ export const memorySchema = z.object({
   founding: z.record(z.string(), z.string()),
   /** The start of the names that the cluster has taken in clouds. */
   namePrefix: z.string(),
-  /** On a cloud: the master's first machine, and what a later one needs to join its peers. */
-  founder: z.object({ machine: z.string(), caHash: z.string(), kubeconfig: z.string() }).optional(),
   /** The server that the nodes joined, when k3span did not build it. */
   joined: z
     .object({ host: z.string(), hasLogin: z.boolean(), hostKey: z.string().optional() })
     .optional(),
+  /** Digests of the settings that all servers must agree on. */
+  shared: z.record(z.string(), z.string()),
+  /** Identifies the cluster's CA to a joining node. */
+  caHash: z.string(),
+  /** The servers that give the kubeconfig, and that keep the roster. */
+  front: z.string().optional(),
+  lead: z.string().optional(),
+  /** The last operation, after which the roster had to look again. */
+  epoch: z.string().optional(),
+  /** The pinned keys of jump hosts, by endpoint. */
+  jumpKeys: z.record(z.string(), z.string()),
   nodes: z.record(z.string(), nodeMemory),
 });
 

@@ -19,6 +19,7 @@ export type Timeouts = Readonly<Record<"install" | "start" | "ready" | "drain", 
 export const defaults = {
   version: "stable",
   reach: "public" as Reach,
+  maxUnavailable: 1,
   ssh: { user: "root", port: 22 },
   timeouts: { install: 600, start: 300, ready: 300, drain: 300 } as Timeouts,
 };

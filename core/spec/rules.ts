@@ -1,6 +1,7 @@
 // Rules that span several parts of a spec.
 import type { Problem } from "../errors";
 import { nodeCapacity } from "../k3s/capacity";
+import { withoutUndefined } from "../records";
 import { configProblems } from "./config-rules";
 import { serverConfig, sshEndpoint } from "./plan";
 import type { Spec } from "./schema";
@@ -12,6 +13,14 @@ export function ruleProblems(spec: Spec): Problem[] {
     ...sharedHosts(spec),
     ...capacityProblems(spec),
     ...configProblems(spec),
+  ];
+}
+
+export function serverWarnings(spec: Spec): string[] {
+  const count = Object.values(spec.nodes ?? {}).filter(({ role }) => role !== "worker").length;
+  if (count % 2 === 1) return [];
+  return [
+    `${count} servers survive no more failures than ${count - 1}, and fail more often. Use an odd number.`,
   ];
 }
 
@@ -57,7 +66,9 @@ function sharedHosts(spec: Spec): Problem[] {
   const holders = new Map<string, string>();
   return Object.entries(spec.nodes ?? {}).flatMap(([name, node]) => {
     if (node.host === undefined) return [];
-    const endpoint = sshEndpoint(node.host, node.ssh?.port ?? spec.ssh?.port);
+    // Behind two jump hosts, one private address is two machines.
+    const { jump, port } = { ...spec.ssh, ...withoutUndefined(node.ssh ?? {}) };
+    const endpoint = `${sshEndpoint(node.host, port)} ${jump?.host}`;
     const holder = holders.get(endpoint);
     holders.set(endpoint, holder ?? name);
     if (!holder) return [];

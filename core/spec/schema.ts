@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { type CloudName, cloudNamed, clouds } from "../clouds";
 import type { Cloud } from "../clouds/cloud";
+import { proxy, registries } from "./host-schemas";
 import * as network from "./network-values";
 import * as value from "./values";
 
@@ -15,7 +16,7 @@ const k3sConfig = z.record(
   z.union([scalar, z.array(scalar), z.null()], "expected text, a number, true, false or a list"),
 );
 
-const ssh = z.strictObject({
+const login = z.strictObject({
   user: value.text.optional(),
   port: value.wholeNumber(1, 65535).optional(),
   keyPath: value.text.optional(),
@@ -23,7 +24,11 @@ const ssh = z.strictObject({
   key: value.text.optional(),
   passphrase: value.text.optional(),
   password: value.text.optional(),
+});
+
+const ssh = login.extend({
   sudoPassword: value.text.regex(/^[^\n]*$/, "must be one line").optional(),
+  jump: login.extend({ host: value.host, hostKey: value.hostKey.optional() }).nullish(),
 });
 
 const hostSsh = ssh.extend({ hostKey: value.hostKey.optional() });
@@ -40,6 +45,9 @@ const anyNode = z.strictObject({
   labels: value.labels.optional(),
   taints: z.array(value.taint).optional(),
   config: k3sConfig.optional(),
+  registries: registries.optional(),
+  proxy: proxy.optional(),
+  fixHost: value.flag.optional(),
 });
 
 const edgeNode = anyNode.extend({
@@ -118,6 +126,7 @@ export const specSchema = z.strictObject({
     .strictObject({
       version: value.k3sVersion.optional(),
       token: value.token.optional(),
+      source: value.text.optional(),
       config: k3sConfig.optional(),
     })
     .optional(),
@@ -125,6 +134,10 @@ export const specSchema = z.strictObject({
   timeouts: z
     .strictObject({ install: seconds, start: seconds, ready: seconds, drain: seconds })
     .optional(),
+  maxUnavailable: value.wholeNumber(1, 1000).optional(),
+  registries: registries.optional(),
+  proxy: proxy.optional(),
+  fixHosts: value.flag.optional(),
   adminCidrs: network.cidrs.optional(),
   nodeCidrs: network.cidrs.optional(),
   firewall: z
@@ -148,6 +161,8 @@ export const specSchema = z.strictObject({
 export type SpecInput = z.input<typeof specSchema>;
 export type Spec = z.output<typeof specSchema>;
 export type SshSpec = NonNullable<NodeSpec["ssh"]>;
+export type Proxy = z.output<typeof proxy>;
+export type Registries = z.output<typeof registries>;
 export type K3sConfig = z.output<typeof k3sConfig>;
 export type ManifestFolder = z.output<typeof manifestFolderSchema>;
 export type Reach = NonNullable<Spec["reach"]>;

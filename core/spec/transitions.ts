@@ -1,9 +1,10 @@
 // Changes that a running cluster cannot take.
+import type { Circumstances } from "../care/operation";
 import { machineProblems } from "../clouds/machines";
 import { type Problem, problemsError } from "../errors";
 import { configText } from "../k3s/config";
-import { foundingDefaults } from "../k3s/keys";
-import { mapValues } from "../records";
+import { foundingDefaults, keysAllServersShare } from "../k3s/keys";
+import { digest, mapValues, withoutUndefined } from "../records";
 import type { ClusterMemory } from "./memory";
 import { type PlannedNode, plannedNodes, serverConfig, sshEndpoint } from "./plan";
 import type { Spec } from "./schema";
@@ -13,17 +14,35 @@ export function foundingSettings(spec: Spec): Record<string, string> {
   return mapValues(foundingDefaults, (fallback, key) => configText(config, key) ?? fallback);
 }
 
-export function checkTransition(spec: Spec, memory: ClusterMemory | undefined): void {
+/** Digests, since a datastore's URL is among them. */
+export function sharedSettings(spec: Spec): Record<string, string> {
+  const config = serverConfig(spec);
+  const settings = {
+    ...Object.fromEntries(
+      [...keysAllServersShare].map((key) => [`k3s.config.${key}`, configText(config, key)]),
+    ),
+    "k3s.config.disable": String(config.disable).split(",").includes("servicelb") || undefined,
+    reach: spec.reach === "private" || undefined,
+  };
+  return mapValues(withoutUndefined(settings), (value) => digest(String(value)).slice(0, 12));
+}
+
+export function checkTransition(
+  spec: Spec,
+  memory: ClusterMemory | undefined,
+  circumstances: Circumstances = {},
+): void {
   if (!memory) return;
   const problems = [
     ...settingProblems(spec, memory),
+    ...sharedSettingProblems(spec, memory),
     ...joinProblems(spec, memory),
-    ...nodeProblems(spec, memory),
+    ...nodeProblems(spec, memory, circumstances),
     ...removalProblems(
       Object.keys(memory.nodes).filter((name) => !Object.hasOwn(spec.nodes ?? {}, name)),
       memory,
     ),
-    ...machineProblems(spec, memory),
+    ...machineProblems(spec, memory, circumstances),
   ];
   if (problems.length > 0) {
     throw problemsError("refused", "The running cluster cannot take this change", problems);
@@ -52,6 +71,21 @@ function joinProblems({ join }: Spec, { joined }: ClusterMemory): Problem[] {
   return [{ path: "join.ssh", message: "can be changed but not dropped, since removals need it" }];
 }
 
+/** A restarted server would disagree with those that wait for their turn. */
+function sharedSettingProblems(spec: Spec, memory: ClusterMemory): Problem[] {
+  if (Object.values(memory.nodes).filter(({ role }) => role !== "worker").length < 2) return [];
+  const now = sharedSettings(spec);
+  return Object.keys({ ...memory.shared, ...now })
+    .filter(
+      (path) =>
+        now[path] !== memory.shared[path] && !(path.replace("k3s.config.", "") in foundingDefaults),
+    )
+    .map((path) => ({
+      path,
+      message: "must match among servers, so it can change only while there is one; put it back",
+    }));
+}
+
 function settingProblems(spec: Spec, memory: ClusterMemory): Problem[] {
   const problems = Object.entries(foundingSettings(spec))
     .filter(([key, value]) => value !== (memory.founding[key] ?? value))
@@ -68,18 +102,25 @@ function settingProblems(spec: Spec, memory: ClusterMemory): Problem[] {
   return problems;
 }
 
-function nodeProblems(spec: Spec, memory: ClusterMemory): Problem[] {
+function nodeProblems(spec: Spec, memory: ClusterMemory, { survey }: Circumstances): Problem[] {
   const before = Object.entries(memory.nodes);
-  const master = before.find(([, { role }]) => role === "master")?.[0];
+  if (!spec.join && !before.some(([name, { role }]) => role !== "worker" && spec.nodes?.[name])) {
+    return [
+      {
+        path: "nodes",
+        message:
+          "none of the running servers would be left, and the cluster's data would go with them. Keep one, or destroy the cluster",
+      },
+    ];
+  }
   const holders = new Map(before.map(([name, { host, port }]) => [sshEndpoint(host, port), name]));
   const inTwoSteps = (name: string): string =>
     `Remove ${name} in one update, and add the node in the next`;
 
   function fault({ name, role, cloud, host, ssh }: PlannedNode): string | undefined {
     const was = memory.nodes[name];
-    if ((role === "master") !== (name === master)) {
-      return `${master} founded the cluster; it keeps its name and role until the cluster is destroyed`;
-    }
+    if (role === "master" && !was)
+      return "the cluster has been founded; further servers take the role ha";
     if (was && was.role !== role)
       return `cannot turn from ${was.role} into ${role}. ${inTwoSteps(name)}`;
     if (was && (was.cloud === "edge") !== (cloud === "edge")) {
@@ -87,8 +128,10 @@ function nodeProblems(spec: Spec, memory: ClusterMemory): Problem[] {
     }
     if (host === undefined) return undefined;
     const holder = holders.get(sshEndpoint(host, ssh.port)) ?? name;
-    if (holder !== name) return `${host} still runs node ${holder}. ${inTwoSteps(holder)}`;
-    if (was && was.host !== host && (ssh.hostKey ?? was.hostKey) !== was.hostKey) {
+    if (holder !== name && memory.nodes[name]?.host !== host && !(ssh.jump && spec.nodes?.[holder]))
+      return `${host} still runs node ${holder}. ${inTwoSteps(holder)}`;
+    // With a survey, the update knows to clean the old host.
+    if (!survey && was && was.host !== host && (ssh.hostKey ?? was.hostKey) !== was.hostKey) {
       return `cannot move to another machine, which would leave k3s on ${was.host}. ${inTwoSteps(name)}`;
     }
     return undefined;

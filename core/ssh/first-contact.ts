@@ -4,11 +4,11 @@ import { homedir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError, messageOf } from "../errors";
+import { type Endpoint, presentedKey } from "./connect";
 import { knownHostKey } from "./known-hosts";
 
-export interface Contact {
+export interface Contact extends Endpoint {
   readonly node: string;
-  readonly host: string;
   readonly port: number;
   /** A cloud has just made the machine: it may be booting, and its address was another's before. */
   readonly isNew: boolean;
@@ -18,7 +18,7 @@ export interface Contact {
 
 /** The key that known_hosts has for the host, else the one that the host presents now. */
 export async function firstHostKey(contact: Contact): Promise<string> {
-  const { node, host, port, isNew, bootTimeout = 300 } = contact;
+  const { node, host, port, proxy, isNew, bootTimeout = 300 } = contact;
   const knownHosts = [path.join(homedir(), ".ssh/known_hosts"), "/etc/ssh/ssh_known_hosts"]
     .filter((file) => existsSync(file))
     .map((file) => readFileSync(file, "utf8"));
@@ -28,7 +28,7 @@ export async function firstHostKey(contact: Contact): Promise<string> {
   const deadline = Date.now() + (isNew ? bootTimeout * 1000 : 5_000);
   for (;;) {
     try {
-      return await presentedKey(host, port);
+      return await presentedKey({ host, port, proxy });
     } catch (error) {
       if (Date.now() < deadline) {
         await sleep(1000);
@@ -45,27 +45,6 @@ export async function firstHostKey(contact: Contact): Promise<string> {
   }
 }
 
-/** Goes no further than the key exchange. */
-async function presentedKey(host: string, port: number): Promise<string> {
-  // Loaded here, as only an update with new nodes needs it.
-  const { Client } = (await import("ssh2")).default;
-  const client = new Client();
-  return new Promise<string>((resolve, reject) => {
-    client.on("error", reject).on("close", () => reject(new Error("the connection was closed")));
-    client.connect({
-      host,
-      port,
-      username: "none",
-      readyTimeout: 15_000,
-      hostVerifier: (key: Buffer) => {
-        const type = key.toString("ascii", 4, 4 + key.readUInt32BE());
-        resolve(`${type} ${key.toString("base64")}`);
-        return false;
-      },
-    });
-  }).finally(() => client.destroy());
-}
-
 function reason(error: unknown): string {
   const reasons: Record<string, string> = {
     ECONNREFUSED: "connection refused",
@@ -74,5 +53,5 @@ function reason(error: unknown): string {
     ENOTFOUND: "the name does not resolve",
     EAI_AGAIN: "the name does not resolve",
   };
-  return reasons[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error).toLowerCase();
+  return reasons[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
 }

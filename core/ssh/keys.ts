@@ -20,7 +20,7 @@ export function publicKeyOf(
   if (!publicKeys.has(id)) {
     // eslint-disable-next-line @typescript-eslint/no-require-imports -- only clusters on clouds pay for loading it
     const key = (require("ssh2") as typeof ssh2).utils.parseKey(
-      withoutPkcs8(privateKey, passphrase),
+      readableKey(privateKey),
       passphrase,
     );
     publicKeys.set(
@@ -32,10 +32,10 @@ export function publicKeyOf(
 }
 
 /** OpenStack and openssl hand out PKCS #8, which the command provider reads and ssh2 does not. */
-function withoutPkcs8(text: string, passphrase: string | undefined): string {
+export function readableKey(text: string): string {
   if (!text.includes("BEGIN PRIVATE KEY")) return text;
   try {
-    const key = createPrivateKey({ key: text, passphrase });
+    const key = createPrivateKey(text);
     if (key.asymmetricKeyType === "ed25519")
       return ed25519Pair(Buffer.from(key.export({ format: "jwk" }).d ?? "", "base64url"))
         .privateKey;

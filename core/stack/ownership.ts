@@ -1,6 +1,8 @@
 // Every node has one owner: the stack's file, or the callers of add-node.
 import { isDeepStrictEqual } from "node:util";
+import type { Operation } from "../care/operation";
 import { K3spanError } from "../errors";
+import { isRelease } from "../k3s/versions";
 import { filterEntries, mapValues, withoutUndefined } from "../records";
 import { checkSpec } from "../spec/check";
 import { defaults } from "../spec/plan";
@@ -30,6 +32,7 @@ export function applyFile(
 ): Ownership {
   const { added, removed } = record ?? nothingYet;
   const file = checkSpec(config, baseDir, {
+    running: record !== undefined,
     complete: (spec) => combinedSpec({ file: spec, added, removed }),
   });
   const nodes = added.nodes && filterEntries(added.nodes, (_, name) => !file.nodes?.[name]);
@@ -56,12 +59,8 @@ export function applyChange(record: ClusterRecord | undefined, change: NodeChang
     );
   }
   for (const name of leaving) {
-    if (existing[name]?.role === "master") {
-      throw new K3spanError(
-        "refused",
-        `Node ${name} is the master. It goes with "k3span destroy".`,
-      );
-    }
+    // Without a quorum, the file cannot be applied to drop its dead servers first.
+    if (change.operation?.kind === "restore") continue;
     if (isInFile(name)) {
       const { group = "" } = existing[name] ?? {};
       const edit = name.startsWith(`${group}-`)
@@ -83,7 +82,22 @@ export function applyChange(record: ClusterRecord | undefined, change: NodeChang
   // A server that k3span did not build may get its token in one call, and a login in another.
   const join = settings.join ? { ...before.added.join, ...settings.join } : before.added.join;
   const added = withoutUndefined({ ...(record ? before.added : settings), join, nodes });
-  return { file: before.file, added, removed };
+  const file = before.file.nodes
+    ? {
+        ...before.file,
+        nodes: filterEntries(before.file.nodes, (_, name) => !leaving.includes(name)),
+      }
+    : before.file;
+  return { file, added: afterOperation(added, change.operation), removed };
+}
+
+/** What the founding call asked for must not contradict what an operation has made of it. */
+function afterOperation(added: Spec, operation: Operation | undefined): Spec {
+  const { k3s } = added;
+  if (!k3s || !operation) return added;
+  const version =
+    operation.kind === "upgrade" && isRelease(k3s.version ?? "") ? operation.release : k3s.version;
+  return { ...added, k3s: withoutUndefined({ ...k3s, version, token: undefined }) };
 }
 
 /** A later call may repeat the founding one's settings, but not change them in passing. */

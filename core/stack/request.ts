@@ -2,6 +2,7 @@
 // that the program can merge it under the stack's lock and racing callers lose nothing.
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import type { Circumstances } from "../care/operation";
 import type { ErrorCode } from "../errors";
 import type { ManifestSet } from "../manifests/read";
 import type { Spec } from "../spec/schema";
@@ -12,7 +13,7 @@ const keyVariable = "K3SPAN_REQUEST_KEY";
 const cipher = "aes-256-ctr";
 const nonceLength = 16;
 
-export interface NodeChange {
+export interface NodeChange extends Omit<Circumstances, "survey"> {
   /** New nodes, with the cluster's settings if they found it. */
   readonly add?: Spec;
   /** Whether `add` may give an added node other settings. */
@@ -21,7 +22,7 @@ export interface NodeChange {
 }
 
 export type Request =
-  | { readonly kind: "up"; readonly projectDir: string }
+  | { readonly kind: "up"; readonly projectDir: string; readonly force?: boolean | undefined }
   | (NodeChange & {
       readonly kind: "nodes";
       /** Whether the update is limited to these nodes, so that other workers need no mention. */

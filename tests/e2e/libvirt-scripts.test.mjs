@@ -8,8 +8,9 @@ import { withDefaults } from "../../dist/core/clouds/libvirt/settings.js";
 import { domainXml, tagsNamespace, tagsXml } from "../../dist/core/clouds/libvirt/xml.js";
 import { folderWith } from "../support/files.mjs";
 import { fails, succeeds } from "./support/cluster.mjs";
-import { describeSlow, sharedHypervisor } from "./support/hypervisor.mjs";
+import { sharedHypervisor } from "./support/hypervisor.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
+import { describeSlow } from "./support/slow.mjs";
 
 const pool = "farm-pool";
 const base = "farm-image-0a.qcow2";

@@ -6,8 +6,9 @@ import { stringify } from "yaml";
 import { folderWith } from "../support/files.mjs";
 import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean } from "./support/hosts.mjs";
-import { describeSlow, sharedHypervisor } from "./support/hypervisor.mjs";
+import { sharedHypervisor } from "./support/hypervisor.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
+import { describeSlow } from "./support/slow.mjs";
 
 const awkwardText = `<a b="c">&amp; 'd' $(echo e) \`echo f\` \\n\né`;
 

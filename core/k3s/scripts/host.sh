@@ -1,12 +1,13 @@
 #!/bin/sh
 # install: claims the host for one node and puts k3s on it, not started.
 # uninstall: undoes that, only if the host is still this node's.
+# claimable: fails where install would refuse the host.
 # Data: owner (cluster id, node name, role), service, k3s_command, version, data_dir, private_address,
-#   on_cloud, time_limit.
+#   families, on_cloud, offline, proxy, time_limit.
 . ./prelude.sh
 . ./preflight.sh
 
-installer=https://get.k3s.io
+cache=/var/cache/k3span
 
 refuse_others() {
   case $claim in
@@ -23,15 +24,22 @@ refuse_others() {
 }
 
 run_installer() {
-  if has curl; then
-    code=$(curl -fsSL -m60 --retry 2 $installer)
+  if [ "$offline" = true ]; then
+    code=$(cat $cache/install.sh) &&
+      command install -D -m755 $cache/k3s /usr/local/bin/k3s.new && mv /usr/local/bin/k3s.new /usr/local/bin/k3s &&
+      mkdir -p "$data_dir/agent/images" && find $cache -name 'k3s-airgap*' -exec cp {} "$data_dir/agent/images/" \; &&
+      export INSTALL_K3S_SKIP_DOWNLOAD=true
+  elif has curl; then
+    code=$(curl -fsSL -m60 --retry 2 "$installer")
   else
-    code=$(wget -nv -O- -T60 -t3 $installer)
+    code=$(wget -nv -O- -T60 -t3 "$installer")
   fi || return
   # Without its config, a k3s that started at boot would found a cluster of its own.
   [ -f /etc/rancher/k3s/config.yaml ] || export INSTALL_K3S_SKIP_ENABLE=true
   umask 022
-  INSTALL_K3S_SKIP_START=true INSTALL_K3S_VERSION=$version timeout "$time_limit" sh -c "$code" sh "$k3s_command"
+  INSTALL_K3S_SKIP_START=true INSTALL_K3S_VERSION=$version timeout "$time_limit" sh -c "$code" sh "$k3s_command" || return
+  # service.sh gives k3s its proxy; the installer's copy could not be changed.
+  [ -z "$proxy" ] || sed -i '/^[a-zA-Z]*_[pP][rR][oO][xX][yY]=/d' "/etc/systemd/system/$service.service.env"
 }
 
 await_boot() {
@@ -48,6 +56,8 @@ await_boot() {
 install() {
   refuse_others
   [ -f "/etc/systemd/system/$service.service" ] && k3s --version 2>&1 | grep -qF " $version " && return
+  newest=$( (cat "$notes/version" 2>/dev/null || :; echo "$version") | sort -V | tail -n1)
+  [ "$newest" = "$version" ] || fail "has run k3s $newest, and cannot go back to $version. Finish the upgrade to $newest."
   preflight
   (umask 022 && mkdir -p /etc/rancher/k3s)
   mkdir -p "$notes"
@@ -64,34 +74,44 @@ uninstall() {
     log=$(K3S_DATA_DIR=$data_dir timeout "$time_limit" "$service-uninstall.sh" 2>&1) ||
       fail "$service-uninstall.sh failed. Run it on the host, then try again: $(echo "$log" | tail -n8)"
   fi
-  rm -rf "$notes" /etc/rancher/node "/etc/systemd/system/$service.service.d/k3span.conf"
+  rm -rf "$notes" $cache /etc/rancher/node "/etc/systemd/system/$service.service.d/k3span.conf"
   rmdir "/etc/systemd/system/$service.service.d" /etc/rancher/k3s /etc/rancher /var/lib/rancher 2>/dev/null || :
 }
 
 # Prefers the address already in use, since etcd knows a server by it; then the one SSH came in on.
-report_network() {
-  uplink=$(ip route show default | sed -n '1s/.* dev \([^ ]*\).*/\1/p')
-  for address in ${private_address:-$(
+find_address() {
+  uplink=$(ip "-$1" route show default | sed -n '1s/.* dev \([^ ]*\).*/\1/p')
+  case $1$private_address in 4*.* | 6*:*) candidates=$private_address ;; *) candidates= ;; esac
+  for address in ${candidates:-$(
     cat "$notes/address" 2>/dev/null || :
-    echo "${SSH_CONNECTION-}" | awk '$3 ~ /\./ { print $3 }'
-    ip -o -4 addr show dev "$uplink" | awk -F'[ /]+' '{ print $4 }'
+    echo "${SSH_CONNECTION-}" | cut -d' ' -f3
+    ip -o "-$1" addr show dev "$uplink" scope global | awk -F'[ /]+' '{ print $4 }'
   )}; do
-    interface=$(ip -o addr show to "$address" scope global | awk 'NR == 1 { print $2 }')
-    [ -n "$interface" ] || continue
-    echo "$address" >"$notes/address"
-    result address "$address"
-    [ "$interface" = "$uplink" ] || result interface "$interface"
-    return
+    interface=$(ip -o "-$1" addr show to "$address" scope global 2>/dev/null | awk 'NR == 1 { print $2 }')
+    [ -z "$interface" ] || return 0
   done
   [ -n "$claim" ] || uninstall
-  fail "no interface has the address ${private_address:-of an IPv4 network}. Set privateAddress to one of the host's own."
+  fail "no interface has the address ${candidates:-of an IPv$1 network}. Set privateAddress to one of the host's own."
+}
+
+report_network() {
+  addresses=
+  for family in $families; do
+    find_address "$family"
+    addresses="${addresses:+$addresses }$address"
+  done
+  echo "$addresses" >"$notes/address"
+  result address "$addresses"
+  [ "$interface" = "$uplink" ] || result interface "$interface"
 }
 
 claim=$(cat "$notes/owner" 2>/dev/null) || :
-if [ "$1" = install ]; then
-  [ "$on_cloud" = false ] || await_boot
-  install
-  report_network
-elif [ "$claim" = "$owner" ]; then
-  uninstall
-fi
+case $1 in
+  install)
+    [ "$on_cloud" = false ] || await_boot
+    install
+    report_network
+    ;;
+  claimable) refuse_others ;;
+  uninstall) [ "$claim" != "$owner" ] || uninstall ;;
+esac

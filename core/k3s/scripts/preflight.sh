@@ -1,13 +1,23 @@
 # Checks that k3s can run here, changing nothing, and reports every problem with its fix.
-# Data: wireguard, server_address, data_dir.
+# Data: wireguard, server_address, data_dir, offline, proxy.
+
+installer=https://get.k3s.io
+[ -z "$proxy" ] || export https_proxy="$proxy" http_proxy="$proxy"
 
 problem() {
   problems="$problems$(printf '\n  - %s' "$*")"
 }
 
+has_memory_cgroup() {
+  grep -qsw memory /sys/fs/cgroup/cgroup.controllers || { grep -qs '^memory.*1$' /proc/cgroups && [ -d /sys/fs/cgroup/memory ]; }
+}
+
+has_wireguard() {
+  [ "$wireguard" = false ] || [ -d /sys/module/wireguard ] || modprobe -qn wireguard 2>/dev/null
+}
+
 check_cgroups() {
-  grep -qsw memory /sys/fs/cgroup/cgroup.controllers && return
-  grep -qs '^memory.*1$' /proc/cgroups && [ -d /sys/fs/cgroup/memory ] && return
+  has_memory_cgroup && return
   where="the kernel's command line"
   for file in /boot/cmdline.txt /boot/firmware/cmdline.txt; do
     [ ! -f $file ] || where="the line in $file"
@@ -23,6 +33,7 @@ check_disk() {
 }
 
 check_clock() {
+  [ "$offline" = false ] || return 0
   # Unverified, because a wrong clock is what makes verification fail.
   headers=$( (curl -skI -m10 "$installer" || wget -S --spider --no-check-certificate -T10 -t1 "$installer") 2>&1) || return 0
   sent=$(echo "$headers" | sed -n 's/^ *[Dd]ate: //p' | head -n1)
@@ -43,16 +54,16 @@ preflight() {
   esac
   has curl || has wget || problem "Neither curl nor wget is installed. Install one."
   check_cgroups
-  [ "$wireguard" = false ] || [ -d /sys/module/wireguard ] || modprobe -qn wireguard 2>/dev/null ||
+  has_wireguard ||
     problem "The kernel has no WireGuard. Install its extra modules, or set 'reach: private' if all nodes share a network."
   check_disk
   check_clock
   if ! has ip; then
     problem "The ip command is missing. Install iproute2."
-  elif [ -z "$(ip route show default)" ]; then
+  elif [ -z "$(ip route show default; ip -6 route show default)" ]; then
     problem "There is no default route. Add one: k3s needs it even offline."
   elif [ -n "$server_address" ] && ! ip route get "$server_address" >/dev/null 2>&1; then
     problem "There is no route to the server at $server_address. Add one, or correct that address."
   fi
-  [ -z "$problems" ] || fail "the host is not ready for k3s:$problems"
+  [ -z "$problems" ] || fail "the host is not ready for k3s. With fixHosts, k3span mends what it can:$problems"
 }

@@ -34,8 +34,8 @@ if [ "$(id -u)" != 0 ]; then
   exit
 fi
 
-# The action "look" changes nothing, so it waits for no one and holds no one up.
-if [ "$1" != look ]; then
+# These actions change nothing on this host, so they wait for no one and hold no one up.
+if [ "$1" != look ] && [ "$1" != drain ] && [ "$1" != resume ]; then
   # A step that has begun finishes even if the connection drops.
   trap : HUP PIPE
   # Locking a folder that only root can open leaves no file behind.

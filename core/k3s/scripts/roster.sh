@@ -5,23 +5,11 @@
 #   wanted: a line for each node, "NAME MACHINE@LABELS;TAINTS", both lists separated by commas;
 #   spared: names to leave as they are.
 . ./prelude.sh
+. ./kube.sh
+. ./quorum.sh
 
 # Records which labels and taints are k3span's to remove, and the machine that has been Ready.
 applied_key=k3span.io/applied
-server=$node
-
-kube() {
-  k3s kubectl --kubeconfig "$kubeconfig" "$@"
-}
-
-# Rides out the moments without a leader that follow a change to etcd.
-api() {
-  for _ in 1 2 3 4 5 6 7 8 9 10; do
-    if { error=$(kube --request-timeout 20s "$@" 2>&1 >&3); } 3>&1; then return; fi
-    sleep 3
-  done
-  fail "'kubectl $*' failed on server $server: $(echo "$error" | tail -n3)"
-}
 
 # A line for each of this cluster's Nodes: "NAME|READY|IN ETCD|APPLIED".
 list_nodes() {
@@ -29,12 +17,10 @@ list_nodes() {
 }
 
 drain() {
-  log=$(kube drain "$node" --ignore-daemonsets --delete-emptydir-data --force \
-    --skip-wait-for-delete-timeout 120 --timeout "${drain_limit}s" 2>&1) && return
+  evict_pods false && return
   # shellcheck disable=SC2086
   api uncordon $leaving >/dev/null
-  fail "could not be drained in ${drain_limit}s, and stays in service. Free these pods, or raise timeouts.drain:
-$(echo "$log" | tail -n8)"
+  drain_failed
 }
 
 # The server keeps running meanwhile, since the last two members need each other's vote.
@@ -50,20 +36,27 @@ leave_etcd() {
   done
 }
 
+# Dead members first: dropping a live one before them could cost the quorum.
+leaving_members() {
+  printf '%s\n' "$leaving" "$live" | awk -F'|' '
+    NF == 1 { leaves[$1] }
+    $3 == "true" && $1 in leaves { print ($2 == "True"), $1 }' | sort | cut -d' ' -f2
+}
+
 retire_leavers() {
   leaving=$(printf '%s\n' "$wanted" "$spared" "$live" |
     awk -F'[ |]' '/\|/ { if (!($1 in keep)) print $1; next } { keep[$1] }')
   [ -n "$leaving" ] || return 0
+  for node in $(leaving_members); do
+    # shellcheck disable=SC2086
+    count_others $leaving
+    [ $((up * 2)) -gt "$others" ] || no_quorum
+  done
   # All at once, so that no pod moves to a node that leaves next.
   # shellcheck disable=SC2086
   api cordon $leaving >/dev/null
   for node in $leaving; do drain; done
-  # Dead members go first: dropping a live one before them could cost the quorum.
-  for node in $(printf '%s\n' "$leaving" "$live" | awk -F'|' '
-    NF == 1 { leaves[$1] }
-    $3 == "true" && $1 in leaves { print ($2 == "True"), $1 }' | sort | cut -d' ' -f2); do
-    leave_etcd
-  done
+  for node in $(leaving_members); do leave_etcd; done
   for node in $leaving; do api delete node "$node" --ignore-not-found >/dev/null; done
 }
 

@@ -1,9 +1,10 @@
 #!/bin/sh
 # start: writes config.yaml and gets k3s running with it, restarting only if that is needed.
 # reconfigure: the same, for a node that has run before.
-# Data: service, role, config, fingerprint, data_dir, kubeconfig, server_url, secrets, time_limit,
-#   server_wait, selector, admin_kubeconfig, node_password.
+# Data: service, role, version, config, registries, environment, fingerprint, era, data_dir,
+#   kubeconfig, server_url, server_wait, secrets, token_sum, node_password, time_limit.
 . ./prelude.sh
+. ./quorum.sh
 
 file=/etc/rancher/k3s/config.yaml
 
@@ -27,16 +28,6 @@ await_server() {
       fail "cannot reach the server at $server_url. Check that it runs, and that its firewall (nodeCidrs, on a cloud) admits this host there."
     sleep 1
   done
-}
-
-# etcd refuses a second member of one name, and k3s drops the member when its Node is deleted.
-retire_predecessor() {
-  [ -n "$admin_kubeconfig" ] && [ ! -d "$data_dir/server/db" ] || return 0
-  printf %s "$admin_kubeconfig" >"$notes/peer.yaml"
-  log=$(k3s kubectl --kubeconfig "$notes/peer.yaml" --server "$server_url" delete node -l "$selector" \
-    --field-selector "metadata.name=$node" --timeout "${time_limit}s" 2>&1) ||
-    fail "could not take its last machine out of etcd. Check that the other servers run: $log"
-  rm "$notes/peer.yaml"
 }
 
 is_up() {
@@ -69,12 +60,15 @@ restart() {
 
 give_up() {
   last_lines=$(journal | tail -n15 | cut -c-400)
-  if [ -f "$notes/config.yaml" ]; then
+  if [ "$(cat "$notes/era" 2>/dev/null)" = "$era" ]; then
     # Pulumi keeps the old inputs after a failed update, so the host must match them again.
+    registries=$(cat "$notes/registries.yaml")
+    environment=$(cat "$notes/environment.good")
+    write_files
     cp "$notes/config.yaml" $file
     restart
     set -- "$1. Its previous config is back"
-  elif [ "$role" = worker ]; then
+  elif [ "$role" = worker ] && [ ! -f "$notes/era" ]; then
     # A server stays up, since etcd may already count on its vote.
     systemctl -q disable --now "$service"
   fi
@@ -82,29 +76,36 @@ give_up() {
 $last_lines"
 }
 
-write_files() {
-  printf %s "$config" >$file.new
-  mv $file.new $file
-  [ -s /etc/rancher/node/password ] || echo "$node_password" | install -Dm600 /dev/stdin /etc/rancher/node/password
-  if [ "$role" != worker ]; then
-    # A server that etcd has dropped would rejoin if it restarted before it is uninstalled.
-    ln -sfn "$data_dir" "$notes/data"
-    printf '[Service]\nExecStartPre=/usr/bin/test ! -e %s\n' "$notes/data/server/db/etcd/tombstone" |
-      install -Dm644 /dev/stdin /etc/systemd/system/k3s.service.d/k3span.conf
-  fi
+# Writes stdin to a file that only root can read, or with the mode given.
+put() {
+  install -D -m "${2:-600}" /dev/stdin "$1.new"
+  mv "$1.new" "$1"
 }
 
-[ -f "$notes/owner" ] || fail "k3s is gone from the host. Remove the node, then add it again."
-[ "$role $1" != "master reconfigure" ] || [ -n "$server_url" ] || [ -f "$data_dir/server/token" ] ||
-  fail "the master has lost its data, and would found a second cluster. Restore $data_dir, or destroy the cluster."
+write_files() {
+  printf %s "$config" | put $file
+  printf %s "$environment" | put "$notes/environment"
+  # A registries.yaml that someone else put there stays.
+  if [ -n "$registries" ]; then
+    printf %s "$registries" | put /etc/rancher/k3s/registries.yaml
+    touch "$notes/own-registries"
+  elif [ -f "$notes/own-registries" ]; then
+    rm -f /etc/rancher/k3s/registries.yaml "$notes/own-registries"
+  fi
+  [ -s /etc/rancher/node/password ] || echo "$node_password" | put /etc/rancher/node/password
+  # A server that etcd has dropped would rejoin if it restarted before it is uninstalled.
+  ln -sfn "$data_dir" "$notes/data"
+  printf '[Service]\nEnvironmentFile=%s\nExecStartPre=/usr/bin/test ! -e %s\n' "$notes/environment" "$notes/data/server/db/etcd/tombstone" |
+    put "/etc/systemd/system/$service.service.d/k3span.conf" 644
+}
 
-if [ "$(cat "$notes/fingerprint" 2>/dev/null)" = "$fingerprint" ] && systemctl -q is-active "$service"; then
-  write_files
-else
-  [ -z "$server_url" ] || await_server
-  retire_predecessor
+start() {
+  [ "$role" = worker ] || ! systemctl -q is-active "$service" || keep_quorum
+  # A node that has joined knows all servers, and needs no particular one.
+  [ -z "$server_url" ] || [ -f "$notes/era" ] || await_server
   write_files
   rm -f "$notes/fingerprint"
+  echo "$version" >"$notes/version"
   systemctl -q enable "$service"
   systemctl daemon-reload
   restart
@@ -114,6 +115,19 @@ else
     [ -z "$reason" ] || give_up "$reason"
     sleep 1
   done
-  echo "$fingerprint" >"$notes/fingerprint"
-fi
+}
+
+[ -f "$notes/owner" ] || fail "k3s is gone from the host. Run 'k3span repair $node'."
+[ "$1" = start ] || [ -n "$server_url" ] || [ -d "$data_dir/server/db" ] || grep -qs datastore-endpoint $file ||
+  fail "the server has lost its data, and would found a second cluster. Run 'k3span repair $node', or 'k3span restore'."
+[ -z "$token_sum" ] || ! grep -qs "^$token_sum" "$notes/retired-tokens" ||
+  fail "a rotation of the token is unfinished. Run 'k3span rotate-token' again."
+
+if [ "$(cat "$notes/fingerprint" 2>/dev/null)" = "$fingerprint" ] && systemctl -q is-active "$service"; then write_files; else start; fi
+
+# What a later start that fails goes back to.
 cp $file "$notes/config.yaml"
+cp "$notes/environment" "$notes/environment.good"
+printf %s "$registries" >"$notes/registries.yaml"
+echo "$era" >"$notes/era"
+echo "$fingerprint" >"$notes/fingerprint"

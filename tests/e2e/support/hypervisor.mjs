@@ -5,12 +5,6 @@ import { startHypervisor } from "../../lab/libvirt/index.mjs";
 import { succeeds } from "./cluster.mjs";
 import { sharedLab } from "./shared-lab.mjs";
 
-/** `describe`, for tests that run only when asked for. */
-export function describeSlow(title, tests) {
-  if (process.env.K3SPAN_TEST_SLOW === "1") return describe(title, tests);
-  return describe.skip(`${title} (slow: needs libvirt and QEMU; set K3SPAN_TEST_SLOW=1)`, tests);
-}
-
 let starting;
 
 /** One hypervisor for all test files. Each leaves it empty for the next. */

@@ -1,4 +1,5 @@
 // Runs components against Pulumi's mocks, and gives the resources that they register.
+import { readFileSync } from "node:fs";
 import * as pulumi from "@pulumi/pulumi";
 import { parse } from "yaml";
 import { split } from "shlex";
@@ -7,11 +8,12 @@ import { Cluster } from "../../../dist/components/index.js";
 export const hostKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGxhYg";
 export const release = "v1.34.3+k3s1";
 
-const kubeconfig = JSON.stringify({
+const certificate = readFileSync(new URL("admin.crt", import.meta.url), "base64");
+export const kubeconfig = JSON.stringify({
   clusters: [
     { cluster: { server: "https://127.0.0.1:6443", "certificate-authority-data": "Y2E=" } },
   ],
-  users: [{ user: { "client-certificate-data": "Y2VydA==", "client-key-data": "a2V5" } }],
+  users: [{ user: { "client-certificate-data": certificate, "client-key-data": "a2V5" } }],
 });
 
 /** The data that a Command's stdin assigns before its script. */

@@ -33,6 +33,10 @@ export function recordOf({ file = {}, added = {}, removed = [] }, more) {
     etcd: false,
     founding: foundingSettings(spec),
     namePrefix: "farm",
+    agentToken: "the-agent-token",
+    shared: {},
+    caHash: "cafe",
+    jumpKeys: {},
     nodes: Object.fromEntries(nodes),
     ...more,
   };

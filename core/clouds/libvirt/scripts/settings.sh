@@ -31,7 +31,7 @@ resize() {
 }
 
 apply() {
-  listed "$domain" list --all --name || fail "its domain $domain is gone. Remove the node, and add it again."
+  listed "$domain" list --all --name || fail "its domain $domain is gone. Run 'k3span replace', or remove the node."
   live=
   stopped || live=--live
   must metadata "$domain" --uri "$tags_namespace" --key k3span --set "$tags_xml" --config $live

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { engineError, explainFailure } from "../../../../dist/automation/engine/failures.js";
+import { engineError } from "../../../../dist/automation/engine/failures.js";
+import { explainFailure } from "../../../../dist/core/ssh/advice.js";
 
 describe("the text of a failure", () => {
   it("is a script's own words, without the command line around them", () => {

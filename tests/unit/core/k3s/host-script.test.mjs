@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { scriptCommand, scriptInput, scriptResult } from "../../../../dist/core/k3s/host-script.js";
+
+import { checkout } from "../../../support/files.mjs";
 
 /** Runs the real command and input in a real shell, with `instead` in place of the script. */
 function runWith(name, data, instead) {
@@ -33,7 +37,11 @@ describe("host scripts", () => {
     );
   });
 
-  for (const name of ["host", "service", "access", "roster"]) {
+  const folder = join(checkout, "core/k3s/scripts");
+  const isScript = (file) => readFileSync(join(folder, file), "utf8").startsWith("#!");
+  for (const name of readdirSync(folder)
+    .filter(isScript)
+    .map((file) => file.slice(0, -3))) {
     it(`${name} arrives whole, as valid shell`, () => {
       const script = runWith(name, {}, 'printf %s "$script"');
       assert.match(script, /^set -euf$/m);

@@ -27,8 +27,8 @@ describe("checkTransition", () => {
     [
       "another master",
       { nodes: { barn, boss: { ...main, host: "new" } } },
-      "nodes.boss",
-      /main founded/,
+      "nodes",
+      /none of the running servers/,
     ],
     [
       "a move to another machine",

@@ -56,7 +56,7 @@ describe("who owns a node", () => {
 
   it("says which edit removes a node of the file", () => {
     refused({ remove: ["barn"] }, /Delete the entry "barn:"/);
-    refused({ remove: ["main"] }, /k3span destroy/);
+    refused({ remove: ["main"] }, /Delete the entry "main:"/);
     const grouped = recordOf({ file: { nodes: { main, "batch-1": { ...barn, group: "batch" } } } });
     refused({ remove: ["batch-1"] }, /"without: \[batch-1\]"/, grouped);
   });

@@ -1,0 +1,79 @@
+import { createWriteStream, existsSync } from "node:fs";
+import { rename, rm, stat } from "node:fs/promises";
+import { createInterface } from "node:readline";
+import { PassThrough } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { K3spanError, messageOf } from "../../core/errors";
+import { scriptResult } from "../../core/k3s/host-script";
+import { resolveUserPath } from "../../core/paths";
+import type { Context } from "../context";
+import { NodeShell } from "../engine/node-shell";
+import { withWorkspace } from "../engine/workspace";
+import type { ClusterOptions } from "./clusters";
+import { type Cluster, ownCluster } from "./maintenance";
+import { readBackup } from "./restore";
+
+export interface BackupOptions extends ClusterOptions {
+  /** A file that does not exist yet. @default `CLUSTER-TIME.tar.gz` in the current folder */
+  readonly file?: string | undefined;
+}
+
+export interface BackupResult {
+  readonly clusterName: string;
+  readonly file: string;
+  readonly bytes: number;
+  /** The server that it was taken on. */
+  readonly node: string;
+}
+
+export async function backup(context: Context, options: BackupOptions): Promise<BackupResult> {
+  const { cluster } = options;
+  const time = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
+  const file = resolveUserPath(process.cwd(), options.file ?? `${cluster}-${time}.tar.gz`);
+  if (existsSync(file)) throw new K3spanError("invalid-input", `${file} exists. Give a new file.`);
+
+  const server = await liveServer(
+    context,
+    await withWorkspace(context, (it) => ownCluster(it, cluster)),
+  );
+  context.report({ node: server.node, step: "saving the datastore", state: "started" });
+  const draft = `${file}.${process.pid}.part`;
+  try {
+    await download(server, draft);
+    await readBackup(draft);
+    await rename(draft, file);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error instanceof K3spanError
+      ? error
+      : new K3spanError("invalid-input", `${file}: ${messageOf(error)}`);
+  }
+  context.report({ node: server.node, step: "saving the datastore", state: "done" });
+  return { clusterName: cluster, file, bytes: (await stat(file)).size, node: server.node };
+}
+
+async function liveServer(context: Context, { state, record, nodes }: Cluster): Promise<NodeShell> {
+  const reasons: string[] = [];
+  for (const name of nodes.filter((it) => record.memory.nodes[it]?.role !== "worker")) {
+    const shell = NodeShell.of(context, state, name);
+    try {
+      await shell.run("cluster", "look", { timeLimit: 30 });
+      return shell;
+    } catch (error) {
+      reasons.push(messageOf(error));
+    }
+  }
+  throw new K3spanError("unreachable", ["No server can give a backup.", ...reasons].join("\n"));
+}
+
+async function download(server: NodeShell, file: string): Promise<void> {
+  const output = new PassThrough();
+  async function* parts(): AsyncGenerator<Buffer> {
+    for await (const line of createInterface(output))
+      yield Buffer.from(scriptResult(line, "part") ?? "", "base64");
+  }
+  await Promise.all([
+    pipeline(parts, createWriteStream(file, { mode: 0o600, flags: "wx" })),
+    server.run("backup", "save", { output, timeLimit: 3600 }).finally(() => output.end()),
+  ]);
+}

@@ -1,0 +1,62 @@
+// Ties a node's care to its resources, and to its turn in the roll.
+import * as pulumi from "@pulumi/pulumi";
+import { NodeCare, type Situation } from "../core/care/node-care";
+import type { PlannedNode } from "../core/spec/plan";
+import type { K3sNode, NodeArgs } from "./k3s-node";
+import type { Machine } from "./machine";
+import type { Roll, Turn } from "./roll";
+import { throwForUser } from "./user-error";
+
+export class NodeUpkeep {
+  /** Resolves when the node's machine may be stopped. */
+  readonly vacated: Promise<void>;
+  private readonly care: NodeCare;
+  private readonly turn: Turn;
+
+  constructor(
+    private readonly plan: PlannedNode,
+    private readonly situation: Situation,
+    roll: Roll,
+  ) {
+    const { memory, operation } = situation;
+    // Workers that are new, or that a restore has stopped, serve nothing and join together.
+    const serves = memory?.nodes[plan.name] !== undefined && operation?.kind !== "restore";
+    this.turn = plan.role === "worker" && !serves ? roll.freeTurn() : roll.turn(plan.role);
+    this.care = new NodeCare(plan, situation);
+    const drains = this.care.stopsMachine && !pulumi.runtime.isDryRun();
+    this.vacated = drains
+      ? this.turn.begins.then(() => this.care.vacate()).catch(throwForUser)
+      : Promise.resolve();
+  }
+
+  steps({ id }: Machine): NodeArgs["steps"] {
+    const { memory, spec } = this.situation;
+    const isNew = promiseOf(id).then(
+      (current) => current !== memory?.nodes[this.plan.name]?.instanceId,
+    );
+    return {
+      stagesFiles: spec.k3s?.source !== undefined,
+      beforeInstall: async (shell) => {
+        await this.vacated;
+        await this.care.beforeInstall(shell, await isNew);
+      },
+      beforeStart: async (shell) => {
+        await this.turn.begins;
+        await this.care.beforeStart(shell, await isNew);
+      },
+    };
+  }
+
+  /** Ends the node's turn once it is back in service. */
+  follow(node: K3sNode): void {
+    node.service.urn.apply(async () => {
+      if (!pulumi.runtime.isDryRun()) await this.care.afterStart().catch(throwForUser);
+      this.turn.end();
+    });
+  }
+}
+
+/** It never resolves in a preview that does not know the value. */
+export function promiseOf<T>(input: pulumi.Input<T>): Promise<pulumi.Unwrap<T>> {
+  return new Promise((resolve) => void pulumi.output(input).apply(resolve));
+}

@@ -1,0 +1,39 @@
+import type { Role } from "../core/spec/schema";
+
+export interface Turn {
+  /** Resolves when the node may be disturbed, and never if one before it has failed. */
+  readonly begins: Promise<void>;
+  readonly end: () => void;
+}
+
+/**
+ * Lets servers go one at a time, and then workers a few at a time. It orders them by promises and
+ * not by `dependsOn`, which would stay in state and keep a request from targeting one worker.
+ */
+export class Roll {
+  private servers: Promise<void> = Promise.resolve();
+  private readonly lanes: Promise<void>[] = [];
+
+  constructor(private readonly maxUnavailable: number) {}
+
+  /** Servers must ask before workers. */
+  turn(role: Role): Turn {
+    let end = (): void => undefined;
+    const ended = new Promise<void>((resolve) => (end = resolve));
+    const isFull = role === "worker" && this.lanes.length >= this.maxUnavailable;
+    const begins = (isFull ? this.lanes.shift() : undefined) ?? this.servers;
+    if (role === "worker") this.lanes.push(ended);
+    else this.servers = ended;
+    return { begins, end };
+  }
+
+  /** For a worker that takes no other's place in the roll. */
+  freeTurn(): Turn {
+    return { begins: this.servers, end: () => undefined };
+  }
+
+  /** Resolves when every turn so far has ended. */
+  async finished(): Promise<void> {
+    await Promise.all([this.servers, ...this.lanes]);
+  }
+}

@@ -1,0 +1,149 @@
+// What must happen around one node's Commands when an update disturbs it.
+import { machineShape } from "../clouds/machines";
+import { type ScriptData, scriptResult } from "../k3s/host-script";
+import type { ClusterMemory, NodeMemory } from "../spec/memory";
+import { isCloudNode, type PlannedNode } from "../spec/plan";
+import type { Spec } from "../spec/schema";
+import type { RemoteShell } from "../ssh/remote-shell";
+import { fixHost } from "./host-fixes";
+import { stageRelease } from "./offline";
+import { type Circumstances, restarts } from "./operation";
+import type { Servers } from "./servers";
+
+/** What all nodes' care shares in one update. */
+export interface Situation extends Circumstances {
+  readonly spec: Spec;
+  readonly memory: ClusterMemory | undefined;
+  readonly servers: Servers | undefined;
+  /** The server that starts first. */
+  readonly front: string | undefined;
+  /** Known once the cluster's identity is. */
+  readonly settled: Promise<{ readonly release: string; readonly token: string }>;
+  /** Resolves when every node has called it. */
+  readonly meet: (purpose: string) => Promise<void>;
+}
+
+/** With `force`, empties the nodes that leave whatever holds their pods, and drops those that are dead. */
+export async function expelLeavers({
+  spec,
+  memory,
+  servers,
+  force,
+  operation,
+}: Situation): Promise<void> {
+  if (!force || operation?.kind === "restore") return;
+  const leaving = Object.keys(memory?.nodes ?? {}).filter((name) => !spec.nodes?.[name]);
+  for (const target of leaving) await servers?.run("expel", { target });
+}
+
+export class NodeCare {
+  private readonly was: NodeMemory | undefined;
+  private drained = false;
+  private shell: RemoteShell | undefined;
+
+  constructor(
+    private readonly node: PlannedNode,
+    private readonly situation: Situation,
+  ) {
+    this.was = situation.memory?.nodes[node.name];
+  }
+
+  /** Whether its machine is resized, replaced or left for another. */
+  get stopsMachine(): boolean {
+    const { node, was } = this;
+    const { operation, survey } = this.situation;
+    if (!was) return false;
+    if (!isCloudNode(node)) return survey?.moved[node.name] !== undefined;
+    const { size, placement } = machineShape(node);
+    return (
+      size !== was.size ||
+      placement !== was.placement ||
+      (operation?.kind === "replace" && restarts(operation, node.name))
+    );
+  }
+
+  /** Before the machine stops. */
+  vacate(): Promise<void> {
+    return this.drain({ version: "" });
+  }
+
+  /** @param newMachine whether a cloud has put another machine under the node */
+  async beforeInstall(shell: RemoteShell, newMachine: boolean): Promise<void> {
+    const { spec, operation, front, settled, meet } = this.situation;
+    const [{ release }, upgrades] = [await settled, await this.upgrades()];
+    if (operation?.kind === "restore") {
+      // Nothing is stopped until every host has answered, and no old server may meet the new one.
+      await shell.run("host", "claimable");
+      await meet("all answer");
+      await shell.run("care", "stand-down", {
+        data: { keep_data: this.node.name === front && !operation.backup },
+      });
+      await meet("all stopped");
+    }
+    if (upgrades && this.node.name === front) await shell.run("backup", "before-upgrade");
+
+    const installs =
+      !this.was ||
+      upgrades ||
+      newMachine ||
+      this.stopsMachine ||
+      restarts(operation, this.node.name);
+    const fixes = this.node.fixHost ?? spec.fixHosts;
+    const source = spec.k3s?.source;
+    if (!installs || !(fixes || source)) return;
+    await shell.run("host", "claimable");
+    if (fixes) await fixHost(shell);
+    if (source) await stageRelease(shell, source, release);
+  }
+
+  async beforeStart(shell: RemoteShell, newMachine: boolean): Promise<void> {
+    const { operation, front, servers, settled, memory } = this.situation;
+    const { name, role } = this.node;
+    const { release, token } = await settled;
+    this.shell = shell;
+    if (!this.was) return;
+    if (await this.upgrades()) await this.drain({ version: release });
+
+    if (operation?.kind === "restore") {
+      if (name !== front) return;
+      const upload = operation.backup && (await shell.upload(operation.backup.file));
+      await shell.run("backup", "restore", { data: { upload } });
+    } else if (operation?.kind === "rotate-certs") {
+      await shell.run("care", "rotate-certs");
+    } else if (operation?.kind === "rotate-token" && role !== "worker") {
+      await shell.run("care", "rotate-token", {
+        data: { old_token: memory?.token, new_token: token, first: name === front },
+      });
+    } else if (
+      role !== "worker" &&
+      (newMachine || this.stopsMachine || restarts(operation, name))
+    ) {
+      // etcd refuses a second member of one name, and k3s drops the member when its Node is deleted.
+      const isEmpty = scriptResult(await shell.run("care", "look"), "data") === undefined;
+      if (isEmpty) await servers?.run("forget", { target: name }, name);
+    }
+  }
+
+  async afterStart(): Promise<void> {
+    const { operation, front, servers, settled } = this.situation;
+    const kind = this.node.name === front ? operation?.kind : undefined;
+    if (kind === "restore" || kind === "rotate-token") {
+      await this.shell?.run("care", "save-tokens", { data: { new_token: (await settled).token } });
+    }
+    if (kind === "restore") await this.shell?.run("cluster", "forget-others");
+    if (!this.drained) return;
+    await servers?.run("resume", { target: this.node.name, version: (await settled).release });
+  }
+
+  private async upgrades(): Promise<boolean> {
+    const { memory, settled } = this.situation;
+    return this.was !== undefined && (await settled).release !== memory?.version.release;
+  }
+
+  private async drain(data: ScriptData): Promise<void> {
+    if (this.drained) return;
+    this.drained = true;
+    const { servers, force = false } = this.situation;
+    await servers?.run("drain", { target: this.node.name, force, ...data });
+  }
+}

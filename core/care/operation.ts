@@ -1,0 +1,41 @@
+// What an update may be asked to do beyond bringing the cluster in line with its spec.
+
+export type Operation = {
+  /** New for each attempt. A node that takes it as its revision restarts. */
+  readonly id: string;
+  /** Keys to pin in the place of the old ones, by node. */
+  readonly hostKeys?: Readonly<Record<string, string>> | undefined;
+} & (
+  | { readonly kind: "upgrade"; readonly release: string }
+  | { readonly kind: "repair" | "replace"; readonly nodes: readonly string[] }
+  | { readonly kind: "rotate-certs" | "rotate-token" }
+  | { readonly kind: "restore"; readonly backup?: Backup | undefined }
+);
+
+export interface Backup {
+  /** The archive, on the machine that runs Pulumi. */
+  readonly file: string;
+  readonly token: string;
+  readonly etcd: boolean;
+}
+
+/** What was found out about the hosts just before an update. */
+export interface Survey {
+  /** Servers that did not answer. */
+  readonly down: readonly string[];
+  /** Nodes whose `host` now leads to another machine, with that one's key. */
+  readonly moved: Readonly<Record<string, string>>;
+}
+
+export interface Circumstances {
+  readonly operation?: Operation | undefined;
+  readonly survey?: Survey | undefined;
+  /** Delete the pods that a drain cannot evict. */
+  readonly force?: boolean | undefined;
+}
+
+/** Whether the operation restarts this node although its settings are the same. */
+export function restarts(operation: Operation | undefined, node: string): boolean {
+  if (!operation || operation.kind === "upgrade") return false;
+  return "nodes" in operation ? operation.nodes.includes(node) : true;
+}

@@ -1,0 +1,118 @@
+// The data that a node's two scripts get.
+import { stringify } from "yaml";
+import { digest } from "../records";
+import type { Timeouts } from "../spec/plan";
+import type { K3sConfig, Proxy, Registries, Role } from "../spec/schema";
+import * as k3s from "./config";
+import type { ScriptData } from "./host-script";
+
+export interface NodeSettings {
+  readonly name: string;
+  readonly role: Role;
+  readonly clusterId: string;
+  readonly release: string;
+  readonly timeouts: Timeouts;
+  readonly proxy?: Proxy | undefined;
+  /** A new one runs both scripts again, and restarts k3s. */
+  readonly revision?: string | undefined;
+}
+
+export interface HostSettings extends NodeSettings {
+  /** The user's config of this node, and of the servers. */
+  readonly userConfig: K3sConfig;
+  readonly serverConfig: K3sConfig;
+  readonly wireguard: boolean;
+  readonly privateAddress?: string | undefined;
+  readonly serverAddress?: string | undefined;
+  readonly onCloud: boolean;
+  /** Whether k3s's files are put in the host's cache beforehand. */
+  readonly offline: boolean;
+}
+
+export interface ServiceSettings extends NodeSettings {
+  readonly config: K3sConfig;
+  readonly registries?: Registries | undefined;
+  readonly token: string;
+  /** The cluster's secret, which no node holds. */
+  readonly secret: string;
+  readonly machineId?: string | undefined;
+  readonly behindBalancer: boolean;
+}
+
+const serviceOf = (role: Role): string => (role === "worker" ? "k3s-agent" : "k3s");
+const shortDigest = (...parts: unknown[]): string => digest(JSON.stringify(parts)).slice(0, 16);
+
+export function hostData(node: HostSettings): ScriptData {
+  return {
+    owner: `${node.clusterId} ${node.name} (${node.role})`,
+    service: serviceOf(node.role),
+    k3s_command: node.role === "worker" ? "agent" : "server",
+    version: node.release,
+    data_dir: k3s.dataDir(node.userConfig),
+    kubeconfig: k3s.kubeconfigPath(node.userConfig),
+    families: k3s.ipFamilies(node.serverConfig).join(" "),
+    private_address: node.privateAddress,
+    server_address: node.serverAddress,
+    wireguard: node.wireguard,
+    on_cloud: node.onCloud,
+    offline: node.offline,
+    proxy: node.proxy?.url,
+    time_limit: node.timeouts.install,
+    revision: node.revision,
+  };
+}
+
+export function serviceData(node: ServiceSettings): ScriptData {
+  const { config, role, release } = node;
+  const registries = node.registries
+    ? stringify(node.registries, { version: "1.1", lineWidth: 0, sortMapEntries: true })
+    : "";
+  // An ha server's `cluster-init` says nothing, as it has had etcd from its start.
+  const effective = role === "ha" ? { ...config, "cluster-init": null } : config;
+  const environment = proxyEnvironment(node.proxy);
+  const logins = Object.values(node.registries?.configs ?? {}).flatMap(({ auth }) =>
+    [auth?.password ?? [], auth?.auth ?? []].flat(),
+  );
+  return {
+    service: serviceOf(role),
+    role,
+    version: release,
+    config: k3s.renderConfig(config),
+    registries,
+    environment,
+    fingerprint: shortDigest(
+      k3s.restartFingerprint(effective, release),
+      registries,
+      environment,
+      node.revision,
+    ),
+    // What k3s has moved on from, it cannot be taken back to.
+    era: shortDigest(node.secret, release, node.token, effective["cluster-init"]),
+    data_dir: k3s.dataDir(config),
+    kubeconfig: k3s.kubeconfigPath(config),
+    server_url: k3s.configText(config, "server"),
+    // A balancer forwards only once its health checks have passed.
+    server_wait: node.behindBalancer ? 120 : 25,
+    secrets: [...k3s.secretsIn(config), ...logins, node.proxy?.url ?? ""].join("\n"),
+    token_sum: role === "worker" ? "" : digest(node.token),
+    // k3s admits a name only with the password that first claimed it.
+    node_password: digest(`${node.name}\n${node.secret}`).slice(0, 32),
+    machine: node.machineId,
+    time_limit: node.timeouts.start,
+  };
+}
+
+/** k3s adds its own ranges and names to NO_PROXY, but not those of the nodes. */
+function proxyEnvironment(proxy: Proxy | undefined): string {
+  if (!proxy) return "";
+  const direct = [
+    "localhost",
+    "127.0.0.0/8",
+    "10.0.0.0/8",
+    "172.16.0.0/12",
+    "192.168.0.0/16",
+    "fc00::/7",
+    ...(proxy.noProxy ?? []),
+  ];
+  return `HTTP_PROXY=${proxy.url}\nHTTPS_PROXY=${proxy.url}\nNO_PROXY=${direct.join(",")}\n`;
+}

@@ -1,0 +1,70 @@
+#!/bin/sh
+# Steps that a server takes for another node, $target, or for the cluster.
+# look: succeeds if this server's API works.
+# drain: empties the target, unless its kubelet has $version already. resume: undoes that.
+# expel: empties a target that leaves by force; a dead one is forgotten at once.
+# forget: deletes the target's Node. forget-others: after a restore, deletes all but this server's.
+# Data: kubeconfig, selector, ready_limit, drain_limit, time_limit, target, version, force.
+. ./prelude.sh
+. ./kube.sh
+. ./quorum.sh
+
+# A node that someone else cordoned stays so.
+mark=k3span.io/drained
+
+# "VERSION|READY|CORDONED|MARKED", or nothing if there is no such Node.
+describe() {
+  api get node "$node" --ignore-not-found -o 'jsonpath={.status.nodeInfo.kubeletVersion}|{.status.conditions[?(@.type=="Ready")].status}|{.spec.unschedulable}|{.metadata.annotations.k3span\.io/drained}'
+}
+
+uncordon() {
+  case $(describe) in
+    *'|yes') api uncordon "$node" && api annotate node "$node" "$mark-" ;;
+  esac
+}
+
+drain() {
+  state=$(describe)
+  case $state in '' | "$version|"*) return ;; esac
+  [ -z "$(api get node -l node-role.kubernetes.io/etcd --field-selector "metadata.name=$node" -o name)" ] || keep_quorum
+  # A lone node's pods have nowhere to go.
+  [ "$(api get nodes -o name | wc -l)" -gt 1 ] || return 0
+  case $state in *'||') api annotate node "$node" "$mark=yes" ;; esac
+  evict_pods "$force" || [ "$force" = true ] || { uncordon && drain_failed; }
+}
+
+resume() {
+  deadline=$(($(date +%s) + ready_limit))
+  # A Node stays Ready for a while after its kubelet has gone, so the kubelet is asked as well.
+  until state=$(describe) && [ "${state%|*|*}" = "$version|True" ] &&
+    kube --request-timeout 5s get --raw "/api/v1/nodes/$node/proxy/healthz" >/dev/null 2>&1; do
+    [ "$(date +%s)" -lt $deadline ] ||
+      fail "is not Ready with k3s $version after ${ready_limit}s (it reports '${state%%|*}'), and stays cordoned. See its journal, then run this again."
+    sleep 1
+  done
+  uncordon
+}
+
+forget() {
+  log=$(kube delete node -l "$selector" --field-selector "metadata.name=$node" --timeout "${ready_limit}s" 2>&1) ||
+    fail "could not be taken out of the cluster. Check that most servers run: $log"
+}
+
+forget_others() {
+  # The backup may be of a cluster whose nodes had other passwords.
+  api delete secret -n kube-system "$server.node-password.k3s" --ignore-not-found
+  for name in $(api get nodes --field-selector "metadata.name!=$server" -o 'jsonpath={.items[*].metadata.name}'); do
+    api delete node "$name" --ignore-not-found --timeout "${time_limit}s"
+    api delete secret -n kube-system "$name.node-password.k3s" --ignore-not-found
+  done
+}
+
+node=${target:-$server}
+case $1 in
+  look) log=$(kube --request-timeout 10s get --raw /readyz 2>&1) || fail "its API is not ready: $(echo "$log" | tail -n1)" ;;
+  drain) drain ;;
+  resume) resume ;;
+  expel) if ask --raw "/api/v1/nodes/$node/proxy/healthz" >/dev/null; then evict_pods true || :; else forget; fi ;;
+  forget) forget ;;
+  forget-others) forget_others ;;
+esac

@@ -1,0 +1,39 @@
+#!/bin/sh
+# apply: mends what the preflight would find, where a script can, and reboots if that takes one.
+# look: names this boot.
+# Data: those of host.sh.
+. ./prelude.sh
+. ./preflight.sh
+
+install_package() {
+  if has apt-get; then
+    apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$1"
+  else
+    dnf install -y -q "$2"
+  fi >/dev/null 2>&1
+}
+
+# What stays broken is left for the preflight to report.
+apply() {
+  has curl || has wget || install_package curl curl || :
+  has ip || install_package iproute2 iproute || :
+  has_wireguard || install_package "linux-modules-extra-$(uname -r)" kernel-modules-extra || :
+  problems=
+  check_clock
+  if [ -n "$problems" ] && timedatectl set-ntp true 2>/dev/null; then sleep 20; fi
+
+  has_memory_cgroup && return
+  for file in /boot/firmware/cmdline.txt /boot/cmdline.txt; do
+    [ -f $file ] || continue
+    # Once only, so that a kernel that ignores the words is not rebooted again and again.
+    grep -q cgroup_enable=memory $file && return
+    cp $file $file.before-k3span
+    sed -i '1s/[[:space:]]*$/ cgroup_memory=1 cgroup_enable=memory/' $file
+    result rebooting "$boot"
+    systemd-run -q --on-active=1 --timer-property=AccuracySec=1 systemctl reboot
+    return
+  done
+}
+
+boot=$(cat /proc/sys/kernel/random/boot_id)
+if [ "$1" = look ]; then result boot "$boot"; else apply; fi

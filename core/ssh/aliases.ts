@@ -1,0 +1,85 @@
+// Host aliases of ~/.ssh/config, as OpenSSH itself resolves them.
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { isIP } from "node:net";
+import { homedir } from "node:os";
+import path from "node:path";
+import { messageOf, type Problem } from "../errors";
+import { mapValues, withoutUndefined } from "../records";
+import type { NodeSpec, Spec, SshSpec } from "../spec/schema";
+
+type Settings = Readonly<Record<string, string | undefined>>;
+
+/** Puts what an alias stands for in its place, so that the spec needs no local file from here on. */
+export function resolveAliases(spec: Spec): { spec: Spec; problems: Problem[] } {
+  const file = path.join(homedir(), ".ssh/config");
+  const problems: Problem[] = [];
+  if (!spec.nodes || !existsSync(file)) return { spec, problems };
+
+  const nodes = mapValues(spec.nodes, (node, name): NodeSpec => {
+    if (node.host === undefined || isIP(node.host)) return node;
+    try {
+      const found = lookUp(file, node.host);
+      // Only a name with a HostName is an alias. `Host *` must not change what a stored spec means.
+      if (found.hostname === undefined) return node;
+      const { host, ...login } = loginFrom(found, node.host);
+      const own = node.ssh?.key ? { keyPath: undefined } : {};
+      const ssh = withoutUndefined({
+        ...login,
+        ...own,
+        jump: jumpFrom(file, found),
+        ...withoutUndefined(node.ssh ?? {}),
+      });
+      return { ...node, host, ssh };
+    } catch (error) {
+      problems.push({ path: `nodes.${name}.host`, message: `${file}: ${messageOf(error)}` });
+      return node;
+    }
+  });
+  return { spec: { ...spec, nodes }, problems };
+}
+
+/** The settings that the file gives a host, without OpenSSH's defaults. */
+function lookUp(file: string, host: string): Settings {
+  const lines = (config: string): string[] =>
+    execFileSync("ssh", ["-G", "-T", "-F", config, "--", host], {
+      encoding: "utf8",
+      stdio: "pipe",
+    }).split("\n");
+  const usual = lines("none");
+  const all = lines(file);
+  // A lone IdentityFile was given, even if it is among the defaults.
+  const keys = all.filter((line) => line.startsWith("identityfile "));
+  const given = all.filter(
+    (line) => !usual.includes(line) || (keys.length === 1 && line === keys[0]),
+  );
+  // The first of a repeated key wins.
+  return Object.fromEntries(
+    given.reverse().map((line) => /^(\S*) ?(.*)/.exec(line)?.slice(1) ?? []),
+  ) as Settings;
+}
+
+function loginFrom(
+  { hostname, user, port, identityfile }: Settings,
+  name: string,
+): SshSpec & { host: string } {
+  return withoutUndefined({
+    host: hostname ?? name,
+    user,
+    port: port ? Number(port) : undefined,
+    keyPath: identityfile,
+  });
+}
+
+function jumpFrom(file: string, { proxyjump, proxycommand }: Settings): SshSpec["jump"] {
+  if (proxycommand || proxyjump?.includes(","))
+    throw new Error("k3span follows one ProxyJump, and no ProxyCommand");
+  if (!proxyjump) return undefined;
+  const { username, hostname, port } = new URL(`ssh://${proxyjump}`);
+  const name = hostname.replace(/[[\]]/g, "");
+  const given = {
+    user: decodeURIComponent(username) || undefined,
+    port: port ? Number(port) : undefined,
+  };
+  return { ...loginFrom(lookUp(file, name), name), ...withoutUndefined(given) };
+}

@@ -1,0 +1,125 @@
+// k3span's own SSH client, for what a Command cannot do: first contact, and steps between Commands.
+import { once } from "node:events";
+import type { Duplex } from "node:stream";
+import { promisify } from "node:util";
+import type { Client, ConnectConfig, ServerHostKeyAlgorithm } from "ssh2";
+import { messageOf } from "../errors";
+import { readableKey } from "./keys";
+
+export interface Endpoint {
+  readonly host: string;
+  readonly port?: number | undefined;
+  /** A jump host. */
+  readonly proxy?: Login | undefined;
+}
+
+/** In the shape of the command provider's `connection`. */
+export interface Login extends Endpoint {
+  readonly user?: string | undefined;
+  readonly password?: string | undefined;
+  readonly privateKey?: string | undefined;
+  readonly privateKeyPassword?: string | undefined;
+  /** The pinned key, as `type base64`. */
+  readonly hostKey: string;
+}
+
+export interface SessionOptions {
+  readonly signal?: AbortSignal | undefined;
+  /** Over the process's own, for SSH_AUTH_SOCK. */
+  readonly env?: NodeJS.ProcessEnv | undefined;
+}
+
+/** Lends `use` a client that has logged in. It rejects as soon as the connection fails. */
+export function withLogin<T>(
+  login: Login,
+  options: SessionOptions,
+  use: (client: Client) => Promise<T>,
+): Promise<T> {
+  const { user = "root", password, privateKey, privateKeyPassword, hostKey } = login;
+  const config: ConnectConfig = {
+    username: user,
+    password,
+    privateKey: privateKey && readableKey(privateKey),
+    passphrase: privateKeyPassword,
+    agent: privateKey || password ? undefined : { ...process.env, ...options.env }.SSH_AUTH_SOCK,
+    algorithms: { serverHostKey: algorithmsFor(hostKey) },
+    hostVerifier: (presented: Buffer) => keyLine(presented) === hostKey,
+  };
+  return withClient(login, config, options, async (client) => {
+    await once(client, "ready");
+    return use(client);
+  });
+}
+
+/**
+ * The key that a host presents. It goes no further than the key exchange.
+ * @param like a key whose type to ask for
+ */
+export function presentedKey(endpoint: Endpoint, like?: string): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const config: ConnectConfig = {
+      username: "none",
+      algorithms: like ? { serverHostKey: algorithmsFor(like) } : {},
+      hostVerifier: (presented: Buffer) => {
+        resolve(keyLine(presented));
+        return false;
+      },
+    };
+    withClient(endpoint, config, {}, (client) => once(client, "ready")).catch(reject);
+  });
+}
+
+async function withClient<T>(
+  { host, port = 22, proxy }: Endpoint,
+  config: ConnectConfig,
+  options: SessionOptions,
+  use: (client: Client) => Promise<T>,
+): Promise<T> {
+  // Loaded here, as most updates need no connection of the program's own.
+  const { Client } = (await import("ssh2")).default;
+  const { signal } = options;
+
+  async function connect(sock?: Duplex): Promise<T> {
+    signal?.throwIfAborted();
+    const client = new Client();
+    const abort = (): void => void client.emit("error", signal?.reason);
+    const failed = new Promise<never>((_, reject) => {
+      client.on("error", reject).on("close", () => reject(new Error("EOF")));
+    });
+    signal?.addEventListener("abort", abort);
+    try {
+      client.connect({
+        ...config,
+        host,
+        port,
+        sock,
+        readyTimeout: 15_000,
+        keepaliveInterval: 15_000,
+      });
+      return await Promise.race([failed, use(client)]);
+    } finally {
+      signal?.removeEventListener("abort", abort);
+      client.destroy();
+    }
+  }
+
+  if (!proxy) return connect();
+  let reached = false;
+  return withLogin(proxy, options, async (jump) => {
+    reached = true;
+    return connect(await promisify(jump.forwardOut.bind(jump))("127.0.0.1", 0, host, port));
+  }).catch((error: unknown) => {
+    throw reached ? error : new Error(`jump host ${proxy.host}: ${messageOf(error)}`);
+  });
+}
+
+function keyLine(key: Buffer): string {
+  return `${key.toString("ascii", 4, 4 + key.readUInt32BE())} ${key.toString("base64")}`;
+}
+
+function algorithmsFor(hostKey: string): ServerHostKeyAlgorithm[] {
+  const [type] = hostKey.split(" ");
+  return type === "ssh-rsa"
+    ? ["rsa-sha2-512", "rsa-sha2-256", type]
+    : [type as ServerHostKeyAlgorithm];
+}

@@ -1,0 +1,21 @@
+import assert from "node:assert/strict";
+import { setImmediate as settle } from "node:timers/promises";
+import { Roll } from "../../../dist/components/roll.js";
+
+describe("Roll", () => {
+  it("takes servers one at a time, then workers maxUnavailable at a time", async () => {
+    const roll = new Roll(2);
+    const begun = [];
+    const turns = ["master", "ha", "worker", "worker", "worker"].map((role) => roll.turn(role));
+    turns.forEach(({ begins }, index) => begins.then(() => begun.push(index)));
+    const afterEnding = async (index) => {
+      turns[index]?.end();
+      await settle();
+      return begun.join("");
+    };
+    assert.equal(await afterEnding(), "0");
+    assert.equal(await afterEnding(0), "01");
+    assert.equal(await afterEnding(1), "0123");
+    assert.equal(await afterEnding(2), "01234");
+  });
+});
