@@ -24,6 +24,7 @@ export function check<T>(schema: z.ZodType<T>, input: unknown): Checked<T> {
         return Object.keys(issue.inst.shape).join(", ");
       }
       if (issue.code === "invalid_type") {
+        if (issue.input === null) return "has no value";
         return issue.input === undefined
           ? "is required"
           : `expected ${typeNames[issue.expected] ?? issue.expected}`;

@@ -243,7 +243,8 @@ describeSlow("day two", () => {
     assert.deepEqual(await etcdMembers(lab, peer1), ["peer1", "peer2"]);
     assert.equal((await k3sConfig(lab, barn)).server, `https://${peer1.address}:6443`);
     assert.deepEqual([await uid(peer1), await k3sRuns(lab, [peer1, peer2, barn])], [before, runs]);
-    assert.match(await succeeds(cluster.up("--expect-no-changes")), /Use an odd number/);
+    await succeeds(cluster.up("--expect-no-changes"));
+    assert.match(cluster.transcript, /2 servers .* Use an odd number/);
   });
 
   it("recovers from a lost quorum on the one server that is left", async () => {

@@ -89,7 +89,7 @@ describe("checkSpec", () => {
   it("refuses input that is no spec at all, or has no master", () => {
     assert.deepEqual(problems({ nodes: [main] }), { nodes: "expected keys with values" });
     assert.deepEqual(problems({ nodes: { main: null } }), {
-      "nodes.main": "expected keys with values",
+      "nodes.main": "has no value",
     });
     assert.match(problems({}).nodes, /no node has the role master/);
   });
