@@ -75,11 +75,9 @@ function jumpFrom(file: string, { proxyjump, proxycommand }: Settings): SshSpec[
   if (proxycommand || proxyjump?.includes(","))
     throw new Error("k3span follows one ProxyJump, and no ProxyCommand");
   if (!proxyjump) return undefined;
-  const { username, hostname, port } = new URL(`ssh://${proxyjump}`);
-  const name = hostname.replace(/[[\]]/g, "");
-  const given = {
-    user: decodeURIComponent(username) || undefined,
-    port: port ? Number(port) : undefined,
-  };
+  // OpenSSH puts any address in brackets, so this is not quite a URL.
+  const [, user, address, plain = "", port] = /^(?:(.*)@)?(?:\[(.*)\]|([^:]*))(?::(\d+))?$/.exec(proxyjump) ?? [];
+  const name = address ?? plain;
+  const given = { user, port: port ? Number(port) : undefined };
   return { ...loginFrom(lookUp(file, name), name), ...withoutUndefined(given) };
 }
