@@ -76,7 +76,8 @@ function jumpFrom(file: string, { proxyjump, proxycommand }: Settings): SshSpec[
     throw new Error("k3span follows one ProxyJump, and no ProxyCommand");
   if (!proxyjump) return undefined;
   // OpenSSH puts any address in brackets, so this is not quite a URL.
-  const [, user, address, plain = "", port] = /^(?:(.*)@)?(?:\[(.*)\]|([^:]*))(?::(\d+))?$/.exec(proxyjump) ?? [];
+  const [, user, address, plain = "", port] =
+    /^(?:(.*)@)?(?:\[(.*)\]|([^:]*))(?::(\d+))?$/.exec(proxyjump) ?? [];
   const name = address ?? plain;
   const given = { user, port: port ? Number(port) : undefined };
   return { ...loginFrom(lookUp(file, name), name), ...withoutUndefined(given) };
