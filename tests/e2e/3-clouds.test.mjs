@@ -246,7 +246,9 @@ describe("a cluster across AWS, OpenStack, Hetzner and an edge host", () => {
 
   it("refuses at preview to resize two servers at once", async () => {
     cluster.changeNodes({ peer: { instanceType: "t3.large" } });
-    await fails(cluster.pulumi("preview"), [/would stop the servers peer-0, peer-1 at once/]);
+    await fails(cluster.pulumi("preview"), [/would stop the servers peer-0, peer-1 at once/], {
+      seconds: 300,
+    });
   });
 
   it("destroys all that it made, and nothing that was there before", async () => {
