@@ -90,7 +90,10 @@ export class NodeCare {
       restarts(operation, this.node.name);
     const fixes = this.node.fixHost ?? spec.fixHosts;
     const source = spec.k3s?.source;
-    if (!installs || !(fixes || source)) return;
+    const prepares = installs && Boolean(fixes || source);
+    // A cloud reports a machine as made or resized before it has booted.
+    if (isCloudNode(this.node) && (prepares || this.stopsMachine)) await shell.awaitLogin(600);
+    if (!prepares) return;
     await shell.run("host", "claimable");
     if (fixes) await fixHost(shell);
     if (source) await stageRelease(shell, source, release);

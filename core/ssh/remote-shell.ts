@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createReadStream } from "node:fs";
 import { Readable, type Writable } from "node:stream";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Client, ClientChannel } from "ssh2";
 import { K3spanError, messageOf } from "../errors";
@@ -41,6 +42,19 @@ export class RemoteShell {
       scriptInput(script, { ...this.data, ...options.data }),
       options,
     );
+  }
+
+  /** Resolves once a machine that is booting lets the login in. */
+  async awaitLogin(seconds: number): Promise<void> {
+    const deadline = Date.now() + seconds * 1000;
+    for (;;) {
+      try {
+        return await this.connected(30, () => Promise.resolve());
+      } catch (error) {
+        if (Date.now() >= deadline) throw error;
+        await sleep(3000);
+      }
+    }
   }
 
   /** Copies a file to the login's home, where only that user can read it, and gives its path there. */

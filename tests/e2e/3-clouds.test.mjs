@@ -324,10 +324,10 @@ for (const [cloud, settings] of Object.entries(SITES)) {
       });
     });
 
-    it("takes a replaced master back", async () => {
-      await succeeds(
-        cluster.pulumi("up", "--yes", "--replace", (await cluster.machines()).main.urn),
-      );
+    it("takes the master back after k3span replace", async () => {
+      const { instanceId } = (await cluster.machines()).main;
+      await succeeds(cluster.k3span("replace", "main", "--yes"));
+      assert.notEqual((await cluster.machines()).main.instanceId, instanceId);
       await cluster.assertReady(everyNode);
       await cluster.assertEtcdHas(SERVERS);
       await succeeds(cluster.up("--expect-no-changes"));
@@ -335,7 +335,7 @@ for (const [cloud, settings] of Object.entries(SITES)) {
 
     it("makes a worker again that was deleted behind its back", async () => {
       await lab.clouds.remove((await cluster.machines()).far.instanceId);
-      await succeeds(cluster.pulumi("up", "--yes", "--refresh"));
+      await succeeds(cluster.k3span("repair"));
       await shell(lab, (await cluster.machines()).far, "systemctl is-active k3s-agent");
       await cluster.assertReady(everyNode);
     });
