@@ -33,11 +33,17 @@ drain() {
   evict_pods "$force" || [ "$force" = true ] || { uncordon && drain_failed; }
 }
 
+heartbeat() {
+  api get lease -n kube-node-lease "$node" --ignore-not-found -o 'jsonpath={.spec.renewTime}'
+}
+
 resume() {
   deadline=$(($(date +%s) + ready_limit))
-  # A Node stays Ready for a while after its kubelet has gone, so the kubelet is asked as well.
+  # A Node stays Ready for a while after its kubelet has gone, so that must show a sign of life:
+  # an answer or, where the server cannot reach it, a new heartbeat.
+  first=$(heartbeat)
   until state=$(describe) && [ "${state%|*|*}" = "$version|True" ] &&
-    kube --request-timeout 5s get --raw "/api/v1/nodes/$node/proxy/healthz" >/dev/null 2>&1; do
+    { ask --raw "/api/v1/nodes/$node/proxy/healthz" >/dev/null || [ "$(heartbeat)" != "$first" ]; }; do
     [ "$(date +%s)" -lt $deadline ] ||
       fail "is not Ready with k3s $version after ${ready_limit}s (it reports '${state%%|*}'), and stays cordoned. See its journal, then run this again."
     sleep 1
