@@ -21,6 +21,13 @@ export interface UpdateOptions {
   readonly target?: string[] | undefined;
   readonly exclude?: string[] | undefined;
   readonly replace?: string[] | undefined;
+  /** How many steps may run at once. */
+  readonly parallel?: number;
+  /**
+   * Writes the state once, at the end, so a killed update forgets all that it did. Only for steps
+   * that running again finds done: never where a machine could be made.
+   */
+  readonly skipCheckpoints?: boolean;
 }
 
 export interface Updated {
@@ -112,14 +119,19 @@ export class Workspace {
   async update(
     name: string,
     request: Request,
-    { dryRun = false, ...scope }: UpdateOptions = {},
+    { dryRun = false, skipCheckpoints = false, ...scope }: UpdateOptions = {},
   ): Promise<Updated> {
     if (!dryRun) ensureProject(this.context.project);
     this.request.write(request);
-    const log = await this.run(name, dryRun, (stack, options) =>
-      dryRun ? stack.preview({ ...options, ...scope }) : stack.up({ ...options, ...scope }),
-    );
-    return { log, outputs: dryRun ? {} : log.outputs };
+    if (skipCheckpoints) this.local.envVars.PULUMI_SKIP_CHECKPOINTS = "true";
+    try {
+      const log = await this.run(name, dryRun, (stack, options) =>
+        dryRun ? stack.preview({ ...options, ...scope }) : stack.up({ ...options, ...scope }),
+      );
+      return { log, outputs: dryRun ? {} : log.outputs };
+    } finally {
+      delete this.local.envVars.PULUMI_SKIP_CHECKPOINTS;
+    }
   }
 
   destroy(name: string): Promise<UpdateLog> {
