@@ -39,5 +39,10 @@ export function cloudsOf(layout) {
     create: (type, inputs, { region } = {}) => call("create", { type, inputs, region }),
     /** Deletes a resource behind Pulumi's back. */
     remove: (id) => call("remove", { id }),
+    /**
+     * For URNs that match, "refuse" fails each creation and deletion, and "stall" makes the
+     * resource but never answers. It replaces the last call's, and without arguments ends it.
+     */
+    obstruct: (how, pattern) => call("obstruct", { how, pattern: pattern?.source }),
   };
 }

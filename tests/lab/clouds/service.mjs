@@ -22,6 +22,7 @@ export async function serveClouds(layout) {
       return account.create(account.typeOf(type), inputs);
     },
     remove: ({ id }) => world.remove(id),
+    obstruct: (obstacle) => void (world.obstacle = obstacle),
   };
 
   async function servePlugin({ cloud, env }, response) {

@@ -1,7 +1,9 @@
 // Answers as k3s's three download hosts do: the installer, the channels and the release files.
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
+import { join } from "node:path";
+import { layoutOf } from "../lib/layout.mjs";
 import { SERVICES_ADDRESS } from "../lib/network.mjs";
 import { releaseAsset } from "../lib/sources.mjs";
 import { readState } from "../lib/state.mjs";
@@ -14,6 +16,15 @@ const ROUTES = [
   [/^github\.com\/k3s-io\/k3s\/releases\/tag\/([^/]+)$/, releasePage],
   [/^github\.com\/k3s-io\/k3s\/releases\/download\/([^/]+)\/([^/]+)$/, releaseFile],
 ];
+
+const damageMarker = (layout) => join(layout.dir, "damaged-downloads");
+
+/** Whether a lab's downloads of the k3s binary lack their second half. */
+export function damageDownloads(labName, damaged) {
+  const marker = damageMarker(layoutOf(labName));
+  if (damaged) writeFileSync(marker, "");
+  else rmSync(marker, { force: true });
+}
 
 export async function serveDownloads(layout) {
   const tls = { cert: readFileSync(layout.serverCert), key: readFileSync(layout.serverKey) };
@@ -28,7 +39,8 @@ function answer(layout, request) {
   const url = new URL(request.url, `https://${request.headers.host}`);
   for (const [pattern, handler] of ROUTES) {
     const match = pattern.exec(url.hostname + decodeURIComponent(url.pathname));
-    if (match) return handler(readState(layout), ...match.slice(1));
+    const isDamaged = existsSync(damageMarker(layout));
+    if (match) return handler({ ...readState(layout), isDamaged }, ...match.slice(1));
   }
   return NOT_FOUND;
 }
@@ -56,7 +68,10 @@ function releasePage({ tools }, version) {
   return tools.releases.versions.includes(version) ? { body: `Release ${version}\n` } : NOT_FOUND;
 }
 
-function releaseFile({ tools }, version, name) {
+function releaseFile({ tools, isDamaged }, version, name) {
   const body = releaseAsset(tools.releases, version, name);
-  return body ? { body } : NOT_FOUND;
+  if (!body) return NOT_FOUND;
+  return {
+    body: isDamaged && /^k3s(-arm\w*)?$/.test(name) ? body.slice(0, body.length / 2) : body,
+  };
 }

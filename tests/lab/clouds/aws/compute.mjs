@@ -41,9 +41,9 @@ export const KeyPair = {
   optional: { tags },
   updatable: ["tags"],
   autoName: "keyName",
-  id: idOf("key"),
+  id: ({ keyName }) => keyName,
   unique: ({ keyName }) => [`the name ${keyName}`],
-  create: ({ id }) => ({ keyPairId: id }),
+  create: () => ({ keyPairId: idOf("key")() }),
 };
 
 export const Instance = {

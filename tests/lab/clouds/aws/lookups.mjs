@@ -1,9 +1,10 @@
 // The provider's functions, most of which take EC2's filters.
 import { z } from "zod";
 import { block, flag, matches, refuseIf, text, texts, theOnly } from "../core/inputs.mjs";
+import { LoadBalancer, TargetGroup } from "./balancer.mjs";
 import { ACCOUNT_ID, architectureOf, partitionOf, tags, zonesOf } from "./common.mjs";
-import { Ami, KeyPair } from "./compute.mjs";
-import { Subnet, Vpc } from "./network.mjs";
+import { Ami, Eip, Instance, KeyPair } from "./compute.mjs";
+import { InternetGateway, Subnet, Vpc } from "./network.mjs";
 import { SecurityGroup } from "./security.mjs";
 
 const filters = z.array(block({ name: text, values: texts }));
@@ -65,19 +66,42 @@ const lookupOf = (type, name, optional) => ({
   find: (args, account) => theOnly(search(type, args, account), `matching ${name.slice(3)}`),
 });
 
+/** EC2 promises no order. */
+const idsOf = (resources) => resources.map(({ id }) => id).reverse();
+
+const listOf = (type, name, key = "ids") => ({
+  token: `aws:ec2/${name}:${name}`,
+  optional: { filters, tags },
+  find: (args, account) => ({ [key]: idsOf(search(type, args, account)) }),
+});
+
+const namedOf = (type, name) => ({
+  token: `aws:lb/${name}:${name}`,
+  required: { name: text },
+  find: (args, account) => theOnly(search(type, args, account), `matching ${name.slice(3)}`),
+});
+
 export const lookups = [
   lookupOf(Vpc, "getVpc", { default: flag, cidrBlock: text, state: text }),
   lookupOf(Subnet, "getSubnet", { vpcId: text, availabilityZone: text, defaultForAz: flag }),
   lookupOf(SecurityGroup, "getSecurityGroup", { vpcId: text, name: text }),
   lookupOf(KeyPair, "getKeyPair", { keyName: text }),
+  lookupOf(InternetGateway, "getInternetGateway"),
+  listOf(Vpc, "getVpcs"),
+  listOf(Subnet, "getSubnets"),
+  listOf(SecurityGroup, "getSecurityGroups"),
+  listOf(Eip, "getEips", "allocationIds"),
+  namedOf(LoadBalancer, "getLoadBalancer"),
+  namedOf(TargetGroup, "getTargetGroup"),
   {
-    token: "aws:ec2/getSubnets:getSubnets",
-    optional: { filters, tags },
-    // EC2 promises no order.
-    find: (args, account) => ({
-      ids: search(Subnet, args, account)
-        .map(({ id }) => id)
-        .reverse(),
+    token: "aws:ec2/getInstances:getInstances",
+    optional: { filters, instanceStateNames: texts },
+    find: ({ filters, instanceStateNames = ["running"] }, account) => ({
+      ids: idsOf(
+        search(Instance, { filters }, account).filter(({ instanceState }) =>
+          instanceStateNames.includes(instanceState),
+        ),
+      ),
     }),
   },
   {

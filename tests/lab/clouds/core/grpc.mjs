@@ -63,7 +63,7 @@ const methodsOf = (provider, version) => ({
     return new messages.UpdateResponse().setProperties(struct({ ...result, id: undefined }));
   },
   async delete(call) {
-    await provider.delete(call.getId());
+    await provider.delete(call.getUrn(), call.getId());
     return new Empty();
   },
 });

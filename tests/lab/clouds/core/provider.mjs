@@ -2,9 +2,10 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { InUse } from "./account.mjs";
-import { changedKeys, checked, implemented, UNKNOWN } from "./inputs.mjs";
+import { changedKeys, checked, implemented, refuseIf, UNKNOWN } from "./inputs.mjs";
 
 const IN_USE_RETRY_SECONDS = 60;
+const REFUSAL = "ServiceUnavailable: the cloud cannot do this now.";
 
 export class Provider {
   #region;
@@ -59,7 +60,9 @@ export class Provider {
   async create(urn, inputs, isPreview) {
     if (isPreview) return ownOf(inputs);
     const account = await this.#account(inputs.region);
-    return account.create(this.#typeOf(urn), ownOf(inputs), urn);
+    refuseIf(this.world.obstructs(urn, "refuse"), REFUSAL);
+    const made = await account.create(this.#typeOf(urn), ownOf(inputs), urn);
+    return this.world.obstructs(urn, "stall") ? new Promise(() => {}) : made;
   }
 
   read(id) {
@@ -80,7 +83,8 @@ export class Provider {
   }
 
   /** Like the originals, it waits a while for what still uses the resource to go. */
-  async delete(id) {
+  async delete(urn, id) {
+    refuseIf(this.world.obstructs(urn, "refuse"), REFUSAL);
     for (let waited = 0; ; waited++) {
       try {
         return await this.world.holderOf(id)?.remove(id);

@@ -5,6 +5,9 @@ export class World {
   #accounts = [];
   #opening = new Map();
 
+  /** `{ pattern, how }`, as `obstruct` of the client describes. */
+  obstacle;
+
   constructor(machines) {
     this.machines = machines;
   }
@@ -21,6 +24,10 @@ export class World {
     this.#accounts.push(account);
     await cloud.furnish(account);
     return account;
+  }
+
+  obstructs(urn, how) {
+    return this.obstacle?.how === how && new RegExp(this.obstacle.pattern).test(urn);
   }
 
   holderOf(id) {

@@ -65,6 +65,7 @@ export const LoadBalancerService = {
     }),
   },
   updatable: ["destinationPort", "healthCheck"],
+  id: ({ loadBalancerId, listenPort }) => `${loadBalancerId}__${listenPort}`,
   partOf: ({ loadBalancerId }) => [[LoadBalancer, loadBalancerId]],
   unique: ({ loadBalancerId, listenPort }) => [`port ${listenPort} of ${loadBalancerId}`],
 };

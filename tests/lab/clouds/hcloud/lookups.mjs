@@ -1,8 +1,9 @@
 // The provider's functions. They give ids as numbers.
 import { z } from "zod";
 import { flag, matches, text, theOnly } from "../core/inputs.mjs";
+import { LoadBalancer } from "./balancer.mjs";
 import { architectureOf, IMAGES, location, numericId, serverType, ZONE_OF } from "./common.mjs";
-import { SshKey } from "./compute.mjs";
+import { PlacementGroup, Server, SshKey } from "./compute.mjs";
 import { Firewall } from "./firewall.mjs";
 import { Network } from "./network.mjs";
 
@@ -20,11 +21,21 @@ const lookupOf = (type, name) => ({
     ),
 });
 
+const listOf = (type, key) => ({
+  token: tokenOf(`get${key[0].toUpperCase()}${key.slice(1)}`),
+  find: (_, account) => ({ [key]: everyOf(type, account) }),
+});
+
 export const lookups = [
   lookupOf(Network, "getNetwork"),
   lookupOf(Firewall, "getFirewall"),
   lookupOf(SshKey, "getSshKey"),
-  { token: tokenOf("getSshKeys"), find: (_, account) => ({ sshKeys: everyOf(SshKey, account) }) },
+  listOf(SshKey, "sshKeys"),
+  listOf(Server, "servers"),
+  listOf(Firewall, "firewalls"),
+  listOf(Network, "networks"),
+  listOf(PlacementGroup, "placementGroups"),
+  listOf(LoadBalancer, "loadBalancers"),
   {
     token: tokenOf("getImage"),
     optional: {

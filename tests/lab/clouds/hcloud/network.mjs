@@ -48,6 +48,8 @@ export const NetworkSubnet = {
 export const attachmentOf = (ownerKey, owner) => ({
   required: { [ownerKey]: numericId },
   optional: { networkId: numericId, subnetId: text },
+  id: ({ networkId, subnetId, [ownerKey]: ownerId }) =>
+    `${ownerId}-${networkId ?? subnetId.split("-")[0]}`,
   partOf: (attachment) => [[owner(), attachment[ownerKey]]],
   needs: ({ subnetId }) => [[NetworkSubnet, subnetId]],
   create(attachment, account) {

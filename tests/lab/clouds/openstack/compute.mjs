@@ -21,6 +21,7 @@ export const Keypair = {
   token: "openstack:compute/keypair:Keypair",
   required: { name: text.regex(/^[\w @.-]{1,255}$/), publicKey },
   autoName: "name",
+  id: ({ name }) => name,
   unique: ({ name }) => [`the name ${name}`],
 };
 
@@ -89,7 +90,7 @@ export const Instance = {
     const keys = name
       ? [theOnly(account.all(Keypair, { name }), `key pair ${name}`).publicKey]
       : [];
-    return { lab: { keys, user: imageOf(instance, account).user } };
+    return { powerState: "active", lab: { keys, user: imageOf(instance, account).user } };
   },
   updated(instance, account, changed) {
     if (changed.some((key) => Instance.rebuildsOn.includes(key))) {

@@ -1,8 +1,8 @@
 // The provider's functions.
 import { z } from "zod";
 import { flag, matches, text, theOnly } from "../core/inputs.mjs";
-import { Flavor, Image, Keypair } from "./compute.mjs";
-import { FloatingIp, Network, Subnet } from "./network.mjs";
+import { Flavor, Image, Instance, Keypair } from "./compute.mjs";
+import { FloatingIp, Network, Port, Router, Subnet } from "./network.mjs";
 import { SecGroup } from "./security.mjs";
 
 const search = (type, wanted, account) =>
@@ -29,7 +29,29 @@ export const lookups = [
     ipVersion: z.int(),
   }),
   lookupOf(SecGroup, "networking", "getSecGroup", "secgroupId", { name: text }),
-  lookupOf(FloatingIp, "networking", "getFloatingIp", undefined, { address: text }),
+  lookupOf(FloatingIp, "networking", "getFloatingIp", undefined, {
+    address: text,
+    description: text,
+  }),
+  lookupOf(Router, "networking", "getRouter", "routerId", { name: text }),
+  {
+    token: "openstack:compute/getInstanceV2:getInstanceV2",
+    required: { id: text },
+    find: ({ id }, account) => account.read(account.get(Instance, id).id),
+  },
+  {
+    token: "openstack:networking/getPort:getPort",
+    required: { portId: text },
+    find: ({ portId }, account) => ({
+      ...theOnly(search(Port, { id: portId }, account), "Port"),
+      deviceId: account.all(Instance).find((it) => it.networks[0].port === portId)?.id ?? "",
+    }),
+  },
+  {
+    token: "openstack:networking/getPortIds:getPortIds",
+    optional: { name: text },
+    find: (wanted, account) => ({ ids: search(Port, wanted, account).map(({ id }) => id) }),
+  },
   {
     token: "openstack:networking/getSubnetIdsV2:getSubnetIdsV2",
     optional: { networkId: text, ipVersion: z.int() },
