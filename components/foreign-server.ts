@@ -1,14 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as k3s from "../core/k3s/config";
-import { scriptResult } from "../core/k3s/host-script";
-import { apiUrl, portableKubeconfig } from "../core/k3s/kubeconfig";
+import { apiUrl } from "../core/k3s/kubeconfig";
 import type { K3sConfig } from "../core/spec/schema";
 import { resourceTypes } from "../core/stack/names";
 import type { ClusterIdentity } from "./cluster-identity";
-import { hostCommand, type Shell } from "./host-command";
+import type { Shell } from "./host-command";
 import type { Joinable } from "./joining-node";
 import type { Machine } from "./machine";
 import { pinConnection, storedConnection } from "./pinned-connection";
+import { serverAccess } from "./server-access";
 
 export interface ForeignServerArgs {
   /** What the joining nodes share. Its `config` must be that of the server's cluster. */
@@ -46,24 +46,18 @@ export class ForeignServer extends pulumi.ComponentResource implements Joinable 
     if (machine) {
       const sudoPassword = machine.sudoPassword ?? machine.connection.password;
       const { connection, ignoreChanges } = pinConnection(name, host, machine, this);
-      const access = hostCommand(
-        `${name}/access`,
+      const { command, kubeconfig } = serverAccess(
+        name,
         {
           shell: { node: host, connection, sudoPassword },
-          script: "access",
-          actions: { create: "read" },
-          data: {
-            kubeconfig: k3s.kubeconfigPath(identity.config),
-            data_dir: k3s.dataDir(identity.config),
-          },
+          config: identity.config,
+          clusterName: identity.clusterName,
+          apiEndpoint: url,
         },
-        { parent: this, ignoreChanges, additionalSecretOutputs: ["stdout"] },
+        { parent: this, ignoreChanges },
       );
-      this.shell = { node: host, connection: storedConnection(access), sudoPassword };
-      this.kubeconfig = pulumi.secret(access.stdout).apply((stdout) => {
-        const fromHost = Buffer.from(scriptResult(stdout, "kubeconfig") ?? "", "base64").toString();
-        return portableKubeconfig(fromHost, identity.clusterName, url);
-      });
+      this.shell = { node: host, connection: storedConnection(command), sudoPassword };
+      this.kubeconfig = kubeconfig;
     }
     this.registerOutputs();
   }

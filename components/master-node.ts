@@ -1,10 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as k3s from "../core/k3s/config";
-import { scriptResult } from "../core/k3s/host-script";
-import { apiUrl, portableKubeconfig } from "../core/k3s/kubeconfig";
+import { apiUrl } from "../core/k3s/kubeconfig";
 import type { ClusterIdentity } from "./cluster-identity";
-import { hostCommand } from "./host-command";
 import { K3sNode, type NodeArgs } from "./k3s-node";
+import { serverAccess } from "./server-access";
 
 export interface SharedEndpoint {
   readonly host: pulumi.Input<string>;
@@ -83,31 +82,23 @@ export class MasterNode extends K3sNode {
         ? (machine.privateAddress ?? machine.publicAddress)
         : machine.publicAddress;
 
-    // Apart from `service`, so that a change to the master's config leaves these known in a preview.
-    const access = hostCommand(
-      `${name}/access`,
-      {
-        shell: this.shell,
-        script: "access",
-        actions: { create: "read" },
-        data: {
-          kubeconfig: k3s.kubeconfigPath(serverConfig),
-          data_dir: k3s.dataDir(serverConfig),
-          revision: args.revision,
-        },
-      },
-      { parent: this, dependsOn: [this.service], additionalSecretOutputs: ["stdout"] },
-    );
-    this.caHash = access.stdout.apply((stdout) => scriptResult(stdout, "ca_hash") ?? "");
     this.apiEndpoint = pulumi
       .output(api?.host ?? machine.connection.host)
       .apply((host) => apiUrl(host, api?.port ?? k3s.apiPort(serverConfig)));
-    this.kubeconfig = pulumi
-      .all([pulumi.secret(access.stdout), this.apiEndpoint])
-      .apply(([stdout, url]) => {
-        const fromHost = Buffer.from(scriptResult(stdout, "kubeconfig") ?? "", "base64").toString();
-        return portableKubeconfig(fromHost, identity.clusterName, url);
-      });
+    // Apart from `service`, so that a change to the master's config leaves these known in a preview.
+    const access = serverAccess(
+      name,
+      {
+        shell: this.shell,
+        config: serverConfig,
+        clusterName: identity.clusterName,
+        apiEndpoint: this.apiEndpoint,
+        triggers: { revision: args.revision },
+      },
+      { parent: this, dependsOn: [this.service] },
+    );
+    this.caHash = access.caHash;
+    this.kubeconfig = access.kubeconfig;
     this.registerOutputs();
   }
 

@@ -3,6 +3,7 @@ import { rename, rm, stat } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { firstLive } from "../../core/care/servers";
 import { K3spanError, messageOf } from "../../core/errors";
 import { scriptResult } from "../../core/k3s/host-script";
 import { resolveUserPath } from "../../core/paths";
@@ -53,16 +54,13 @@ export async function backup(context: Context, options: BackupOptions): Promise<
 }
 
 async function liveServer(context: Context, { state, record, nodes }: Cluster): Promise<NodeShell> {
-  const reasons: string[] = [];
-  for (const name of nodes.filter((it) => record.memory.nodes[it]?.role !== "worker")) {
-    const shell = NodeShell.of(context, state, name);
-    try {
-      await shell.run("cluster", "look", { timeLimit: 30 });
-      return shell;
-    } catch (error) {
-      reasons.push(messageOf(error));
-    }
-  }
+  const servers = nodes.filter((name) => record.memory.nodes[name]?.role !== "worker");
+  const { live, down } = await firstLive(
+    servers.map((name) => ({ name })),
+    ({ name }) => NodeShell.of(context, state, name),
+  );
+  if (live) return live;
+  const reasons = down.map(({ reason }) => reason);
   throw new K3spanError("unreachable", ["No server can give a backup.", ...reasons].join("\n"));
 }
 

@@ -123,7 +123,7 @@ export class NodeCare {
     ) {
       // etcd refuses a second member of one name, and k3s drops the member when its Node is deleted.
       const isEmpty = scriptResult(await shell.run("care", "look"), "data") === undefined;
-      if (isEmpty) await servers?.run("forget", { target: name }, name);
+      if (isEmpty) await servers?.run("forget", { target: name }, { except: name });
     }
   }
 
@@ -135,7 +135,9 @@ export class NodeCare {
     }
     if (kind === "restore") await this.shell?.run("cluster", "forget-others");
     if (!this.drained) return;
-    await servers?.run("resume", { target: this.node.name, version: (await settled).release });
+    const data = { target: this.node.name, version: (await settled).release };
+    // A lone server that was just resized may still be booting.
+    await servers?.run("resume", data, { patience: 120 });
   }
 
   private async upgrades(): Promise<boolean> {

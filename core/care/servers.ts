@@ -9,6 +9,38 @@ import type { Spec } from "../spec/schema";
 import type { JumpHosts } from "../ssh/jump";
 import { RemoteShell } from "../ssh/remote-shell";
 
+interface ChoiceOptions {
+  /** A server not to use. */
+  readonly except?: string;
+  /** For how many seconds to keep asking while none answers. @default 3 */
+  readonly patience?: number;
+}
+
+interface Answers<Shell> {
+  readonly live?: Shell;
+  /** Those that were asked before it. */
+  readonly down: { name: string; reason: string }[];
+}
+
+/** Asks servers in turn until one's API works. */
+export async function firstLive<Server extends { name: string }, Shell extends RemoteShell>(
+  servers: readonly Server[],
+  shellOf: (server: Server) => Shell | Promise<Shell>,
+): Promise<Answers<Shell>> {
+  const down = [];
+  for (const server of servers) {
+    try {
+      const live = await shellOf(server);
+      await live.run("cluster", "look", { timeLimit: 30 });
+      return { live, down };
+    } catch (error) {
+      if (!(error instanceof K3spanError)) throw error;
+      down.push({ name: server.name, reason: error.message });
+    }
+  }
+  return { down };
+}
+
 export class Servers {
   /** Those that stay from the last update, the one that last answered first. */
   readonly known: readonly PlannedNode[];
@@ -23,12 +55,17 @@ export class Servers {
       .sort((a, b) => Number(b.name === memory.lead) - Number(a.name === memory.lead));
   }
 
-  /** Runs an action of cluster.sh on the first server that answers, and never on `except`. */
-  async run(action: string, data: ScriptData, except?: string): Promise<void> {
+  /** Runs an action of cluster.sh on the first server that answers. */
+  async run(
+    action: string,
+    data: ScriptData,
+    { except, patience = 3 }: ChoiceOptions = {},
+  ): Promise<void> {
+    const deadline = Date.now() + patience * 1000;
     let { live, down } = await this.firstLive(except);
-    // A lone server that was just resized may still be booting.
-    for (let tries = action === "resume" ? 40 : 1; !live && tries > 0; tries--) {
+    for (let isLast = false; !live && !isLast;) {
       await sleep(3000);
+      isLast = Date.now() >= deadline;
       ({ live, down } = await this.firstLive(except));
     }
     if (!live) {
@@ -42,21 +79,9 @@ export class Servers {
     await live.run("cluster", action, { data, timeLimit: 0 });
   }
 
-  async firstLive(
-    except?: string,
-  ): Promise<{ live?: RemoteShell; down: { name: string; reason: string }[] }> {
-    const down = [];
-    for (const server of this.known.filter(({ name }) => name !== except)) {
-      try {
-        const live = await this.shellOf(server);
-        await live.run("cluster", "look", { timeLimit: 30 });
-        return { live, down };
-      } catch (error) {
-        if (!(error instanceof K3spanError)) throw error;
-        down.push({ name: server.name, reason: error.message });
-      }
-    }
-    return { down };
+  firstLive(except?: string): Promise<Answers<RemoteShell>> {
+    const servers = this.known.filter(({ name }) => name !== except);
+    return firstLive(servers, (server) => this.shellOf(server));
   }
 
   private async shellOf(server: PlannedNode): Promise<RemoteShell> {

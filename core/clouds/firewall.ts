@@ -1,5 +1,5 @@
 // The one table of ports that every cloud's firewall is made from.
-import { apiPort, needsWireGuard } from "../k3s/config";
+import { apiPort, disables, needsWireGuard } from "../k3s/config";
 import { digest } from "../records";
 import { portRange } from "../spec/network-values";
 import { defaults, serverConfig } from "../spec/plan";
@@ -39,7 +39,7 @@ export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
   const sshPort = node.ssh?.port ?? defaults.ssh.port;
   const nodes = [privateNetwork, ...nodeRanges(spec)];
   const wireguard = needsWireGuard(spec.reach ?? defaults.reach, config) ? nodes : [];
-  const web = String(config.disable).split(",").includes("traefik") ? [] : world;
+  const web = disables(config, "traefik") ? [] : world;
   const own = [spec.firewall, node.firewall];
 
   const ingress: Row[] = [

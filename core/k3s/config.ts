@@ -124,6 +124,12 @@ export function kubeconfigPath(config: K3sConfig): string {
   return configText(config, "write-kubeconfig") ?? "/etc/rancher/k3s/k3s.yaml";
 }
 
+/** Whether `disable` lists one of k3s's packaged components. */
+export function disables(config: K3sConfig, component: string): boolean {
+  const names = configText(config, "disable")?.split(",") ?? [];
+  return names.some((name) => name.trim() === component);
+}
+
 export function needsWireGuard(reach: Reach, clusterConfig: K3sConfig): boolean {
   const backend = clusterConfig["flannel-backend"];
   return backend === undefined ? reach === "public" : backend === "wireguard-native";

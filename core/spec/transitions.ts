@@ -2,7 +2,7 @@
 import type { Circumstances } from "../care/operation";
 import { machineProblems } from "../clouds/machines";
 import { type Problem, problemsError } from "../errors";
-import { configText } from "../k3s/config";
+import { configText, disables } from "../k3s/config";
 import { foundingDefaults, keysAllServersShare } from "../k3s/keys";
 import { digest, mapValues, withoutUndefined } from "../records";
 import type { ClusterMemory } from "./memory";
@@ -21,7 +21,7 @@ export function sharedSettings(spec: Spec): Record<string, string> {
     ...Object.fromEntries(
       [...keysAllServersShare].map((key) => [`k3s.config.${key}`, configText(config, key)]),
     ),
-    "k3s.config.disable": String(config.disable).split(",").includes("servicelb") || undefined,
+    "k3s.config.disable": disables(config, "servicelb") || undefined,
     reach: spec.reach === "private" || undefined,
   };
   return mapValues(withoutUndefined(settings), (value) => digest(String(value)).slice(0, 12));
