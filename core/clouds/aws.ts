@@ -14,6 +14,7 @@ import {
 import type { Cloud, CloudNode } from "./cloud";
 import { machineKeys } from "./machine-keys";
 import { siteName } from "./site-name";
+import { uniqueNameTag } from "./strays";
 
 export const awsDefaults = { image: "ubuntu-24.04", vpc: "default", diskSize: 30 } as const;
 
@@ -86,7 +87,8 @@ function nodeProblems(node: CloudNode<AwsSettings>): Problem[] {
 
 function tagProblem(tags: Readonly<Record<string, string>>): string | undefined {
   const entries = Object.entries(tags);
-  if (entries.length > 50) return `AWS takes 50 tags, and these are ${entries.length}`;
+  const count = Object.keys({ ...tags, [uniqueNameTag]: "" }).length;
+  if (count > 50) return `AWS takes 50 tags, and with k3span's own these are ${count}`;
   const [key] =
     entries.find(([key, text]) => /^aws:/i.test(key) || key.length > 128 || text.length > 256) ??
     [];

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { awsDefaults, type AwsSettings } from "../../../core/clouds/aws";
+import { uniqueNameTag } from "../../../core/clouds/strays";
 import type { MachineRequest } from "../site";
 import type { Scope } from "./scope";
 import * as aws from "./sdk";
@@ -41,7 +42,7 @@ export function instance(scope: Scope, request: Request, parts: InstanceParts): 
         deleteOnTermination: true,
         tags,
       },
-      tags,
+      tags: findableTags(scope, request),
     },
     {
       ...scope.placed(request),
@@ -60,7 +61,7 @@ export function elasticIp(
 ): { address: pulumi.Output<string>; association: pulumi.Resource } {
   const eip = new aws.Eip(
     `${request.resourceName}/address`,
-    { domain: "vpc", tags: request.tags },
+    { domain: "vpc", tags: findableTags(scope, request) },
     scope.own(request),
   );
   const association = new aws.EipAssociation(
@@ -69,4 +70,9 @@ export function elasticIp(
     scope.own(request),
   );
   return { address: eip.publicIp, association };
+}
+
+/** Two clusters may have one name, and a machine that a killed update left must be told from theirs. */
+function findableTags(scope: Scope, { name, tags }: Request): Record<string, pulumi.Input<string>> {
+  return { ...tags, [uniqueNameTag]: scope.args.uniqueName(name) };
 }

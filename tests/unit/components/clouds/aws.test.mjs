@@ -100,8 +100,9 @@ describe("AwsSite", () => {
         deleteOnTermination: true,
         tags,
       },
-      tags,
+      tags: { ...tags, K3spanName: inputs.tags.K3spanName },
     });
+    assert.match(inputs.tags.K3spanName, /^k3s-main-[0-9a-f]{8}$/);
     assert.deepEqual(ignoreChanges.slice(0, 3), ["ami", "keyName", "userData"]);
     assert.deepEqual(graph.asked("getVpc"), [{ default: true }]);
     assert.match(graph.named("key/generated").inputs.publicKey, /^ssh-ed25519 /);
