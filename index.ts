@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs, Workloads } from "./components";
+import { findStrays } from "./components/clouds/strays";
 import { throwForUser } from "./components/user-error";
 import type { Circumstances } from "./core/care/operation";
 import { surveyHosts } from "./core/care/survey";
@@ -25,6 +26,7 @@ export = (): Promise<pulumi.Inputs> => run().catch(throwForUser);
 function run(): Promise<pulumi.Inputs> {
   const request = readRequest(process.env) ?? { kind: "up", projectDir: process.cwd() };
   if (request.kind === "manifests") return deployManifests(request);
+  if (request.kind === "strays") return findStrays(request.strays).then((ids) => ({ ids }));
   return request.kind === "nodes" ? changeNodes(request) : applyStackFile(request);
 }
 

@@ -3,6 +3,7 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { Circumstances } from "../care/operation";
+import type { Stray } from "../clouds/strays";
 import type { ErrorCode } from "../errors";
 import type { ManifestSet } from "../manifests/read";
 import type { Spec } from "../spec/schema";
@@ -35,7 +36,8 @@ export type Request =
       readonly cluster: string;
       readonly set: string;
       readonly manifests: ManifestSet;
-    };
+    }
+  | { readonly kind: "strays"; readonly strays: readonly Stray[] };
 
 /** Its key is only ever in memory, so what a killed caller leaves behind gives nothing away. */
 export class RequestFile {
