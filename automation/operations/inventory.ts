@@ -1,11 +1,8 @@
-import path from "node:path";
-import { quote } from "shlex";
 import { resolveUserPath } from "../../core/paths";
-import { digest, mapValues, withoutUndefined } from "../../core/records";
+import { mapValues, withoutUndefined } from "../../core/records";
 import { parse } from "../../core/spec/parse";
 import { oneOf } from "../../core/spec/values";
 import type { Context } from "../context";
-import type { Login } from "../../core/ssh/connect";
 import { NodeShell } from "../engine/node-shell";
 import { withWorkspace } from "../engine/workspace";
 import {
@@ -15,7 +12,7 @@ import {
   inventoryFormats,
 } from "../inventory/formats";
 import { groupsOf } from "../inventory/groups";
-import { writePrivateFile } from "../private-file";
+import { sshAccess } from "../inventory/ssh-access";
 import { type ClusterOptions, runningCluster } from "./clusters";
 
 export interface InventoryOptions extends ClusterOptions {
@@ -44,37 +41,18 @@ export async function inventory(
     outputs.nodes,
     (_, name) => NodeShell.of(context, state, name).connection,
   );
-  const keyVariables = options.keys
-    ? writeKeys(resolveUserPath(process.cwd(), options.keys), logins)
-    : {};
+  const folder = options.keys ? resolveUserPath(process.cwd(), options.keys) : undefined;
+  const access = sshAccess(logins, folder);
   const hosts = mapValues(outputs.nodes, (node, name) =>
     withoutUndefined({
       ansible_host: node.host,
       ansible_port: logins[name]?.port,
       ansible_user: logins[name]?.user,
-      ...keyVariables[name],
+      ...access[name],
       private_address: node.privateAddress,
       public_address: node.publicAddress,
     } as HostVariables),
   );
   const found = { hosts, groups: groupsOf(outputs.nodes) };
   return { ...found, text: inventoryFormats[format](found) };
-}
-
-/** Gives the variables with which each node uses the files. */
-function writeKeys(folder: string, logins: Record<string, Login>): Record<string, object> {
-  const knownHosts = path.join(folder, "k3span_known_hosts");
-  const lines = Object.values(logins).map(
-    ({ host, port = 22, hostKey }) => `${port === 22 ? host : `[${host}]:${port}`} ${hostKey}\n`,
-  );
-  writePrivateFile(knownHosts, lines.join(""));
-  return mapValues(logins, ({ privateKey }) => {
-    const file = privateKey && path.join(folder, `k3span_${digest(privateKey).slice(0, 8)}`);
-    if (file) writePrivateFile(file, privateKey);
-    return {
-      ansible_ssh_private_key_file: file,
-      // ssh takes this option for a list of files, unless it has quotes of its own.
-      ansible_ssh_common_args: `-o ${quote(`UserKnownHostsFile="${knownHosts}"`)}`,
-    };
-  });
 }
