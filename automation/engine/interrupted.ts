@@ -1,14 +1,17 @@
 // What a killed engine left half made. Pulumi notes each creation before it starts, and no more.
+import { finders, isRepeatable } from "../../core/clouds/strays";
 import { K3spanError } from "../../core/errors";
 import { nodeOfUrn } from "../../core/stack/names";
 import type { Context } from "../context";
 import { commandInputs, NodeShell } from "./node-shell";
 import { revealed, type StackState, type StoredResource } from "./state";
 
-/** Making one of these again takes over whatever the first try left. */
-const repeatable = /^(command|random|kubernetes|pulumi):/;
+/** Cloud resources that may exist although the state does not have them, and can be looked for. */
+export function findableStrays(state: StackState): StoredResource[] {
+  return state.pendingCreates.filter(({ type }) => type in finders);
+}
 
-/** Cloud resources that may exist although the state does not have them. */
+/** Those that cannot be looked for, and so are the user's to delete. */
 export function strandedResources(
   state: StackState,
 ): { node?: string; resource: string; message: string }[] {
@@ -18,15 +21,35 @@ export function strandedResources(
     inputs?.delete !== undefined &&
     !state.resources.some((it) => it.urn === urn);
   return state.pendingCreates
-    .filter((resource) => !repeatable.test(resource.type) || isLoose(resource))
-    .map(({ urn, type, inputs }) => {
-      const { name, tags } = revealed(inputs) as { name?: string; tags?: { Name?: string } };
-      const resource = `${type} "${name ?? tags?.Name ?? urn.split("::").pop()}"`;
-      const message =
-        `an update did not finish making the ${resource}. If that update was killed, the cloud may have ` +
-        'one that the state does not: delete it there, then run "k3span unlock".';
-      return { node: nodeOfUrn(urn), resource, message };
+    .filter((note) => !(isRepeatable(note.type) || note.type in finders) || isLoose(note))
+    .map((note) => {
+      const resource = describeNote(note);
+      return { node: nodeOfUrn(note.urn), resource, message: leftoverWarning(resource) };
     });
+}
+
+export function describeNote({ urn, type, inputs }: StoredResource): string {
+  const { name, tags } = revealed(inputs) as { name?: string; tags?: { Name?: string } };
+  return `${type} "${name ?? tags?.Name ?? urn.split("::").pop()}"`;
+}
+
+export function leftoverWarning(resource: string): string {
+  return (
+    `an update did not finish making the ${resource}. If that update was killed, the cloud may have ` +
+    'one that the state does not: delete it there, then run "k3span unlock".'
+  );
+}
+
+/** Whether a note is still all that tells of a cloud's resource, or of k3s on a host. */
+export function hasOpenNotes(state: StackState): boolean {
+  return strandedResources(state).length > 0 || interruptedInstalls(state, state.nodes).length > 0;
+}
+
+function interruptedInstalls(state: StackState, nodes: readonly string[]): StoredResource[] {
+  return state.pendingCreates.filter(({ urn }) => {
+    const node = nodeOfUrn(urn) ?? "";
+    return nodes.includes(node) && urn.endsWith("/host") && !state.partOf(node, "host");
+  });
 }
 
 /** After an update. What `before` shows may have been another caller's work in progress. */
@@ -48,10 +71,8 @@ export async function undoInterruptedInstalls(
   state: StackState,
   nodes: readonly string[],
 ): Promise<void> {
-  for (const resource of state.pendingCreates) {
+  for (const resource of interruptedInstalls(state, nodes)) {
     const node = nodeOfUrn(resource.urn) ?? "";
-    if (!nodes.includes(node) || !resource.urn.endsWith("/host") || state.partOf(node, "host"))
-      continue;
     const { connection, stdin, delete: uninstall } = commandInputs(resource);
     try {
       if (uninstall) await new NodeShell(context, node, connection).exec(uninstall, stdin);

@@ -6,6 +6,7 @@ import { checkSpec } from "../../core/spec/check";
 import { type NodeInput, type Spec, type SpecInput, specSchema } from "../../core/spec/schema";
 import { combinedSpec } from "../../core/stack/ownership";
 import type { Context } from "../context";
+import { changeCluster } from "../engine/recovery";
 import type { StackState } from "../engine/state";
 import { type Workspace, withWorkspace } from "../engine/workspace";
 import { nameForNode } from "../names";
@@ -13,6 +14,8 @@ import { inOrder, type PlannedStep, stepsToAdd } from "../plan";
 import { applyNodeChange, checkChange } from "./change-nodes";
 import { type ClusterSummary, type DryRunOptions, summarize } from "./clusters";
 import { findCluster, type ForeignOptions, joinSettings, type WhichCluster } from "./find-cluster";
+import { halfRemoved } from "./half-removed";
+import { removalPlan, takeOut } from "./remove-node";
 
 /** A node, as under `k3span:nodes`. With `count`, its name is its group's. */
 export type NewNode = Readonly<NodeInput> & {
@@ -100,15 +103,18 @@ export async function addNodes(
 
   return withWorkspace(context, async (workspace) => {
     const cluster = await findCluster(workspace, options, hasMaster ? "default" : undefined);
-    return workspace.whenFree(cluster, async () => {
-      const state = await settledState(workspace, cluster, hasMaster || dryRun);
+    const read = (): Promise<StackState | undefined> =>
+      settledState(workspace, cluster, hasMaster || dryRun);
+    return changeCluster(context, workspace, { cluster, dryRun }, read, async (state) => {
       const join = hasMaster ? undefined : joinSettings(cluster, state, options, baseDir);
       if (!hasMaster && !join) refuseStranger(cluster, state, options, names);
       if (state && !state.record) refuseLeftovers(cluster, state, names);
       const change = { add: withoutUndefined({ ...given, join }), update };
       checkChange(state, change);
 
-      const outcome = { ...compare(state, given), names, founded: !state?.record, dryRun };
+      const leaving = await halfRemoved(context, state, names, dryRun);
+      if (leaving.length > 0) checkChange(state, { remove: leaving });
+      const outcome = { ...compare(state, given, leaving), names, founded: !state?.record, dryRun };
       const known = state?.record && combinedSpec(state.record).join;
       const hasNewLogin = join?.ssh !== undefined && !isDeepStrictEqual(join.ssh, known?.ssh);
       const isThere = outcome.added.length + outcome.updated.length === 0 && !hasNewLogin;
@@ -119,6 +125,12 @@ export async function addNodes(
       if (dryRun || isThere) return { ...summarize(cluster, state?.outputs), ...outcome };
 
       if (!state) await workspace.create(cluster);
+      if (state && leaving.length > 0) {
+        const step = `Finishing the removal of ${leaving.join(", ")} first, which was cut short.`;
+        context.report({ step, state: "warning" });
+        await takeOut(context, workspace, cluster, state, { remove: leaving });
+        state = await workspace.state(cluster);
+      }
       const { outputs } = await applyNodeChange(context, workspace, cluster, state, change);
       return { ...summarize(cluster, outputs), ...outcome };
     });
@@ -204,9 +216,13 @@ function refuseStranger(
 function compare(
   state: StackState | undefined,
   { nodes = {} }: Spec,
+  leaving: readonly string[],
 ): Pick<AddNodesResult, "added" | "updated" | "plan"> {
   const { record } = state ?? {};
-  const before = (record && combinedSpec(record).nodes) ?? {};
+  const before = filterEntries(
+    (record && combinedSpec(record).nodes) ?? {},
+    (_, name) => !leaving.includes(name),
+  );
   const entries = Object.entries(nodes);
   const added = entries.filter(([name]) => !Object.hasOwn(before, name));
   const updated = entries
@@ -219,10 +235,13 @@ function compare(
   return {
     added: added.map(([name]) => name),
     updated,
-    plan: inOrder([
-      ...added.flatMap(([name, { cloud }]) => stepsToAdd(name, cloud)),
-      ...updated.map((node) => ({ node, action: "reconfigure" as const })),
-      ...restarted.map((node) => ({ node, action: "restart" as const })),
-    ]),
+    plan: [
+      ...(state ? removalPlan(state, leaving, false) : []),
+      ...inOrder([
+        ...added.flatMap(([name, { cloud }]) => stepsToAdd(name, cloud)),
+        ...updated.map((node) => ({ node, action: "reconfigure" as const })),
+        ...restarted.map((node) => ({ node, action: "restart" as const })),
+      ]),
+    ],
   };
 }

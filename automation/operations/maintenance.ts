@@ -10,6 +10,7 @@ import type { ClusterRecord } from "../../core/stack/record";
 import type { Context } from "../context";
 import type { NotCleaned } from "../engine/force";
 import { NodeShell } from "../engine/node-shell";
+import { changeCluster } from "../engine/recovery";
 import type { StackState } from "../engine/state";
 import { type Workspace, withWorkspace } from "../engine/workspace";
 import type { Action, PlannedStep } from "../plan";
@@ -57,9 +58,8 @@ export function maintain(
   choose: (cluster: Cluster) => Task | Promise<Task>,
 ): Promise<MaintenanceResult> {
   return withWorkspace(context, (workspace) =>
-    workspace.whenFree(cluster, async () => {
-      const current = await ownCluster(workspace, cluster);
-      const { state } = current;
+    changeCluster(context, workspace, { cluster, dryRun }, existingCluster, async (state) => {
+      const current = asOwn(cluster, state);
       const { operation, plan, force, remove, replace, refresh = [] } = await choose(current);
       const change = { operation: { ...operation, id: randomUUID() }, force, remove };
       checkChange(state, change);
@@ -81,7 +81,10 @@ export function maintain(
 }
 
 export async function ownCluster(workspace: Workspace, cluster: string): Promise<Cluster> {
-  const state = await existingCluster(workspace, cluster);
+  return asOwn(cluster, await existingCluster(workspace, cluster));
+}
+
+function asOwn(cluster: string, state: StackState): Cluster {
   const { record } = state;
   if (!record) throw new K3spanError("not-found", `Cluster ${cluster} is not up.`);
   if (record.memory.joined) {

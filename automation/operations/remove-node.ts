@@ -4,8 +4,9 @@ import { nodeOfUrn, resourceTypes } from "../../core/stack/names";
 import type { Context } from "../context";
 import type { ForceOptions, NotCleaned } from "../engine/force";
 import { undoInterruptedInstalls } from "../engine/interrupted";
+import { changeCluster } from "../engine/recovery";
 import type { StackState } from "../engine/state";
-import { withWorkspace } from "../engine/workspace";
+import { withWorkspace, type Workspace } from "../engine/workspace";
 import type { PlannedStep } from "../plan";
 import { applyNodeChange, checkChange } from "./change-nodes";
 import {
@@ -36,8 +37,7 @@ export function removeNode(
 ): Promise<RemoveNodeResult> {
   const { cluster, names, force, dryRun = false } = options;
   return withWorkspace(context, (workspace) =>
-    workspace.whenFree(cluster, async () => {
-      const state = await existingCluster(workspace, cluster);
+    changeCluster(context, workspace, options, existingCluster, async (state) => {
       const { nodes, record } = state;
       if (!record) {
         throw new K3spanError(
@@ -65,11 +65,10 @@ export function removeNode(
       if (dryRun || removed.length === 0)
         return { ...summarize(cluster, state.outputs), ...outcome };
 
-      const { outputs, notCleaned } = await applyNodeChange(context, workspace, cluster, state, {
+      const { outputs, notCleaned } = await takeOut(context, workspace, cluster, state, {
         remove: removed,
         force,
       });
-      await undoInterruptedInstalls(context, state, removed);
       if (!drains) {
         const step = `k3span has no login on the server, so nothing was drained. Run "kubectl delete node ${removed.join(" ")}" there.`;
         context.report({ step, state: "warning" });
@@ -77,6 +76,18 @@ export function removeNode(
       return { ...summarize(cluster, outputs), ...outcome, notCleaned };
     }),
   );
+}
+
+export async function takeOut(
+  context: Context,
+  workspace: Workspace,
+  cluster: string,
+  state: StackState,
+  change: ForceOptions & { readonly remove: readonly string[] },
+): ReturnType<typeof applyNodeChange> {
+  const result = await applyNodeChange(context, workspace, cluster, state, change);
+  await undoInterruptedInstalls(context, state, change.remove);
+  return result;
 }
 
 export function removalPlan(

@@ -1,6 +1,7 @@
 import { nodeOfUrn, resourceTypes } from "../../core/stack/names";
 import type { Context } from "../context";
 import type { Finding } from "../status/judge";
+import { deletedDomains } from "../status/virtual-machines";
 import {
   checkNodes,
   maintain,
@@ -53,10 +54,15 @@ export function repair(context: Context, options: RepairOptions): Promise<Mainte
       .filter(
         (urn) => urn.includes(`${resourceTypes.machine}$`) && nodes.includes(nodeOfUrn(urn) ?? ""),
       );
+    // A virtual machine's life is that of its claim.
+    const replace = (await deletedDomains(context, state, nodes)).flatMap(
+      (name) => state.partOf(name, "claim")?.urn ?? [],
+    );
     return {
       operation: { kind: "repair", nodes, hostKeys },
       plan: stepsFor(nodes, "repair"),
       refresh,
+      replace,
     };
   });
 }

@@ -5,12 +5,13 @@ import { nodeOfUrn, resourceTypes } from "../../core/stack/names";
 import type { NodeInfo } from "../../core/stack/outputs";
 import { combinedSpec } from "../../core/stack/ownership";
 import type { Context } from "../context";
-import { strandedResources } from "../engine/interrupted";
+import { describeNote, findableStrays, strandedResources } from "../engine/interrupted";
 import { NodeShell } from "../engine/node-shell";
 import type { StackState } from "../engine/state";
 import { type Workspace, withWorkspace } from "../engine/workspace";
 import { type Finding, judge, type NodeState } from "../status/judge";
 import { type Observation, observe } from "../status/observe";
+import { deletedDomains } from "../status/virtual-machines";
 import { type ClusterOptions, type ClusterSummary, existingCluster, summarize } from "./clusters";
 
 /** Of a failed node, only the state is known. */
@@ -77,6 +78,10 @@ export function status(context: Context, { cluster }: ClusterOptions): Promise<S
         message,
       })),
     );
+    for (const stray of findableStrays(state)) {
+      const message = `an update did not finish making the ${describeNote(stray)}. If that update was killed, the next change deletes what it left.`;
+      problems.push({ node: nodeOfUrn(stray.urn), code: "interrupted", message });
+    }
     return { ...summarize(cluster, outputs), healthy: problems.length === 0, nodes, problems };
   });
 }
@@ -111,6 +116,9 @@ async function observeHosts(
   context.signal?.throwIfAborted();
 
   // Only its cloud can tell a machine that is gone from one that does not answer.
+  const unreachable = [...hosts.keys()].filter((node) => hosts.get(node)?.unreachable);
+  for (const node of await deletedDomains(context, state, unreachable))
+    hosts.set(node, { vanished: true });
   const silent = state.resources.filter(({ urn, id }) => {
     const node = nodeOfUrn(urn) ?? "";
     return hosts.get(node)?.unreachable && id && id === state.outputs.nodes?.[node]?.instanceId;

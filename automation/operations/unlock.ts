@@ -1,8 +1,9 @@
 import { K3spanError } from "../../core/errors";
 import { manifestStackName } from "../../core/stack/names";
 import type { Context } from "../context";
-import { strandedResources } from "../engine/interrupted";
+import { describeNote, findableStrays, strandedResources } from "../engine/interrupted";
 import { describeHolders, isRunning, type LockHolder } from "../engine/locks";
+import { deleteStrays } from "../engine/recovery";
 import { stackType } from "../engine/state";
 import { withWorkspace } from "../engine/workspace";
 import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clusters";
@@ -40,9 +41,17 @@ export function unlock(
       if (!dryRun) await workspace.unlock(stack);
     }
 
-    const forgotten = strandedResources(state).map(({ resource }) => resource);
+    const strays = findableStrays(state);
+    const isSwept = dryRun || (await deleteStrays(context, workspace, cluster, state));
+    // One who came for a lock may only lack the clouds' credentials. The next change tries again.
+    if (!isSwept && locks.length > 0) return { clusterName: cluster, locks, forgotten: [], dryRun };
+    const forgotten = [
+      ...strandedResources(state).map(({ resource }) => resource),
+      ...(isSwept ? [] : strays.map(describeNote)),
+    ];
     const root = state.resources.find(({ type }) => type === stackType);
-    if (!dryRun && root && forgotten.length > 0) await workspace.forgetPending(cluster, root.urn);
+    if (!dryRun && root && forgotten.length + strays.length > 0)
+      await workspace.forgetPending(cluster, root.urn);
     return { clusterName: cluster, locks, forgotten, dryRun };
   });
 }

@@ -4,7 +4,9 @@
 # drain: empties the target, unless its kubelet has $version already. resume: undoes that.
 # expel: empties a target that leaves by force; a dead one is forgotten at once.
 # forget: deletes the target's Node. forget-others: after a restore, deletes all but this server's.
-# Data: kubeconfig, selector, ready_limit, drain_limit, time_limit, target, version, force.
+# recall: tells how far roster.sh got in removing each of $targets, and undoes a mere drain.
+# Data: kubeconfig, selector, ready_limit, drain_limit, time_limit, target, version, force,
+#   targets, dry_run.
 . ./prelude.sh
 . ./kube.sh
 . ./quorum.sh
@@ -65,12 +67,32 @@ forget_others() {
   done
 }
 
+recall() {
+  members=$(api get nodes -o 'jsonpath={range .items[*]}{.metadata.name}|{.spec.unschedulable}|{.metadata.annotations.etcd\.k3s\.cattle\.io/remove}{"\n"}{end}')
+  missing='' drained='' retired=''
+  for node in $targets; do
+    state=$(echo "$members" | grep "^$node|") || :
+    if ! grep -qsxF "$node" "$notes/leaving"; then
+      [ -n "$state" ] || missing="$missing $node"
+    elif [ "$state" = "$node|true|" ]; then
+      [ "$dry_run" = true ] || { api uncordon "$node" && sed -i "/^$node\$/d" "$notes/leaving"; }
+      drained="$drained $node"
+    elif [ "$state" != "$node||" ]; then
+      retired="$retired $node"
+    fi
+  done
+  result missing "${missing# }"
+  result drained "${drained# }"
+  result retired "${retired# }"
+}
+
 node=${target:-$server}
 case $1 in
   look) log=$(kube --request-timeout 10s get --raw /readyz 2>&1) || fail "its API is not ready: $(echo "$log" | tail -n1)" ;;
   drain) drain ;;
   resume) resume ;;
   expel) if ask --raw "/api/v1/nodes/$node/proxy/healthz" >/dev/null; then evict_pods true || :; else forget; fi ;;
+  recall) recall ;;
   forget) forget ;;
   forget-others) forget_others ;;
 esac

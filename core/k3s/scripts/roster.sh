@@ -16,10 +16,38 @@ list_nodes() {
   api get nodes -l "$selector" -o 'jsonpath={range .items[*]}{.metadata.name}|{.status.conditions[?(@.type=="Ready")].status}|{.metadata.labels.node-role\.kubernetes\.io/etcd}|{.metadata.annotations.k3span\.io/applied}{"\n"}{end}'
 }
 
+# A server that k3span did not build has no notes, and gets none.
+note() (
+  node=$server
+  [ ! -d "$notes" ] || { printf '%s\n' "$2" >"$notes/new" && mv "$notes/new" "$notes/$1"; } 2>/dev/null ||
+    fail "cannot write to $notes. If its disk is full, make room."
+)
+
+# A removal that is cut short leaves its nodes in the spec. Only this note tells of it.
+note_leavers() {
+  note leaving "$(printf '%s\n' "$gone" "$1")"
+}
+
+# Of those, one that still has its Node serves again, and the others stay noted.
+recall_leavers() {
+  gone=
+  for node in $(echo "$wanted" | cut -d' ' -f1 | grep -sxFf "$notes/leaving"); do
+    if echo "$live" | grep -q "^$node|"; then api uncordon "$node" >/dev/null; else gone="$gone$(printf '\n%s' "$node")"; fi
+  done
+}
+
+# A Node that someone deleted does not come back by itself. One that a removal deleted may have
+# been added again since, and its k3s has then left a new password.
+stays_away() {
+  grep -qsxF "$node ${marks%@*}" "$notes/admitted" || { grep -qsxF "$node" "$notes/leaving" &&
+    secret=$(api get secret -n kube-system "$node.node-password.k3s" --ignore-not-found -o name) && [ -z "$secret" ]; }
+}
+
 drain() {
   evict_pods false && return
   # shellcheck disable=SC2086
   api uncordon $leaving >/dev/null
+  note_leavers ''
   drain_failed
 }
 
@@ -46,6 +74,7 @@ leaving_members() {
 retire_leavers() {
   leaving=$(printf '%s\n' "$wanted" "$spared" "$live" |
     awk -F'[ |]' '/\|/ { if (!($1 in keep)) print $1; next } { keep[$1] }')
+  note_leavers "$leaving"
   [ -n "$leaving" ] || return 0
   for node in $(leaving_members); do
     # shellcheck disable=SC2086
@@ -98,8 +127,7 @@ admit_newcomers() {
       IFS='|' read -r node ready marks applied <<LINE
 $line
 LINE
-      # Someone deleted the Node of one that had come up, and it is not coming back by itself.
-      if [ -z "$ready" ] && grep -qsxF "$node ${marks%@*}" "$notes/admitted"; then continue; fi
+      if [ -z "$ready" ] && stays_away; then continue; fi
       if [ "$ready" = True ] || [ "${applied%@*}" = "${marks%@*}" ]; then apply_marks >/dev/null; else waiting="$waiting $node"; fi
     done
     [ -n "$waiting" ] || return 0
@@ -118,6 +146,6 @@ $(kube get node $waiting -o 'custom-columns=:metadata.name,:status.conditions[?(
 live=$(list_nodes)
 # Newcomers first, so that drained pods have somewhere to go.
 admit_newcomers
-# A server that k3span did not build has no notes, and gets none.
-[ ! -d "$notes" ] || echo "$wanted" | cut -d@ -f1 >"$notes/admitted"
+note admitted "$(echo "$wanted" | cut -d@ -f1)"
+recall_leavers
 retire_leavers

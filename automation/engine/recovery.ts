@@ -1,0 +1,100 @@
+// What comes before and after a change, when an engine was killed in an earlier one.
+import { K3spanError } from "../../core/errors";
+import { componentUrns } from "../../core/stack/names";
+import type { Context } from "../context";
+import { describeNote, findableStrays, hasOpenNotes, leftoverWarning } from "./interrupted";
+import { lockHolders } from "./locks";
+import { type StackState, stackType, type StoredResource } from "./state";
+import { sweep } from "./sweep";
+import { withWorkspace, type Workspace } from "./workspace";
+
+interface Target {
+  readonly cluster: string;
+  readonly dryRun?: boolean | undefined;
+}
+
+/**
+ * Runs `change` on the cluster's state, again for as long as another caller has the lock. Strays
+ * are deleted before it, and Pulumi's notes of what was cut short are dropped after it.
+ */
+export function changeCluster<T, State extends StackState | undefined>(
+  context: Context,
+  workspace: Workspace,
+  { cluster, dryRun }: Target,
+  read: (workspace: Workspace, cluster: string) => Promise<State>,
+  change: (state: State) => Promise<T>,
+): Promise<T> {
+  return workspace.whenFree(cluster, async () => {
+    const first = await read(workspace, cluster);
+    if (dryRun || !first?.pendingCreates.length) return change(first);
+    // They may be those of a caller that is still at work. This fails for its lock.
+    await workspace.create(cluster);
+    const noted = await read(workspace, cluster);
+    if (!noted?.pendingCreates.length) return change(noted);
+    const isSwept = await deleteStrays(context, workspace, cluster, noted);
+    // A sweep is long enough for others to have changed the cluster.
+    const hasSwept = findableStrays(noted).length > 0;
+    const result = await change(hasSwept ? await read(workspace, cluster) : noted);
+    if (isSwept) await dropSettledNotes(workspace, cluster, noted.pendingCreates);
+    return result;
+  });
+}
+
+/** The same around an operation that opens the stack by itself. */
+export function withRecovery<Options extends Target, Result>(
+  operation: (context: Context, options: Options) => Promise<Result>,
+): (context: Context, options: Options) => Promise<Result> {
+  // The operation itself says what is wrong with the cluster's name or its backend.
+  const read = (workspace: Workspace, cluster: string): Promise<StackState | undefined> =>
+    workspace.state(cluster).catch(() => undefined);
+  return (context, options) =>
+    options.dryRun
+      ? operation(context, options)
+      : withWorkspace(context, (workspace) =>
+          changeCluster(context, workspace, options, read, () => operation(context, options)),
+        );
+}
+
+/** False, after a warning, when some may be left. */
+export async function deleteStrays(
+  context: Context,
+  workspace: Workspace,
+  cluster: string,
+  state: StackState,
+): Promise<boolean> {
+  const strays = findableStrays(state);
+  if (strays.length === 0) return true;
+  const names = [...new Set(strays.map(describeNote))].join(", ");
+  const step = `deleting what a killed update left of ${names}`;
+  context.report({ step, state: "started" });
+  try {
+    await sweep(context, workspace, cluster, state, strays);
+    context.report({ step, state: "done" });
+    return true;
+  } catch (error) {
+    context.report({ step, state: "failed" });
+    if (!(error instanceof K3spanError) || error.code === "busy" || context.signal?.aborted)
+      throw error;
+    context.report({ step: `${leftoverWarning(names)}\n${error.message}`, state: "warning" });
+    return false;
+  }
+}
+
+/** Pulumi drops all of them or none. */
+async function dropSettledNotes(
+  workspace: Workspace,
+  cluster: string,
+  swept: readonly StoredResource[],
+): Promise<void> {
+  const state = await workspace.state(cluster);
+  const urns = (notes: readonly StoredResource[]): string => String(notes.map(({ urn }) => urn));
+  if (!state || urns(state.pendingCreates) !== urns(swept) || hasOpenNotes(state)) return;
+  try {
+    // Pulumi reads the state before it takes the lock to write it back, so no update may be ending.
+    await workspace.create(cluster);
+    await workspace.forgetPending(cluster, componentUrns(stackType).join());
+  } catch (error) {
+    // The caller that has the lock drops them when it is done.
+    if (!lockHolders(error)) throw error;
+  }
+}
