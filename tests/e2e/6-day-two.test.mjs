@@ -5,7 +5,9 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { checkout, folderWith } from "../support/files.mjs";
 import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { dropConnections, pinPod } from "./support/faults.mjs";
 import { assertClean, etcdMembers, k3sConfig, k3sRuns, shell } from "./support/hosts.mjs";
+import { interrupt } from "./support/interrupt.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 
@@ -18,7 +20,7 @@ const app = {
 };
 
 describeSlow("day two", () => {
-  let lab, cluster, nodes, servers, main, peer1, peer2, barn, shed, spare;
+  let lab, cluster, nodes, servers, main, peer1, peer2, barn, shed, spare, backupFile;
 
   const changeNodes = (change) => cluster.configure({ nodes: (nodes = { ...nodes, ...change }) });
   const k3span = (...args) => cluster.k3span(...args, "--yes");
@@ -98,12 +100,19 @@ describeSlow("day two", () => {
     await assertInTurn([...servers, barn, shed]);
   });
 
-  it("upgrades when told to, draining each node, with no outage", async () => {
+  it("upgrades when told to, draining each node, and resumes after a kill, with no outage", async () => {
     const [older, , newer] = lab.versions;
     await fails(k3span("upgrade", "--to", older), [/cannot be downgraded/], { code: 2 });
     await lab.setChannel("stable", newer);
     const podsBefore = await cluster.kubectl("get", "pods", "-n", "hello", "-o", "name");
-    await withoutOutage(() => succeeds(k3span("upgrade")));
+    await withoutOutage(async () => {
+      const step = /peer1: applying its config…/;
+      await interrupt(cluster, ["upgrade", "--yes"], step, "kill -9 of the engine too");
+      assert.equal((await cluster.get("node", "peer1")).spec.unschedulable, true);
+      const upgraded = await k3sRuns(lab, [main]);
+      await succeeds(k3span("upgrade"));
+      assert.deepEqual(await k3sRuns(lab, [main]), upgraded);
+    });
 
     await assertInTurn([...servers, barn, shed]);
     for (const { spec, status } of (await cluster.get("nodes")).items) {
@@ -136,6 +145,19 @@ describeSlow("day two", () => {
     cluster.configure({ reach: "private" });
     await fails(cluster.pulumi("preview"), [/reach: must match among servers/]);
     cluster.configure({ reach: undefined });
+  });
+
+  it("gives a node its previous config back although the connection has dropped", async () => {
+    changeNodes({ barn: { ...nodes.barn, config: { "no-such-flag": 1 } } });
+    const written = "grep -q no-such-flag /etc/rancher/k3s/config.yaml";
+    await Promise.all([
+      dropConnections(lab, barn, written),
+      fails(cluster.k3span("up", "--yes"), [/node barn: the SSH connection dropped/], {
+        seconds: 180,
+      }),
+    ]);
+    await eventually(() => shell(lab, barn, `! ${written} && systemctl is-active k3s-agent`));
+    changeNodes({ barn: { ...nodes.barn, config: undefined } });
   });
 
   it("repairs a stopped service, an edited config and a wiped master, whose data is still there", async () => {
@@ -180,7 +202,7 @@ describeSlow("day two", () => {
   });
 
   it("brings back a backup's objects after every server is wiped", async () => {
-    const file = join(folderWith(), "backup.tar.gz");
+    const file = (backupFile = join(folderWith(), "backup.tar.gz"));
     await cluster.kubectl("create", "configmap", "in-the-backup");
     await succeeds(cluster.k3span("backup", file));
     assert.equal(statSync(file).mode & 0o777, 0o600);
@@ -265,10 +287,55 @@ describeSlow("day two", () => {
     await eventually(() => allReady("peer1", "barn", "shed", "added"));
   });
 
+  it("restarts as many workers at once as maxUnavailable allows", async () => {
+    const workers = [barn, shed, spare];
+    // Long enough for the restarts to overlap, whatever the load.
+    const slowStart = `printf '[Service]\\nExecStartPre=/bin/sleep 10\\n' >/run/systemd/system/k3s-agent.service.d/slow.conf`;
+    const inFolder = `mkdir -p /run/systemd/system/k3s-agent.service.d; ${slowStart}`;
+    await Promise.all(workers.map((host) => shell(lab, host, inFolder)));
+    cluster.configure({ maxUnavailable: 2, k3s: { config: { "kubelet-arg": ["max-pods=60"] } } });
+    await succeeds(cluster.up());
+
+    const spans = await outages(workers);
+    const downAt = (time) => spans.filter(([from, to]) => from <= time && time < to).length;
+    assert.equal(Math.max(...spans.map(([from]) => downAt(from))), 2);
+  });
+
+  it("removes a live node past a disruption budget only by force", async () => {
+    cluster.configure({ timeouts: { drain: 5 } });
+    await succeeds(cluster.up());
+    await pinPod(cluster, "added");
+    await fails(k3span("remove-node", "added"), [/node added: could not be drained[^]*stubborn/], {
+      seconds: 180,
+    });
+    assert.equal((await cluster.get("node", "added")).spec.unschedulable, undefined);
+
+    const result = JSON.parse(await succeeds(k3span("remove-node", "added", "--force", "--json")));
+    assert.deepEqual(result.notCleaned, []);
+    await allReady("peer1", "barn", "shed");
+    await assertClean(lab, shed);
+  });
+
   it("destroys by force when a host is gone for good, and lists it", async () => {
     await lab.stopHost(barn.name);
     const result = JSON.parse(await succeeds(k3span("destroy", "--force", "--json")));
     assert.deepEqual(result.notCleaned, [{ node: "barn", host: barn.address }]);
     await Promise.all([peer1, shed, spare].map((host) => assertClean(lab, host)));
+  });
+
+  it("restores a backup into a new stack, on fresh hosts and under other names", async () => {
+    await Promise.all([main, peer2].map(({ name }) => lab.resetHost(name)));
+    cluster = new TestCluster(lab, "reborn", { ownBackend: true });
+    await succeeds(cluster.addNode({ name: "head", role: "master", host: peer2.address }));
+    await succeeds(cluster.addNode({ name: "hand", role: "worker", host: main.address }));
+    await succeeds(k3span("restore", backupFile));
+
+    await cluster.fetchKubeconfig();
+    await cluster.get("configmap", "in-the-backup");
+    await allReady("head", "hand");
+    assert.deepEqual(await etcdMembers(lab, peer2), ["head"]);
+    await cluster.kubectl("rollout", "status", "-n", "hello", "deploy/hello", "--timeout", "3m");
+    await succeeds(k3span("remove-node", "hand"));
+    await allReady("head");
   });
 });

@@ -54,26 +54,104 @@ describeSlow("requests for machines on a cloud", () => {
     await succeeds(cluster.k3span("remove-node", worker.resource_name, "--yes"));
   });
 
-  it("keeps the note of a machine that a dead engine was making, until unlock drops it", async () => {
+  it("adds a group with --count, and finishes it when the cloud has refused one machine", async () => {
+    const add = [
+      "add-node",
+      "--name",
+      "batch",
+      "--role",
+      "worker",
+      "--cloud",
+      "aws",
+      "--count",
+      "2",
+    ];
+    add.push("--set", "region=eu-west-2", "--set", "instanceType=t3.medium", "--json");
+    await lab.clouds.obstruct("refuse", /batch-1\/instance/);
+    await fails(cluster.k3span(...add), [/node batch-1: .*ServiceUnavailable/], { seconds: 300 });
+    const made = await instances();
+
+    await lab.clouds.obstruct();
+    const { nodes } = JSON.parse(await succeeds(cluster.k3span(...add)));
+    assert.deepEqual(await instances(), [...made, nodes["batch-1"].instanceId]);
+    await cluster.fetchKubeconfig();
+    assert.deepEqual(Object.values(await cluster.readiness()), [true, true, true]);
+  });
+
+  it("finishes a removal when the cloud has refused to delete one machine", async () => {
+    const remove = ["remove-node", "batch-0", "batch-1", "--yes"];
+    await lab.clouds.obstruct("refuse", /batch-1\/instance/);
+    await fails(cluster.k3span(...remove), [/node batch-1: .*ServiceUnavailable/], {
+      seconds: 300,
+    });
+    await lab.clouds.obstruct();
+    await succeeds(cluster.k3span(...remove));
+    assert.equal((await instances()).length, 1);
+  });
+
+  it("adds a machine on OpenStack with cluster-builder's keys and credentials", async () => {
+    const create = (type, inputs) => lab.clouds.create(`openstack:networking/${type}`, inputs);
+    const network = await create("network:Network", { name: "theirs" });
+    const idOf = async (type, name) =>
+      (await lab.clouds.list()).find((it) => it.type.endsWith(type) && it.properties.name === name)
+        .properties.id;
+    const subnet = await create("subnet:Subnet", { networkId: network.id, cidr: "10.90.0.0/24" });
+    const externalNetworkId = await idOf("network:Network", "public");
+    const router = await create("router:Router", { externalNetworkId });
+    await create("routerInterface:RouterInterface", { routerId: router.id, subnetId: subnet.id });
+    Object.assign(cluster.env, {
+      TF_VAR_openstack_auth_method: "appcreds",
+      TF_VAR_openstack_auth_url: lab.clouds.credentials.OS_AUTH_URL,
+      TF_VAR_openstack_region: "RegionOne",
+      TF_VAR_openstack_application_credential_id: "builder",
+      TF_VAR_openstack_application_credential_secret: "an-application-secret",
+    });
+
+    const add = addFlat({
+      cloud: "openstack",
+      instance_type: undefined,
+      k3s_role: "worker",
+      resource_name: "open_one",
+      ssh_user: "ubuntu",
+      openstack_image_id: await idOf("openstack:lab:Image", "ubuntu-24.04"),
+      openstack_flavor_id: "m1.medium",
+      network_id: network.id,
+      use_block_device: "true",
+      volume_size: "25",
+      floating_ip_pool: "public",
+      tcp_ports: [8080],
+    });
+    const answer = JSON.parse(await succeeds(cluster.k3span(...add)));
+    assert.match(answer.worker_ip, /^198\.51\.100\./);
+    assert.deepEqual([answer.resource_name, answer.instance_power_state], ["open-one", "active"]);
+    assert.equal((await cluster.readiness())["open-one"], true);
+    const { properties } = (await lab.clouds.list()).find(({ urn }) =>
+      /open-one\/instance/.test(urn),
+    );
+    assert.equal(properties.blockDevices[0].volumeSize, 25);
+    assert.ok(!cluster.transcript.includes("an-application-secret"));
+  });
+
+  it("keeps the note of what a dead engine was making and no lookup finds, until unlock drops it", async () => {
     const file = join(cluster.stateDir, ".pulumi/stacks/k3span/fleet.json");
     const stored = JSON.parse(readFileSync(file, "utf8"));
     const { latest } = stored.checkpoint;
-    const { urn, type, provider } = latest.resources.find(
+    const { urn, provider } = latest.resources.find(
       (it) => it.type === "aws:ec2/instance:Instance",
     );
+    const type = "aws:ec2/route:Route";
     const resource = {
-      urn: urn.replace(/[^:]*$/, "k3s-lost/instance"),
+      urn: urn.replace(/[^$]*$/, `${type}::lost`),
       type,
       provider,
       custom: true,
-      inputs: { tags: { Name: "lost" } },
     };
     latest.pending_operations = [{ type: "creating", resource }];
     writeFileSync(file, JSON.stringify(stored));
 
     const unlock = async (flag) =>
       JSON.parse(await succeeds(cluster.k3span("unlock", flag, "--json"))).forgotten;
-    assert.deepEqual(await unlock("--yes"), ['aws:ec2/instance:Instance "lost"']);
+    assert.deepEqual(await unlock("--yes"), [`${type} "lost"`]);
     assert.deepEqual(await unlock("--dry-run"), []);
   });
 

@@ -3,26 +3,26 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { checkout, folderWith } from "../support/files.mjs";
 import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
-import { assertClean, k3sRuns, shell } from "./support/hosts.mjs";
+import { assertClean, etcdMembers, k3sRuns, shell } from "./support/hosts.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 
 describeSlow("a cluster that k3span did not build", () => {
-  let lab, user, master, first, second, runs;
+  let lab, user, master, first, second, peer, runs;
   const k3span = (args, options) =>
     user.run(["node", join(checkout, "automation/k3span.js"), ...args], options);
   const kubectl = (words) => shell(lab, master, `k3s kubectl ${words}`);
 
   before(async () => {
     lab = await sharedLab();
-    [master, first, second] = lab.hosts;
+    [master, first, second, peer] = lab.hosts;
     user = new TestCluster(lab, `joined-${master.address.replaceAll(".", "-")}`, {
       ownBackend: false,
     });
     await shell(
       lab,
       master,
-      "curl -sfL https://get.k3s.io | K3S_TOKEN=their-token sh -s - server --node-name theirs",
+      "curl -sfL https://get.k3s.io | K3S_TOKEN=their-token sh -s - server --node-name theirs --cluster-init",
     );
     runs = await k3sRuns(lab, [master]);
   });
@@ -75,6 +75,15 @@ describeSlow("a cluster that k3span did not build", () => {
     await succeeds(k3span(["deploy-manifests", folder, ...login]));
     await kubectl("get configmap ours");
     assert.match(await succeeds(user.k3span("status")), /first +ready[^]*No problem found/);
+  });
+
+  it("takes a further server into its etcd, and lets it leave", async () => {
+    const server = { name: "peer", role: "ha", host: peer.address };
+    await succeeds(user.addNode(server));
+    assert.deepEqual(await etcdMembers(lab, master), ["peer", "theirs"]);
+    await succeeds(user.k3span("remove-node", "peer", "--yes"));
+    assert.deepEqual(await etcdMembers(lab, master), ["theirs"]);
+    await assertClean(lab, peer);
   });
 
   it("lets a node go in good order, and outlives destroy untouched", async () => {

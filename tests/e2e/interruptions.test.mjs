@@ -1,7 +1,10 @@
 // Commands that are stopped at each of their steps, with the state in S3.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { startS3 } from "./support/backends.mjs";
-import { fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { when } from "./support/faults.mjs";
 import { assertClean } from "./support/hosts.mjs";
 import { interrupt, startUntil, ways } from "./support/interrupt.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
@@ -29,6 +32,7 @@ describeSlow("interrupted commands", () => {
     [master, host] = lab.hosts;
     s3 = await startS3(lab);
     cluster = new TestCluster(lab, "farm", { ownBackend: true });
+    writeFileSync(join(cluster.dir, "Pulumi.yaml"), "{ name: k3span, runtime: nodejs }");
     Object.assign(cluster.env, s3.env, { PULUMI_BACKEND_URL: s3.url });
     add = [
       "add-node",
@@ -54,6 +58,24 @@ describeSlow("interrupted commands", () => {
     for (const step of [/installing k3s…/, /starting k3s…/, /to be Ready.*…/])
       await interrupt(cluster, add, step, withEngine);
     assert.deepEqual(await listed(), { up: ["main"], failed: ["barn"] });
+    await succeeds(cluster.k3span(...add));
+    assert.deepEqual(await cluster.readiness(), { barn: true, main: true });
+    const { deployment } = JSON.parse(await succeeds(cluster.pulumi("stack", "export")));
+    assert.equal(deployment.pending_operations, undefined);
+  });
+
+  it("brings back a node whose removal was killed, and holds up no other add meanwhile", async () => {
+    const hasLeft = async () => assert.equal((await cluster.readiness()).barn, undefined);
+    const removal = await startUntil(cluster, remove, /retiring those that leave…/);
+    await when(lab, master, "grep -qx barn /etc/rancher/k3s/k3span/leaving");
+    ways[withEngine](removal.pid);
+    await eventually(hasLeft);
+    await succeeds(cluster.addNode({ name: "shed", role: "worker", host: lab.hosts[2].address }));
+    await succeeds(cluster.k3span("remove-node", "shed", "--yes"));
+    assert.equal(JSON.parse(await succeeds(cluster.k3span(...add, "--json"))).added, true);
+    assert.deepEqual(await cluster.readiness(), { barn: true, main: true });
+
+    await interrupt(cluster, remove, /uninstalling k3s…/, withEngine);
     await succeeds(cluster.k3span(...add));
     assert.deepEqual(await cluster.readiness(), { barn: true, main: true });
   });

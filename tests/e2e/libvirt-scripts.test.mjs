@@ -4,9 +4,11 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { scriptPath } from "../../dist/core/clouds/libvirt/script.js";
 import { withDefaults } from "../../dist/core/clouds/libvirt/settings.js";
 import { domainXml, tagsNamespace, tagsXml } from "../../dist/core/clouds/libvirt/xml.js";
-import { folderWith } from "../support/files.mjs";
+import { scriptFileInput } from "../../dist/core/k3s/host-script.js";
+import { checkout, folderWith } from "../support/files.mjs";
 import { fails, succeeds } from "./support/cluster.mjs";
 import { sharedHypervisor } from "./support/hypervisor.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
@@ -16,7 +18,7 @@ const pool = "farm-pool";
 const base = "farm-image-0a.qcow2";
 
 describeSlow("libvirt's scripts", () => {
-  let lab, virsh, inventory, script, folder, image;
+  let lab, uri, virsh, inventory, script, folder, image;
 
   const volumes = async () => (await inventory()).volumes;
   const machine = (network, more) => ({
@@ -43,7 +45,7 @@ describeSlow("libvirt's scripts", () => {
     // A first run installs libvirt.
     this.timeout(0);
     lab = await sharedLab();
-    ({ virsh, inventory, script } = await sharedHypervisor());
+    ({ uri, virsh, inventory, script } = await sharedHypervisor());
     folder = folderWith({ "page.html": "<html>" });
     const source = join(folder, "it's $(blank).qcow2");
     await succeeds(lab.exec(["qemu-img", "create", "-f", "qcow2", source, "2G"]));
@@ -119,6 +121,32 @@ describeSlow("libvirt's scripts", () => {
   it("refuse to shrink a disk, without stopping the machine", async () => {
     await fails(script("settings", "apply", machine("lan", { disk_gib: 1 })), [/to 2 or more/]);
     assert.equal(await virsh("domstate", "farm-a"), "running");
+  });
+
+  it("tell a deleted domain from one that exists, and from a hypervisor that is down", async () => {
+    const claim = (node, more) => ({
+      urn: `urn:pulumi:farm::k3span::k3span:index:Cluster$k3span:index:Machine$command:local:Command::k3s-${node}/claim`,
+      inputs: {
+        stdin: scriptFileInput(scriptPath("claim"), {
+          subject: node,
+          uri,
+          ...machine("lan", more),
+        }),
+      },
+    });
+    const resources = [
+      claim("alive"),
+      claim("deleted", { domain: "farm-b" }),
+      claim("cut-off", { uri: `qemu:///system?socket=${join(folder, "none")}` }),
+    ];
+    const program = `const { StackState } = require("./dist/automation/engine/state.js");
+      const state = new StackState(JSON.parse(fs.readFileSync(0)));
+      require("./dist/automation/status/virtual-machines.js")
+        .deletedDomains({ report: ({ node }) => console.log("unknown", node) }, state, state.nodes)
+        .then((nodes) => console.log("gone", ...nodes));`;
+    const options = { cwd: checkout, input: JSON.stringify({ resources }) };
+    const output = await succeeds(lab.exec(["node", "-e", program], options));
+    assert.equal(output, "unknown cut-off\ngone deleted\n");
   });
 
   it("keep a base while a disk needs it, and take it back when it is wanted again", async () => {

@@ -30,16 +30,27 @@ export const ways = {
   },
 };
 
-/** Starts the command, and resolves with its stderr so far once that matches `step`. */
-export async function startUntil(cluster, args, step) {
+/** Starts the command. Its `stderr` grows as it prints. */
+export function start(cluster, args) {
   const argv = ["node", join(checkout, "automation/k3span.js"), ...args, "--cluster", cluster.name];
   const child = cluster.lab.spawn(argv, { cwd: cluster.dir, env: cluster.env, detached: true });
-  const running = { pid: child.pid, stderr: "", ended: once(child, "close") };
+  const running = { child, pid: child.pid, stderr: "", ended: once(child, "close") };
   child.stdout.resume();
+  child.stderr.on("data", (chunk) => (running.stderr += chunk));
+  return running;
+}
+
+/** Whether its stderr comes to match `step` before it ends. */
+export function reaches(running, step) {
   const reached = new Promise((resolve) =>
-    child.stderr.on("data", (chunk) => step.test((running.stderr += chunk)) && resolve()),
+    running.child.stderr.on("data", () => step.test(running.stderr) && resolve(true)),
   );
-  await Promise.race([reached, running.ended]);
+  return Promise.race([reached, running.ended.then(() => false)]);
+}
+
+export async function startUntil(cluster, args, step) {
+  const running = start(cluster, args);
+  await reaches(running, step);
   assert.match(running.stderr, step);
   return running;
 }

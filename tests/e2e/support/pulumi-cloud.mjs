@@ -5,6 +5,12 @@ import { json } from "node:stream/consumers";
 
 const stack = "/api/stacks/acme/k3span/farm";
 let version = 1;
+let isPreviewing = false;
+
+const previewEvents = [
+  { summaryEvent: { resourceChanges: { same: 12 }, isPreview: true } },
+  { cancelEvent: {} },
+];
 
 const answers = {
   "GET /api/user": () => ({ githubLogin: "pat", organizations: [{ githubLogin: "acme" }] }),
@@ -12,11 +18,20 @@ const answers = {
   [`GET ${stack}`]: () => ({ orgName: "acme", projectName: "k3span", stackName: "farm", version }),
   [`GET ${stack}/export`]: () => ({ version: 3, deployment: {} }),
   [`GET ${stack}/updates`]: () => ({ updates: [{ kind: "update", result: "succeeded", version }] }),
-  [`GET ${stack}/deployments/1/logs`]: () => ({ lines: [{ line: "added 300 packages\n" }] }),
+  [`GET ${stack}/deployments/1/logs`]: () => ({
+    lines: [
+      { line: "added 300 packages\n" },
+      ...(isPreviewing ? [{ header: "pulumi preview" }] : []),
+    ],
+  }),
+  [`GET ${stack}/deployments/1/updates`]: () => [{ updateID: "2", version }],
+  [`GET ${stack}/preview/2/events`]: () => ({ events: previewEvents }),
   [`POST ${stack}/deployments`]: async (request) => {
     const body = await json(request);
     console.log(JSON.stringify(body));
-    if (body.sourceContext?.git.branch !== "broken") version++;
+    const runs = body.sourceContext?.git.branch !== "broken";
+    isPreviewing = runs && body.operation === "preview";
+    if (runs && !isPreviewing) version++;
     return { id: "1", consoleUrl: "https://cloud.example/deployments/1" };
   },
 };
