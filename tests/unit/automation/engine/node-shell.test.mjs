@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import ssh2 from "ssh2";
 import {
+  findableStrays,
   undoInterruptedInstalls,
   strandedResources,
 } from "../../../../dist/automation/engine/interrupted.js";
@@ -91,7 +92,7 @@ describe("direct SSH to a node", () => {
     await assert.rejects(shell().exec("hang", "", { timeLimit: 0.2 }), /no answer in 0.2s/);
   });
 
-  it("undoes an install that a killed engine never recorded, and names a machine that may be left", async () => {
+  it("undoes an install that a killed engine never recorded, and knows of a machine that may be left", async () => {
     const machine = {
       urn: urnOf("k3span:index:Machine$aws:ec2/instance:Instance", "k3s-vm/instance"),
       type: "aws:ec2/instance:Instance",
@@ -111,10 +112,7 @@ describe("direct SSH to a node", () => {
     assert.deepEqual(seen.commands, []);
     await undoInterruptedInstalls({ env: {} }, state, ["barn"]);
     assert.deepEqual(seen.commands, ["uninstall"]);
-    assert.deepEqual(
-      strandedResources(state).map(({ node, resource }) => [node, resource]),
-      [["vm", 'aws:ec2/instance:Instance "vm"']],
-    );
+    assert.deepEqual([findableStrays(state), strandedResources(state)], [[machine], []]);
   });
 
   it("names a libvirt machine that may be left, until its making has been repeated", () => {
