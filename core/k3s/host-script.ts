@@ -24,7 +24,7 @@ export type ScriptData = Readonly<Record<string, string | number | boolean | und
  * the same in every login shell, and reads all of stdin first, as the command provider needs.
  */
 export function scriptCommand(action: string): string {
-  return `sh -c 'input=$(cat); eval "$input"' k3span ${action}`;
+  return `/bin/sh -c 'PATH=$PATH:/bin:/usr/bin; input=$(cat); eval "\${input:?}"' k3span ${action}`;
 }
 
 /** The command's stdin: one quoted assignment for each datum, then the script. */

@@ -4,7 +4,7 @@
 . ./prelude.sh
 
 for file in "$kubeconfig" "$data_dir/server/token"; do
-  [ -s "$file" ] || fail "$file is missing. Check k3s with 'systemctl status k3s' on the host."
+  [ -s "$file" ] || fail "$file is missing. See 'k3span logs $node'."
 done
 result kubeconfig "$(base64 <"$kubeconfig" | tr -d '\n')"
 result ca_hash "$(sed 's/^K10//; s/::.*//' "$data_dir/server/token")"

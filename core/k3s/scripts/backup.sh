@@ -4,6 +4,7 @@
 # restore: makes this server the only one, with the data of the backup at $upload or else its own.
 # Data: those of host.sh and service.sh, upload.
 . ./prelude.sh
+. ./init.sh
 
 db=$data_dir/server/db
 mkdir -p "$data_dir/server"
@@ -21,9 +22,14 @@ pack() {
   else
     [ -f "$db/state.db" ] || fail "has no datastore of its own in $db. Back up an external one with its own tools."
     # SQLite's files only agree with each other while k3s is stopped. Pods keep running.
-    systemctl stop k3s
+    svc stop
     cp -a "$db" "$work/parts/db" || copied=no
-    timeout "$time_limit" systemctl start k3s || fail "k3s did not start again. See 'journalctl -u k3s'."
+    svc start
+    deadline=$(($(date +%s) + time_limit))
+    until is_active; do
+      [ "$(date +%s)" -lt $deadline ] || fail "k3s did not start again. See 'k3span logs $node'."
+      sleep 1
+    done
     [ -z "${copied-}" ] || fail "could not copy $db. Free some disk."
   fi
   cp "$data_dir/server/token" "$notes/version" "$work/parts/"

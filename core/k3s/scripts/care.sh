@@ -5,13 +5,14 @@
 # save-tokens: after a start, puts a changed agent token in the datastore, as only a rotation does.
 # Data: those of host.sh and service.sh, old_token, new_token, first, keep_data.
 . ./prelude.sh
+. ./init.sh
 . ./quorum.sh
 
 rotate_certs() {
   [ "$service" = k3s-agent ] || keep_quorum
-  systemctl stop "$service"
+  svc stop
   log=$(k3s certificate rotate --data-dir "$data_dir" 2>&1) && return
-  systemctl start --no-block "$service"
+  svc start
   fail "k3s could not rotate its certificates: $(echo "$log" | tail -n3)"
 }
 
@@ -40,7 +41,7 @@ rotate_token() {
 stand_down() {
   [ -f "$notes/owner" ] || return 0
   log=$(k3s-killall.sh 2>&1) || fail "k3s-killall.sh failed: $(echo "$log" | tail -n3)"
-  systemctl -q disable "$service"
+  svc disable
   rm -f "$notes/retired-tokens"
   [ "$keep_data" = false ] || return 0
   # The backup may have other certificate authorities, which all of these would contradict.

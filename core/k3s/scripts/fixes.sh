@@ -13,6 +13,15 @@ install_package() {
   fi >/dev/null 2>&1
 }
 
+# After this script has ended.
+reboot_soon() {
+  if [ -x /sbin/openrc-run ]; then
+    setsid sh -c 'sleep 1; reboot || openrc-shutdown -r now' >/dev/null 2>&1 9<&- &
+  else
+    systemd-run -q --on-active=1 --timer-property=AccuracySec=1 systemctl reboot
+  fi
+}
+
 # What stays broken is left for the preflight to report.
 apply() {
   has curl || has wget || install_package curl curl || :
@@ -30,7 +39,7 @@ apply() {
     cp $file $file.before-k3span
     sed -i '1s/[[:space:]]*$/ cgroup_memory=1 cgroup_enable=memory/' $file
     result rebooting "$boot"
-    systemd-run -q --on-active=1 --timer-property=AccuracySec=1 systemctl reboot
+    reboot_soon
     return
   done
 }

@@ -8,13 +8,19 @@
 . ./preflight.sh
 
 cache=/var/cache/k3span
+unit=/etc/systemd/system/$service.service
+if [ -x /sbin/openrc-run ]; then
+  init_file=/etc/init.d/$service env_file=/etc/rancher/k3s/$service.env
+else
+  init_file=$unit env_file=$unit.env
+fi
 
 refuse_others() {
   case $claim in
     "$owner") ;;
     "${owner%% *} "*) fail "the host is already this cluster's node ${claim#* }. Remove that node first." ;;
     *)
-      for trace in /etc/systemd/system/k3s.service /etc/systemd/system/k3s-agent.service \
+      for trace in /etc/systemd/system/k3s.service /etc/systemd/system/k3s-agent.service /etc/init.d/k3s /etc/init.d/k3s-agent \
         /etc/rancher/k3s/config.yaml "$data_dir/server/token" "$data_dir/agent/kubelet.kubeconfig" "$notes"; do
         [ ! -e "$trace" ] ||
           fail "the host has k3s of another cluster ($trace), and was left alone. Use another host, or uninstall that k3s."
@@ -37,9 +43,12 @@ run_installer() {
   # Without its config, a k3s that started at boot would found a cluster of its own.
   [ -f /etc/rancher/k3s/config.yaml ] || export INSTALL_K3S_SKIP_ENABLE=true
   umask 022
+  # The installer would take these from the login's profile, and hand them to k3s.
+  # shellcheck disable=SC2046
+  unset ARCH $(env | grep -Eo '^K3S_\w+')
   INSTALL_K3S_SKIP_START=true INSTALL_K3S_VERSION=$version timeout "$time_limit" sh -c "$code" sh "$k3s_command" || return
   # service.sh gives k3s its proxy; the installer's copy could not be changed.
-  [ -z "$proxy" ] || sed -i '/^[a-zA-Z]*_[pP][rR][oO][xX][yY]=/d' "/etc/systemd/system/$service.service.env"
+  [ -z "$proxy" ] || sed -i '/^[a-zA-Z]*_[pP][rR][oO][xX][yY]=/d' "$env_file"
 }
 
 await_boot() {
@@ -55,7 +64,7 @@ await_boot() {
 
 install() {
   refuse_others
-  [ -f "/etc/systemd/system/$service.service" ] && k3s --version 2>&1 | grep -qF " $version " && return
+  [ -f "$init_file" ] && k3s --version 2>&1 | grep -qF " $version " && return
   newest=$( (cat "$notes/version" 2>/dev/null || :; echo "$version") | sort -V | tail -n1)
   [ "$newest" = "$version" ] || fail "has run k3s $newest, and cannot go back to $version. Finish the upgrade to $newest."
   preflight
@@ -74,8 +83,8 @@ uninstall() {
     log=$(K3S_DATA_DIR=$data_dir timeout "$time_limit" "$service-uninstall.sh" 2>&1) ||
       fail "$service-uninstall.sh failed. Run it on the host, then try again: $(echo "$log" | tail -n8)"
   fi
-  rm -rf "$notes" $cache /etc/rancher/node "/etc/systemd/system/$service.service.d/k3span.conf"
-  rmdir "/etc/systemd/system/$service.service.d" /etc/rancher/k3s /etc/rancher /var/lib/rancher 2>/dev/null || :
+  rm -rf "$notes" $cache /etc/rancher/node "$unit.d/k3span.conf" "/etc/logrotate.d/$service"
+  rmdir "$unit.d" /etc/rancher/k3s /etc/rancher /var/lib/rancher 2>/dev/null || :
 }
 
 # Prefers the address already in use, since etcd knows a server by it; then the one SSH came in on.

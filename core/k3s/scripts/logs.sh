@@ -3,5 +3,6 @@
 # Data: service, lines, follow.
 . ./prelude.sh
 
-if [ "$follow" = true ]; then set -- --follow; else set --; fi
+if [ "$follow" = true ]; then set -- -f; else set --; fi
+[ ! -x /sbin/openrc-run ] || exec tail -n "$lines" "$@" "/var/log/$service.log"
 exec journalctl -qu "$service" --no-pager -o short-iso -n "$lines" "$@"

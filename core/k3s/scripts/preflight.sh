@@ -40,14 +40,29 @@ check_clock() {
   [ -n "$sent" ] || return 0
   # A cache may keep the first answer's date, and then says how old it is.
   age=$(echo "$headers" | sed -n 's/^ *[Aa]ge: \([0-9]*\).*/\1/p' | head -n1)
-  skew=$(($(date +%s) - $(date -d "$sent" +%s)))
+  skew=$(($(date +%s) - $(date -d "$sent" +%s 2>/dev/null || date -uD '%a, %d %b %Y %T' -d "${sent% *}" +%s)))
   [ $((skew >= -120 && skew <= 120 + ${age:-0})) = 1 ] ||
-    problem "The clock is off by $skew s. Run 'timedatectl set-ntp true'."
+    problem "The clock is off by $skew s. Turn on NTP, as with 'timedatectl set-ntp true'."
+}
+
+# Behind a closed firewall a node turns Ready, and its pods reach no other node's.
+# No script can judge every ruleset, so this one only looks for a sign that it was written with k3s in mind.
+check_firewall() {
+  port=8472
+  [ "$wireguard" = false ] || port=51820
+  rules=$( (nft list ruleset; iptables-save) 2>/dev/null) || :
+  echo "$rules" | grep -Eq 'hook input.*policy drop|table inet firewalld|^:INPUT DROP|^-A INPUT -j (REJ|DROP)' || return 0
+  echo "$rules" | grep -Eqw "$port|cni0|10.42.0.0" ||
+    problem "Its firewall has no rule for the pods' UDP port $port. Open the ports in k3span's docs/security.md."
 }
 
 preflight() {
   problems=
-  [ -d /run/systemd/system ] || problem "systemd is not running. k3span supports no other init system."
+  if [ -x /sbin/openrc-run ]; then
+    [ -d /run/openrc ] || problem "OpenRC is installed but not running, and k3s would use it. Uninstall it."
+  else
+    [ -d /run/systemd/system ] || problem "Neither systemd nor OpenRC is running, and k3s needs one."
+  fi
   case $(uname -m) in
     x86_64 | aarch64 | arm64 | armv[78]*) ;;
     *) problem "k3s is not built for $(uname -m). Use amd64, arm64 or armv7." ;;
@@ -58,6 +73,7 @@ preflight() {
     problem "The kernel has no WireGuard. Install its extra modules, or set 'reach: private' if all nodes share a network."
   check_disk
   check_clock
+  check_firewall
   if ! has ip; then
     problem "The ip command is missing. Install iproute2."
   elif [ -z "$(ip route show default; ip -6 route show default)" ]; then

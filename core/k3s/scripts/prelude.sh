@@ -17,20 +17,26 @@ result() {
   echo "k3span-result $1=$2"
 }
 
+# Runs the command line $1. Where sudo insists on a terminal, it gets one that no data goes through.
+elevate() {
+  if [ -z "$tty" ]; then eval "$1"; else SHELL=/bin/sh script -qec "$1 <&3 >&4 2>&5" /dev/null 3<&0 4>&1 5>&2 </dev/null >/dev/null; fi
+}
+
 if [ "$(id -u)" != 0 ]; then
-  # shellcheck disable=SC2016
-  loader='input=$(cat); eval "$input"'
-  input="SSH_CONNECTION='${SSH_CONNECTION-}';$input"
-  has sudo || fail "sudo is not installed. Install it, or log in as root."
-  if reason=$(sudo -kn sh -c : 2>&1); then
-    printf '%s\n' "$input" | sudo -n sh -c "$loader" k3span "$1"
+  loader="/bin/sh -c 'input=\$(/bin/cat); eval \"\$input\"' k3span $1"
+  input="PATH=\$PATH:/bin:/usr/bin SSH_CONNECTION='${SSH_CONNECTION-}';$input"
+  tty='' sudo='sudo -kn'
+  has sudo || { has doas && sudo='doas -n'; } || fail "sudo is not installed. Install it, or log in as root."
+  case $($sudo /bin/sh -c : 2>&1) in *'have a tty'*) ! has script || tty=yes ;; esac
+  if reason=$(elevate "$sudo /bin/sh -c :" 2>&1); then
+    printf '%s\n' "$input" | elevate "$sudo $loader"
     exit
   fi
   [ -n "$sudo_password" ] || fail "$reason. Set ssh.sudoPassword, or allow sudo without one."
   # Tried alone first, or sudo would take the input's lines for further guesses.
-  printf '%s\n' "$sudo_password" | sudo -kS sh -c : 2>/dev/null ||
+  printf '%s\n' "$sudo_password" | elevate 'sudo -kS /bin/sh -c :' 2>/dev/null ||
     fail "sudo refused. Check ssh.sudoPassword, and that $(id -un) may use sudo."
-  printf '%s\n' "$sudo_password" "$input" | sudo -kSp '' sh -c "$loader" k3span "$1"
+  printf '%s\n' "$sudo_password" "$input" | elevate "sudo -kSp '' $loader"
   exit
 fi
 

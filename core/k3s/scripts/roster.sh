@@ -134,7 +134,7 @@ LINE
     if [ "$(date +%s)" -ge $deadline ]; then
       node=${waiting# }
       # shellcheck disable=SC2086
-      fail "not Ready after ${ready_limit}s. See 'journalctl -u k3s -u k3s-agent' on the host, or raise timeouts.ready:
+      fail "not Ready after ${ready_limit}s. See 'k3span logs ${node%% *}', or raise timeouts.ready:
 $(kube get node $waiting -o 'custom-columns=:metadata.name,:status.conditions[?(@.type=="Ready")].message' --no-headers 2>&1)"
     fi
     sleep 1

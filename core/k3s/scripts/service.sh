@@ -4,12 +4,39 @@
 # Data: service, role, version, config, registries, environment, fingerprint, era, data_dir,
 #   kubeconfig, server_url, server_wait, secrets, token_sum, node_password, time_limit.
 . ./prelude.sh
+. ./init.sh
 . ./quorum.sh
 
 file=/etc/rancher/k3s/config.yaml
 
+if [ -x /sbin/openrc-run ]; then
+  log_file=/var/log/$service.log
+  reset_service() { touch "$log_file" && since=$(wc -c <"$log_file"); }
+  new_log() { tail -c "+$((since + 1))" "$log_file"; }
+  restarts() { cat "/run/openrc/options/$service/start_count" 2>/dev/null || echo 0; }
+  # The init script runs its env file as shell, so a wrapper reads the user's text, at every respawn.
+  # shellcheck disable=SC2016
+  write_hook() {
+    printf 'while read -r line; do export "$line"; done <%s\n[ ! -e %s ] && exec "$@"\n' "$@" | put "$notes/run"
+    hook="command_args=\"$notes/run \$command \$command_args\" command=/bin/sh"
+    grep -qsxF "$hook" "/etc/rancher/k3s/$service.env" || echo "$hook" >>"/etc/rancher/k3s/$service.env"
+  }
+else
+  reset_service() {
+    systemctl daemon-reload
+    systemctl reset-failed "$service" 2>/dev/null || :
+    since=$(date +%s.%6N)
+  }
+  new_log() { journalctl -qu "$service" -o cat --since "@$since"; }
+  restarts() { systemctl show -p NRestarts --value "$service"; }
+  write_hook() {
+    printf '[Service]\nEnvironmentFile=%s\nExecStartPre=/usr/bin/test ! -e %s\n' "$@" |
+      put "/etc/systemd/system/$service.service.d/k3span.conf" 644
+  }
+fi
+
 journal() {
-  journalctl -qu "$service" -o cat --since "@$since" | SECRETS=$secrets awk '
+  new_log | SECRETS=$secrets awk '
     BEGIN { count = split(ENVIRON["SECRETS"], secret, "\n") }
     {
       for (i = 1; i <= count; i++) {
@@ -22,6 +49,8 @@ journal() {
 }
 
 await_server() {
+  # A login's own proxy would not reach it.
+  unset https_proxy HTTPS_PROXY all_proxy ALL_PROXY
   deadline=$(($(date +%s) + server_wait))
   until (curl -fks -m5 "$server_url/ping" || wget -qO- --no-check-certificate -T5 -t1 "$server_url/ping") >/dev/null 2>&1; do
     [ "$(date +%s)" -lt $deadline ] ||
@@ -31,7 +60,7 @@ await_server() {
 }
 
 is_up() {
-  systemctl -q is-active "$service" || return
+  is_active || return
   # The next server may only join once this one votes.
   [ ! -d "$data_dir/server/db/etcd" ] || [ "$(k3s kubectl --kubeconfig "$kubeconfig" --request-timeout 5s get node "$node" \
     -o 'jsonpath={.status.conditions[?(@.type=="EtcdIsVoter")].status}' 2>/dev/null)" = True ]
@@ -44,7 +73,7 @@ verdict() {
     echo "the token was refused. Use the cluster's own token"
   elif echo "$log" | grep -Eq 'Node password rejected|duplicate node name'; then
     echo "the cluster has another node of this name. Delete that Node, or use another name"
-  elif [ "$(systemctl show -p NRestarts --value "$service")" -ge 3 ]; then
+  elif [ "$(restarts)" -ge 3 ]; then
     echo "it keeps exiting. Correct the node's k3s config"
   elif [ "$(date +%s)" -ge $deadline ]; then
     echo "it was not up after ${time_limit}s. Check the network between the nodes, or raise timeouts.start"
@@ -52,10 +81,9 @@ verdict() {
 }
 
 restart() {
-  systemctl stop "$service"
-  systemctl reset-failed "$service" 2>/dev/null || :
-  since=$(date +%s.%6N)
-  systemctl start --no-block "$service"
+  svc stop
+  reset_service
+  svc start || fail "k3s's service would not start. Start $service on the host to see why."
 }
 
 give_up() {
@@ -70,7 +98,8 @@ give_up() {
     set -- "$1. Its previous config is back"
   elif [ "$role" = worker ] && [ ! -f "$notes/era" ]; then
     # A server stays up, since etcd may already count on its vote.
-    systemctl -q disable --now "$service"
+    svc disable
+    svc stop
   fi
   fail "k3s did not start: $1. The end of its journal:
 $last_lines"
@@ -95,19 +124,17 @@ write_files() {
   [ -s /etc/rancher/node/password ] || echo "$node_password" | put /etc/rancher/node/password
   # A server that etcd has dropped would rejoin if it restarted before it is uninstalled.
   ln -sfn "$data_dir" "$notes/data"
-  printf '[Service]\nEnvironmentFile=%s\nExecStartPre=/usr/bin/test ! -e %s\n' "$notes/environment" "$notes/data/server/db/etcd/tombstone" |
-    put "/etc/systemd/system/$service.service.d/k3span.conf" 644
+  write_hook "$notes/environment" "$notes/data/server/db/etcd/tombstone"
 }
 
 start() {
-  [ "$role" = worker ] || ! systemctl -q is-active "$service" || keep_quorum
+  [ "$role" = worker ] || ! is_active || keep_quorum
   # A node that has joined knows all servers, and needs no particular one.
   [ -z "$server_url" ] || [ -f "$notes/era" ] || await_server
   write_files
   rm -f "$notes/fingerprint"
   echo "$version" >"$notes/version"
-  systemctl -q enable "$service"
-  systemctl daemon-reload
+  svc enable
   restart
   deadline=$(($(date +%s) + time_limit))
   until is_up; do
@@ -123,7 +150,7 @@ start() {
 [ -z "$token_sum" ] || ! grep -qs "^$token_sum" "$notes/retired-tokens" ||
   fail "a rotation of the token is unfinished. Run 'k3span rotate-token' again."
 
-if [ "$(cat "$notes/fingerprint" 2>/dev/null)" = "$fingerprint" ] && systemctl -q is-active "$service"; then write_files; else start; fi
+if [ "$(cat "$notes/fingerprint" 2>/dev/null)" = "$fingerprint" ] && is_active; then write_files; else start; fi
 
 # What a later start that fails goes back to.
 cp $file "$notes/config.yaml"

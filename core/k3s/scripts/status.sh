@@ -2,6 +2,7 @@
 # look: reports on the node's k3s and, from a server, on the cluster. It changes nothing.
 # Data: foreign, for a server that k3span did not build; owner, service, config, data_dir, kubeconfig.
 . ./prelude.sh
+. ./init.sh
 
 kube() {
   k3s kubectl --kubeconfig "$kubeconfig" --request-timeout 10s "$@" 2>/dev/null
@@ -16,7 +17,7 @@ if [ "$foreign" = true ]; then
   exit
 fi
 [ "$(cat "$notes/owner" 2>/dev/null)" = "$owner" ] && has k3s || exit 0
-result service "$(systemctl is-active "$service")"
+result service "$(svc state)"
 result version "$(k3s --version | awk 'NR == 1 { print $3 }')"
 printf %s "$config" | cmp -s - /etc/rancher/k3s/config.yaml || result edited true
 result certificates "$(find "$data_dir/agent" "$data_dir/server/tls" "$data_dir/server/tls/etcd" \
