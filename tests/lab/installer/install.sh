@@ -1,5 +1,5 @@
 #!/bin/sh
-# Stands in for the script at get.k3s.io: the same variables, files and messages, for systemd hosts.
+# Stands in for the script at get.k3s.io: the same variables, files and messages.
 set -euf
 
 info() {
@@ -29,9 +29,10 @@ single_quoted() {
 }
 
 check_host() {
-  [ ! -x /sbin/openrc-run ] || fail "The lab's installer does not implement OpenRC"
   [ -z "${INSTALL_K3S_COMMIT:-}${INSTALL_K3S_PR:-}" ] || fail 'The lab has no development builds'
-  has systemctl || fail 'Can not find systemd or openrc to use as a process supervisor for k3s'
+  init=systemd
+  [ ! -x /sbin/openrc-run ] || init=openrc
+  [ "$init" = openrc ] || has systemctl || fail 'Can not find systemd or openrc to use as a process supervisor for k3s'
 }
 
 default_role() {
@@ -62,11 +63,17 @@ choose_names() {
   fi
   unit_dir=${INSTALL_K3S_SYSTEMD_DIR:-/etc/systemd/system}
   unit=$unit_dir/$service.service
+  env_file=$unit.env
+  if [ "$init" = openrc ]; then
+    as_root mkdir -p /etc/rancher/k3s
+    unit=/etc/init.d/$service
+    env_file=/etc/rancher/k3s/$service.env
+  fi
 }
 
 # The service restarts only when this changes. config.yaml is not part of it.
 fingerprint() {
-  as_root sha256sum "$bin_dir/k3s" "$unit" "$unit.env" 2>&1 || true
+  as_root sha256sum "$bin_dir/k3s" "$unit" "$env_file" 2>&1 || true
 }
 
 digest() {
@@ -160,8 +167,11 @@ write_script() {
 #!/bin/sh
 [ "$(id -u)" -eq 0 ] || exec sudo --preserve-env=K3S_DATA_DIR "$0" "$@"
 data_dir=${K3S_DATA_DIR:-/var/lib/rancher/k3s}
+# The lab's own routes and mounts need Debian's tools, also where BusyBox's come first.
+PATH=/usr/sbin:/usr/bin:$PATH
 HEADER
     echo "service=$service bin_dir=$(single_quoted "$bin_dir") unit_dir=$(single_quoted "$unit_dir")"
+    echo "unit=$(single_quoted "$unit") env_file=$(single_quoted "$env_file")"
     echo 'set -x'
     cat
   } | write_as_root "$1"
@@ -173,6 +183,9 @@ write_killall() {
   write_script "$bin_dir/k3s-killall.sh" <<'SCRIPT'
 for unit in /etc/systemd/system/k3s*.service; do
   [ ! -s "$unit" ] || systemctl stop "${unit##*/}"
+done
+for script in /etc/init.d/k3s*; do
+  [ ! -x "$script" ] || "$script" stop
 done
 
 with_descendants() {
@@ -204,12 +217,15 @@ write_uninstall() {
   info "Creating uninstall script $bin_dir/$service-uninstall.sh"
   write_script "$bin_dir/$service-uninstall.sh" <<'SCRIPT'
 "$bin_dir/k3s-killall.sh"
-systemctl disable "$service"
-systemctl reset-failed "$service"
-systemctl daemon-reload
-rm -f "$unit_dir/$service.service" "$unit_dir/$service.service.env" "$bin_dir/$service-uninstall.sh"
+if command -v systemctl; then
+  systemctl disable "$service"
+  systemctl reset-failed "$service"
+  systemctl daemon-reload
+fi
+if command -v rc-update; then rc-update delete "$service" default; fi
+rm -f "$unit" "$env_file" "$bin_dir/$service-uninstall.sh"
 
-for other in "$unit_dir"/k3s*.service; do
+for other in "$unit_dir"/k3s*.service /etc/init.d/k3s*; do
   [ -e "$other" ] || continue
   echo 'Additional k3s services installed, skipping uninstall of k3s'
   exit 0
@@ -225,16 +241,49 @@ SCRIPT
 }
 
 write_environment() {
-  info "env: Creating environment file $unit.env"
-  as_root install -m 600 /dev/null "$unit.env"
+  info "env: Creating environment file $env_file"
+  as_root install -m 600 /dev/null "$env_file"
   export -p | sed 's/^export //' |
-    grep -E '^(K3S_|CONTAINERD_|(HTTPS?|NO)_PROXY=|(https?|no)_proxy=)' | write_as_root "$unit.env"
+    grep -E '^(K3S_|CONTAINERD_|(HTTPS?|NO)_PROXY=|(https?|no)_proxy=)' | write_as_root "$env_file"
+}
+
+write_service() {
+  info "$init: Creating service file $unit"
+  words=
+  for word; do words="$words $(single_quoted "$word")"; done
+  if [ "$init" = openrc ]; then write_init_script; else write_unit; fi
+}
+
+write_init_script() {
+  log=/var/log/$service.log
+  write_as_root "$unit" <<SCRIPT
+#!/sbin/openrc-run
+supervisor=supervise-daemon
+respawn_delay=5
+respawn_max=0
+name=$service
+pidfile=/var/run/$service.pid
+output_log=$log
+error_log=$log
+command="$bin_dir/k3s"
+command_args="$role$words >>$log 2>&1"
+
+depend() {
+  after network-online
+  want cgroups
+}
+
+set -a
+for file in /etc/environment $env_file; do
+  [ ! -f "\$file" ] || . "\$file"
+done
+set +a
+SCRIPT
+  as_root chmod 755 "$unit"
+  echo "$log { missingok notifempty copytruncate }" | tr ' ' '\n' | write_as_root "/etc/logrotate.d/$service"
 }
 
 write_unit() {
-  info "systemd: Creating service file $unit"
-  words=
-  for word; do words="$words $(single_quoted "$word")"; done
   write_as_root "$unit" <<UNIT
 [Unit]
 Description=Lightweight Kubernetes
@@ -245,7 +294,7 @@ After=network-online.target
 Type=${INSTALL_K3S_TYPE:-notify}
 EnvironmentFile=-/etc/default/%N
 EnvironmentFile=-/etc/sysconfig/%N
-EnvironmentFile=-$unit.env
+EnvironmentFile=-$env_file
 ExecStart=$bin_dir/k3s $role$words
 KillMode=process
 Delegate=yes
@@ -261,17 +310,22 @@ UNIT
 
 start_service() {
   [ "${INSTALL_K3S_SKIP_ENABLE:-}" != true ] || return 0
-  info "systemd: Enabling $service unit"
-  as_root systemctl enable "$unit" >/dev/null
-  as_root systemctl daemon-reload
+  if [ "$init" = openrc ]; then
+    info "openrc: Enabling $service service for default runlevel"
+    as_root rc-update add "$service" default >/dev/null
+  else
+    info "systemd: Enabling $service unit"
+    as_root systemctl enable "$unit" >/dev/null
+    as_root systemctl daemon-reload
+  fi
 
   [ "${INSTALL_K3S_SKIP_START:-}" != true ] || return 0
   if [ "$(fingerprint)" = "$before" ] && [ "${INSTALL_K3S_FORCE_RESTART:-}" != true ]; then
     info 'No change detected so skipping service start'
     return
   fi
-  info "systemd: Starting $service"
-  as_root systemctl restart "$service"
+  info "$init: Starting $service"
+  if [ "$init" = openrc ]; then as_root "$unit" restart; else as_root systemctl restart "$service"; fi
 }
 
 main() {
@@ -293,7 +347,7 @@ main() {
   as_root systemctl disable "$service" >/dev/null 2>&1 || true
   as_root rm -f "/etc/systemd/system/$service.service" "/etc/systemd/system/$service.service.env"
   write_environment
-  write_unit "$@"
+  write_service "$@"
   start_service
 }
 

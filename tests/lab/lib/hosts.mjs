@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { chmod, mkdir, rm, writeFile } from "node:fs/promises";
+import { readFileSync, readlinkSync } from "node:fs";
+import { chmod, mkdir, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { inGroup, killGroup, memberGroup, processesIn, unlessGone } from "./cgroups.mjs";
 import { LAB_USER, source } from "./layout.mjs";
@@ -18,6 +18,7 @@ export async function createHost(layout, tools, host) {
     await mkdir(join(dir, folder), { recursive: true });
     await chmod(join(dir, folder), 0o755);
   }
+  await symlink(tools.root, join(dir, "base"));
   // containerd cannot put its overlays on another overlay, so /var/lib is a plain folder.
   await run(["cp", "-a", join(tools.root, "var/lib"), join(dir, "var-lib")]);
 
@@ -54,11 +55,18 @@ export async function startContainer(layout, tools, host) {
     [
       ...inGroup(memberGroup(layout, host.name)),
       ...["unshare", "--mount", "--propagation", "private", "sh", source("host/boot.sh")],
-      ...[host.name, dir, tools.root, tools.kubernetes, namespacePath(layout, host.name)],
+      ...[
+        host.name,
+        dir,
+        readlinkSync(join(dir, "base")),
+        tools.kubernetes,
+        namespacePath(layout, host.name),
+      ],
     ],
     consoleLog,
   );
-  const probe = "systemctl is-system-running --wait; systemctl is-active --quiet ssh";
+  const probe = `if [ -x /sbin/openrc-run ]; then grep -qs default /run/openrc/softlevel && rc-service -q lab-host status
+    else systemctl is-system-running --wait; systemctl is-active --quiet ssh; fi`;
   try {
     await waitUntil("sshd", 120, async () => {
       if (hasExited(container)) throw new Error("Its container stopped.");
@@ -95,6 +103,6 @@ export async function runOnHostOrThrow(layout, host, script) {
 function initOf(layout, host) {
   return processesIn(memberGroup(layout, host.name)).find((pid) => {
     const status = String(unlessGone(() => readFileSync(`/proc/${pid}/status`)));
-    return status.startsWith("Name:\tsystemd\n") && /^NSpid:\t\d+\t1$/m.test(status);
+    return /^Name:\t(systemd|init)\n/.test(status) && /^NSpid:\t\d+\t1$/m.test(status);
   });
 }

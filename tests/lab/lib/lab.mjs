@@ -13,6 +13,7 @@ import { createHub, MAX_HOSTS, planHost, removeNamespaces } from "./network.mjs"
 import { isolate, putBehindNat, readdress, setDownloads } from "./obstacles.mjs";
 import { prepare } from "./prepare.mjs";
 import { allFinished } from "./process.mjs";
+import { ensureOpenRcRoot } from "./root.mjs";
 import { startServices } from "./services.mjs";
 import {
   MIRROR_PORT,
@@ -78,9 +79,10 @@ export async function attachLab({ name } = {}) {
     stopHost: async (hostName) => powerOffHost(layout, host(hostName)),
     startHost: async (hostName) => bootHost(layout, tools, host(hostName)),
     /** Puts a fresh host, with new host keys, at the same address. */
-    async resetHost(hostName) {
+    async resetHost(hostName, { openRc = false } = {}) {
+      const root = openRc ? await ensureOpenRcRoot(tools.root) : tools.root;
       await powerOffHost(layout, host(hostName));
-      await createHost(layout, tools, host(hostName));
+      await createHost(layout, { ...tools, root }, host(hostName));
       await bootHost(layout, tools, host(hostName));
     },
 

@@ -29,6 +29,8 @@ pretend_sysctl kernel/panic_on_oops 1
 pretend_sysctl kernel/keys/root_maxkeys 1000000
 pretend_sysctl kernel/keys/root_maxbytes 25000000
 
+# Under OpenRC a second sysfs hides the control groups.
+[ ! -x /sbin/openrc-run ] || umount /sys
 for hierarchy in $(findmnt --raw --noheadings --types cgroup --output TARGET); do
   mount -o remount,bind,rw "$hierarchy"
 done

@@ -1,0 +1,60 @@
+// Runs the real host scripts over real SSH, without Pulumi.
+import { nodeConfig } from "../../../dist/core/k3s/config.js";
+import { scriptCommand, scriptInput } from "../../../dist/core/k3s/host-script.js";
+import { hostData, serviceData } from "../../../dist/core/k3s/node-data.js";
+import { defaults } from "../../../dist/core/spec/plan.js";
+
+export class ScriptedNode {
+  /** `settings` are over those of a master in a private network. */
+  constructor(lab, host, settings = {}) {
+    this.lab = lab;
+    this.host = host;
+    this.settings = {
+      name: "odd",
+      role: "master",
+      clusterId: "cluster",
+      release: lab.versions.at(-1),
+      timeouts: { ...defaults.timeouts, start: 120 },
+      token: "the-token-of-this-cluster",
+      secret: "secret",
+      userConfig: {},
+      serverConfig: {},
+      wireguard: false,
+      onCloud: false,
+      offline: false,
+      ...settings,
+    };
+  }
+
+  /** Resolves to `{ code, stdout, stderr }`. `data` is over the node's own. */
+  run(script, action, { user = this.lab.user, address = this.host.address, ...data } = {}) {
+    const options = [
+      "StrictHostKeyChecking=no",
+      "UserKnownHostsFile=/dev/null",
+      "LogLevel=ERROR",
+      "ConnectTimeout=20",
+    ];
+    const ssh = ["ssh", "-F", "none", "-i", this.lab.keyPath, ...options.map((it) => `-o${it}`)];
+    const own = script === "host" ? {} : serviceData({ ...this.settings, config: this.config() });
+    const all = { node: this.settings.name, sudo_password: "", ...hostData(this.settings), ...own };
+    return this.lab.exec([...ssh, `${user}@${address}`, scriptCommand(action)], {
+      input: scriptInput(script, { ...all, ...data }),
+      timeoutMs: 300_000,
+    });
+  }
+
+  config() {
+    const { token, server, userConfig } = this.settings;
+    return nodeConfig({
+      ...this.settings,
+      reach: "private",
+      host: this.host.address,
+      privateAddresses: [this.host.address],
+      publicAddresses: [this.host.address],
+      membership: { token, server: server ?? null },
+      taints: [],
+      clusterConfig: {},
+      nodeConfig: userConfig,
+    });
+  }
+}
