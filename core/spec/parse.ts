@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { type Problem, problemsError } from "../errors";
+import { checkSize } from "./limits";
 
 /** The known word that `word` is most likely a slip of, as a sentence; or nothing. */
 export function suggestion(word: string, known: readonly string[]): string {
@@ -17,6 +18,7 @@ export type Checked<T> =
   | { readonly value?: undefined; readonly problems: Problem[] };
 
 export function check<T>(schema: z.ZodType<T>, input: unknown): Checked<T> {
+  checkSize(input);
   const result = schema.safeParse(input, {
     error: (issue) => {
       if (issue.code === "unrecognized_keys" && issue.inst instanceof z.ZodObject) {
