@@ -2,13 +2,14 @@ import { readFileSync } from "node:fs";
 import { messageOf, type Problem } from "../errors";
 import { resolveUserPath } from "../paths";
 import { mapValues, withoutUndefined } from "../records";
+import { usableKey } from "../ssh/key-text";
 import type { Spec, SshSpec } from "./schema";
 
 /** Replaces each `keyPath` and `keyEnv` by the key itself, so that the spec needs no local file from here on. */
 export function inlineKeys(spec: Spec, baseDir: string): { spec: Spec; problems: Problem[] } {
   const problems: Problem[] = [];
 
-  function inlineKey<T extends Pick<SshSpec, "key" | "keyPath" | "keyEnv">>(
+  function inlineKey<T extends Pick<SshSpec, "key" | "keyPath" | "keyEnv" | "passphrase">>(
     given: T,
     path: string,
   ): T {
@@ -22,7 +23,7 @@ export function inlineKeys(spec: Spec, baseDir: string): { spec: Spec; problems:
         ...given,
         keyPath: undefined,
         keyEnv: undefined,
-        key: text && cleanKey(text),
+        ...(text ? usableKey(text, given.passphrase) : {}),
       });
     } catch (error) {
       const field = keyPath ? "keyPath" : keyEnv ? "keyEnv" : "key";
@@ -55,13 +56,4 @@ function readKeyVariable(name: string): string {
   const key = process.env[name];
   if (!key) throw new Error(`the environment variable ${name} is not set`);
   return key;
-}
-
-function cleanKey(text: string): string {
-  if (!/-----BEGIN [A-Z ]*PRIVATE KEY-----/.test(text)) {
-    throw new Error(
-      "is not a private key in OpenSSH or PEM format (a .pub file is the public half)",
-    );
-  }
-  return `${text.trim().replaceAll("\r\n", "\n")}\n`;
 }

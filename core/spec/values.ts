@@ -1,6 +1,7 @@
 // The spec's scalar types. Each accepts what people type, and gives one spelling of it.
 import { isIP } from "node:net";
 import { z } from "zod";
+import { bestHostKey } from "../ssh/known-hosts";
 
 const lowerCase = z.string().trim().toLowerCase();
 
@@ -102,5 +103,5 @@ export const token = z
 /** Takes a key as a .pub file, known_hosts or ssh-keyscan has it, and keeps `type base64`. */
 export const hostKey = z
   .string()
-  .overwrite((line) => /(?:ssh|ecdsa)-[\w-]+ AAAA[\w+/=]+/.exec(line)?.[0] ?? "")
+  .overwrite((line) => bestHostKey(line.match(/(?:ssh|ecdsa)-[\w-]+ AAAA[\w+/=]+/g) ?? []) ?? "")
   .min(1, 'expected a public key such as "ssh-ed25519 AAAA…", not a fingerprint');

@@ -3,6 +3,10 @@
 /** Each pattern has the command provider's words first, then those of k3span's own SSH client. */
 const sshAdvice: readonly (readonly [RegExp, string])[] = [
   [
+    /no common algorithm for host key; \w+ offered: \["?ssh-rsa/,
+    "Pulumi cannot verify this host's RSA key. Give its /etc/ssh/ssh_host_ed25519_key.pub as ssh.hostKey",
+  ],
+  [
     /host key mismatch|no common algorithm for host key|Host denied|no matching host key/,
     "the host's SSH key is not the pinned one. If you know why it changed, give the new one as ssh.hostKey; a new node takes its key from known_hosts, so correct that",
   ],
@@ -13,6 +17,14 @@ const sshAdvice: readonly (readonly [RegExp, string])[] = [
   [
     /passphrase protected|decryption password incorrect|passphrase\??( given)?$/,
     "its SSH key is encrypted. Set the right ssh.passphrase",
+  ],
+  [
+    /unhandled key type|Unsupported OpenSSH private key type/,
+    "a key on a hardware token works only through the SSH agent. Add it there, and leave out ssh.keyPath",
+  ],
+  [
+    /input: parameter (null or )?not set/,
+    "a start-up file of the login's shell reads its input. Make it do so only on a terminal",
   ],
   [/dial unix/, "the SSH agent does not answer. Start it, or unset SSH_AUTH_SOCK"],
   [

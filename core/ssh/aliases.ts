@@ -1,12 +1,14 @@
 // Host aliases of ~/.ssh/config, as OpenSSH itself resolves them.
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { homedir } from "node:os";
 import path from "node:path";
 import { messageOf, type Problem } from "../errors";
+import { resolveUserPath } from "../paths";
 import { mapValues, withoutUndefined } from "../records";
 import type { NodeSpec, Spec, SshSpec } from "../spec/schema";
+import { isOpenKey } from "./key-text";
 
 type Settings = Readonly<Record<string, string | undefined>>;
 
@@ -19,11 +21,13 @@ export function resolveAliases(spec: Spec): { spec: Spec; problems: Problem[] } 
   const nodes = mapValues(spec.nodes, (node, name): NodeSpec => {
     if (node.host === undefined || isIP(node.host)) return node;
     try {
-      const found = lookUp(file, node.host);
+      const found = lookUp(file, spellingIn(file, node.host));
       // Only a name with a HostName is an alias. `Host *` must not change what a stored spec means.
       if (found.hostname === undefined) return node;
       const { host, ...login } = loginFrom(found, node.host);
-      const own = node.ssh?.key ? { keyPath: undefined } : {};
+      const { key, keyEnv, passphrase } = node.ssh ?? {};
+      const own =
+        key || keyEnv ? { keyPath: undefined } : passphrase ? { keyPath: found.identityfile } : {};
       const ssh = withoutUndefined({
         ...login,
         ...own,
@@ -37,6 +41,18 @@ export function resolveAliases(spec: Spec): { spec: Spec; problems: Problem[] } 
     }
   });
   return { spec: { ...spec, nodes }, problems };
+}
+
+/** The spec has hosts in lower case, while OpenSSH matches an alias only as it is written. */
+function spellingIn(file: string, host: string): string {
+  const lines = readFileSync(file, "utf8").match(/^[ \t]*host[\s=].*/gim) ?? [];
+  const names = lines.flatMap((line) =>
+    line
+      .trim()
+      .split(/[\s="]+/)
+      .slice(1),
+  );
+  return names.find((name) => name.toLowerCase() === host) ?? host;
 }
 
 /** The settings that the file gives a host, without OpenSSH's defaults. */
@@ -67,8 +83,14 @@ function loginFrom(
     host: hostname ?? name,
     user,
     port: port ? Number(port) : undefined,
-    keyPath: identityfile,
+    keyPath: identityfile && opensAlone(identityfile) ? identityfile : undefined,
   });
+}
+
+/** An IdentityFile that is encrypted, public or missing stands for a key of the agent's. */
+function opensAlone(typed: string): boolean {
+  const file = resolveUserPath(homedir(), typed);
+  return existsSync(file) && isOpenKey(readFileSync(file, "utf8"));
 }
 
 function jumpFrom(file: string, { proxyjump, proxycommand }: Settings): SshSpec["jump"] {

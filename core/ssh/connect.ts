@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import type { Duplex } from "node:stream";
 import { promisify } from "node:util";
-import type { Client, ConnectConfig, ServerHostKeyAlgorithm } from "ssh2";
+import type { Client, ConnectConfig, ParsedKey, ServerHostKeyAlgorithm } from "ssh2";
 import { messageOf } from "../errors";
 import { readableKey } from "./keys";
 
@@ -39,6 +39,8 @@ export function withLogin<T>(
   const config: ConnectConfig = {
     username: user,
     password,
+    // PAM often takes a password only this way.
+    tryKeyboard: password !== undefined,
     privateKey: privateKey && readableKey(privateKey),
     passphrase: privateKeyPassword,
     agent: privateKey || password ? undefined : { ...process.env, ...options.env }.SSH_AUTH_SOCK,
@@ -46,6 +48,9 @@ export function withLogin<T>(
     hostVerifier: (presented: Buffer) => keyLine(presented) === hostKey,
   };
   return withClient(login, config, options, async (client) => {
+    client.on("keyboard-interactive", (_name, _text, _language, prompts, answer) =>
+      answer(prompts.map(() => password ?? "")),
+    );
     await once(client, "ready");
     return use(client);
   });
@@ -56,10 +61,33 @@ export function withLogin<T>(
  * @param like a key whose type to ask for
  */
 export function presentedKey(endpoint: Endpoint, like?: string): Promise<string> {
+  return exchangeKeys(endpoint, like ? algorithmsFor(like) : undefined);
+}
+
+/** Whether a host still signs with RSA and SHA-1, as OpenSSH did before 8.8. */
+export function signsWithSha1(endpoint: Endpoint): Promise<boolean> {
+  return exchangeKeys(endpoint, ["ssh-rsa"]).then(
+    () => true,
+    (error: unknown) => !messageOf(error).includes("no matching host key"),
+  );
+}
+
+/** The keys that OpenSSH announces after a login, and proves that it holds. */
+export function announcedKeys(login: Login): Promise<string[]> {
+  return withLogin(login, { signal: AbortSignal.timeout(20_000) }, async (client) => {
+    const [keys] = (await once(client, "hostkeys")) as [ParsedKey[]];
+    return keys.map((key) => keyLine(key.getPublicSSH()));
+  });
+}
+
+function exchangeKeys(
+  endpoint: Endpoint,
+  serverHostKey?: ServerHostKeyAlgorithm[],
+): Promise<string> {
   return new Promise((resolve, reject) => {
     const config: ConnectConfig = {
       username: "none",
-      algorithms: like ? { serverHostKey: algorithmsFor(like) } : {},
+      algorithms: serverHostKey ? { serverHostKey } : {},
       hostVerifier: (presented: Buffer) => {
         resolve(keyLine(presented));
         return false;

@@ -4,8 +4,8 @@ import { homedir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError, messageOf } from "../errors";
-import { type Endpoint, presentedKey } from "./connect";
-import { knownHostKey } from "./known-hosts";
+import { announcedKeys, type Endpoint, type Login, presentedKey, signsWithSha1 } from "./connect";
+import { bestHostKey, knownHostKey } from "./known-hosts";
 
 export interface Contact extends Endpoint {
   readonly node: string;
@@ -14,17 +14,48 @@ export interface Contact extends Endpoint {
   readonly isNew: boolean;
   /** How long a new machine may take to answer, in seconds. @default 300 */
   readonly bootTimeout?: number | undefined;
+  /** Used only under an RSA key of known_hosts, to learn a better one. */
+  readonly credentials?: Omit<Login, keyof Endpoint | "hostKey"> | undefined;
 }
 
 /** The key that known_hosts has for the host, else the one that the host presents now. */
 export async function firstHostKey(contact: Contact): Promise<string> {
-  const { node, host, port, proxy, isNew, bootTimeout = 300 } = contact;
+  const { host, port, isNew } = contact;
   const knownHosts = [path.join(homedir(), ".ssh/known_hosts"), "/etc/ssh/ssh_known_hosts"]
     .filter((file) => existsSync(file))
     .map((file) => readFileSync(file, "utf8"));
-  const known = !isNew && knownHostKey(knownHosts.join("\n"), host, port);
-  if (known) return known;
+  const known = isNew ? undefined : knownHostKey(knownHosts.join("\n"), host, port);
+  const key = known ?? (await awaitKey(contact));
+  return isRsa(key) ? inPlaceOfRsa(contact, key) : key;
+}
 
+const isRsa = (key: string): boolean => key.startsWith("ssh-rsa ");
+
+/**
+ * The command provider verifies RSA only by SHA-1. To take whatever other key the host presents
+ * would throw away the trust in the known one, so the host is asked under that.
+ */
+async function inPlaceOfRsa(contact: Contact, hostKey: string): Promise<string> {
+  const { node, host, port, proxy, credentials } = contact;
+  if (await signsWithSha1({ host, port, proxy })) return hostKey;
+  let failure = "";
+  if (credentials) {
+    try {
+      const best = bestHostKey(await announcedKeys({ ...credentials, host, port, proxy, hostKey }));
+      if (best && !isRsa(best)) return best;
+    } catch (error) {
+      failure = ` (It could not be asked for another: ${messageOf(error)}.)`;
+    }
+  }
+  throw new K3spanError(
+    "unreachable",
+    `node ${node}: only an RSA key is known of ${host}, and Pulumi cannot verify that.${failure} ` +
+      "Give its /etc/ssh/ssh_host_ed25519_key.pub as ssh.hostKey; 'ssh-keygen -A' there makes one.",
+  );
+}
+
+async function awaitKey(contact: Contact): Promise<string> {
+  const { node, host, port, proxy, isNew, bootTimeout = 300 } = contact;
   const deadline = Date.now() + (isNew ? bootTimeout * 1000 : 5_000);
   for (;;) {
     try {

@@ -19,10 +19,12 @@ export function knownHostKey(knownHosts: string, host: string, port: number): st
   const entries = lines.filter(
     ([hosts = "", , key]) => !revoked.has(key) && namesHost(hosts, name),
   );
-  return keyTypes
-    .flatMap((type) => entries.filter((fields) => fields[1] === type))[0]
-    ?.slice(1, 3)
-    .join(" ");
+  return bestHostKey(entries.map((fields) => fields.slice(1, 3).join(" ")));
+}
+
+/** Of keys as `type base64`. */
+export function bestHostKey(keys: readonly string[]): string | undefined {
+  return keyTypes.flatMap((type) => keys.filter((key) => key.startsWith(`${type} `)))[0];
 }
 
 function namesHost(field: string, name: string): boolean {
