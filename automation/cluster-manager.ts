@@ -1,5 +1,6 @@
 import { K3spanError } from "../core/errors";
 import { withoutUndefined } from "../core/records";
+import { withoutDeadAgent } from "../core/ssh/agent";
 import { stackFileSchema } from "../core/stack/json-schema";
 import type { ClusterOutputs } from "../core/stack/outputs";
 import { addFlat, type AddFlatOptions, type AddFlatResult } from "./compat/add-flat";
@@ -217,9 +218,11 @@ export class ClusterManager {
     operation: (context: Context, options: Options) => Result | Promise<Result>,
     { lockTimeout, onProgress: report, signal, ...options }: Options & CallOptions,
   ): Promise<Result> {
+    const { env } = this.context;
     const context = {
       ...this.context,
       ...withoutUndefined({ lockTimeout, report, signal }),
+      env: { ...env, ...(await withoutDeadAgent({ ...process.env, ...env })) },
     } as Context;
     try {
       context.signal?.throwIfAborted();
