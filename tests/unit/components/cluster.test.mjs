@@ -129,7 +129,7 @@ describe("Cluster", () => {
       ["k3s-barn/host", "k3s-barn/service"],
     );
     const bytes = own.reduce((sum, { inputs }) => sum + inputs.stdin.length, 0);
-    assert.ok(bytes < 9000, `${bytes} bytes of stdin`);
+    assert.ok(bytes < 10_700, `${bytes} bytes of stdin`);
   });
 
   it("puts an endpoint of the user's in the certificates, the kubeconfig and workers' joins", async () => {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import ssh2 from "ssh2";
 import { checkSpec } from "../../../../dist/core/spec/check.js";
 import { configWarnings } from "../../../../dist/core/spec/config-rules.js";
 import { plannedNodes } from "../../../../dist/core/spec/plan.js";
@@ -139,7 +140,9 @@ describe("checkSpec", () => {
   });
 
   it("puts a node's SSH settings over the shared ones, but not a passphrase over its own key", () => {
-    const [shared, own] = ["a", "b"].map((seed) => keyPairFrom(seed).privateKey);
+    const locked = { passphrase: "p", cipher: "aes256-ctr", rounds: 1, bits: 256 };
+    const shared = ssh2.utils.generateKeyPairSync("ecdsa", locked).private;
+    const own = keyPairFrom("own").privateKey;
     const spec = checkSpec(
       { ssh: { user: "pi", key: shared, passphrase: "p" }, ...withNode({ ssh: { key: own } }) },
       ".",

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { resolveAliases } from "../../../../dist/core/ssh/aliases.js";
+import { keyPairFrom } from "../../../../dist/core/ssh/keys.js";
 import { folderWith } from "../../../support/files.mjs";
 
+const { privateKey, publicKey } = keyPairFrom("farm");
 const config = `Host barn
   HostName 10.0.0.4
   Port 2222
@@ -16,6 +18,9 @@ Host gate
 Host far
   HostName 10.0.0.5
   ProxyJump gate,barn
+Host Pi-One other
+  HostName 10.0.0.6
+  IdentityFile ~/.ssh/farm.pub
 Host *
   User pi
 `;
@@ -23,7 +28,14 @@ const reason = spawnSync("ssh", ["-V"]).error ? " (skipped: needs OpenSSH's ssh)
 
 (reason ? describe.skip : describe)(`resolveAliases${reason}`, () => {
   const home = process.env.HOME;
-  before(() => (process.env.HOME = folderWith({ ".ssh/config": config })));
+  before(
+    () =>
+      (process.env.HOME = folderWith({
+        ".ssh/config": config,
+        ".ssh/farm": privateKey,
+        ".ssh/farm.pub": publicKey,
+      })),
+  );
   after(() => (process.env.HOME = home));
   const resolve = (node) => resolveAliases({ nodes: { a: node } });
   const resolved = (node) => resolve(node).spec.nodes.a;
@@ -35,6 +47,14 @@ const reason = spawnSync("ssh", ["-V"]).error ? " (skipped: needs OpenSSH's ssh)
       ssh: { user: "pi", port: 22, keyPath: "~/.ssh/farm", jump },
     });
     assert.deepEqual(resolved({ host: "shed" }).ssh.jump, { host: "gate.example", user: "pi" });
+  });
+
+  it("finds an alias with capitals, and leaves a key that it cannot open to the agent", () => {
+    assert.deepEqual(resolved({ host: "pi-one" }), { host: "10.0.0.6", ssh: { user: "pi" } });
+  });
+
+  it("takes no key file beside the node's own key", () => {
+    assert.equal(resolved({ host: "barn", ssh: { keyEnv: "KEY" } }).ssh.keyPath, undefined);
   });
 
   it("leaves a plain name as it is, and refuses two jumps", () => {
