@@ -1,5 +1,5 @@
 import { quote } from "shlex";
-import { stringify } from "yaml";
+import { quotedYaml, withEscapes } from "../../core/quoted-text";
 import { mapValues } from "../../core/records";
 
 export type HostVariables = Readonly<Record<string, string | number>> & { ansible_host: string };
@@ -11,11 +11,20 @@ export interface Inventory {
   readonly groups: Record<string, string[]>;
 }
 
+/** Ansible takes any variable for a template. */
+function untemplated(variables: HostVariables): Record<string, string | number> {
+  return mapValues(variables, (value) =>
+    typeof value === "string" && /\{[{%#]/.test(value)
+      ? value.replace(/[{\r\n]/g, (mark) => `{{ "%c" % ${mark.charCodeAt(0)} }}`)
+      : value,
+  );
+}
+
 function ansibleTree({ hosts, groups }: Inventory): object {
   const children = mapValues(groups, (names) => ({
     hosts: Object.fromEntries(names.map((name) => [name, {}])),
   }));
-  return { all: { hosts, children } };
+  return { all: { hosts: mapValues(hosts, untemplated), children } };
 }
 
 function ini({ hosts, groups }: Inventory): string {
@@ -23,11 +32,12 @@ function ini({ hosts, groups }: Inventory): string {
   const literal = (value: string | number): string =>
     typeof value === "string" && /^([a-z/][\w/.-]*|(\d+\.){3}\d+)$/.test(value)
       ? value
-      : quote(JSON.stringify(value));
+      : quote(withEscapes(JSON.stringify(value)));
   const hostLines = Object.entries(hosts).map(([name, variables]) =>
-    [name, ...Object.entries(variables).map(([key, value]) => `${key}=${literal(value)}`)].join(
-      " ",
-    ),
+    [
+      name,
+      ...Object.entries(untemplated(variables)).map(([key, value]) => `${key}=${literal(value)}`),
+    ].join(" "),
   );
   const sections = Object.entries(groups).map(([group, names]) => [`[${group}]`, ...names]);
   return [hostLines, ...sections].map((lines) => `${lines.join("\n")}\n`).join("\n");
@@ -48,8 +58,9 @@ function shell({ hosts, groups }: Inventory): string {
 export const inventoryFormats = {
   ini,
   yaml: (inventory: Inventory): string =>
-    stringify(ansibleTree(inventory), { version: "1.1", lineWidth: 0 }),
-  json: (inventory: Inventory): string => `${JSON.stringify(ansibleTree(inventory), null, 2)}\n`,
+    quotedYaml(ansibleTree(inventory), { sortMapEntries: false }),
+  json: (inventory: Inventory): string =>
+    `${withEscapes(JSON.stringify(ansibleTree(inventory), null, 2))}\n`,
   shell,
 };
 

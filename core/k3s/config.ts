@@ -1,6 +1,6 @@
 // Makes a node's config.yaml.
 import { isIP } from "node:net";
-import { stringify } from "yaml";
+import { quotedYaml } from "../quoted-text";
 import { digest, filterEntries, sortedEntries } from "../records";
 import type { K3sConfig, Reach, Role } from "../spec/schema";
 import { agentKeys, baseKey, foundingDefaults, secretKeys } from "./keys";
@@ -69,18 +69,7 @@ export function layerConfigs(...layers: readonly K3sConfig[]): K3sConfig {
 }
 
 export function renderConfig(config: K3sConfig): string {
-  // Every string is quoted, since k3s's YAML reader would take `0644` or `no` for something else.
-  return stringify(config, {
-    defaultKeyType: "PLAIN",
-    defaultStringType: "QUOTE_DOUBLE",
-    doubleQuotedAsJSON: true,
-    lineWidth: 0,
-    sortMapEntries: true,
-  }).replace(
-    // JSON leaves these bare, and YAML 1.1 forbids them or reads them as line breaks.
-    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return quotedYaml(config);
 }
 
 /** Changes exactly when k3s must restart. It reads the keys left out only when it first joins. */

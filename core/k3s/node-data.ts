@@ -1,5 +1,5 @@
 // The data that a node's two scripts get.
-import { stringify } from "yaml";
+import { quotedYaml } from "../quoted-text";
 import { digest } from "../records";
 import type { Timeouts } from "../spec/plan";
 import type { K3sConfig, Proxy, Registries, Role } from "../spec/schema";
@@ -65,7 +65,7 @@ export function hostData(node: HostSettings): ScriptData {
 export function serviceData(node: ServiceSettings): ScriptData {
   const { config, role, release } = node;
   const registries = node.registries
-    ? stringify(node.registries, { version: "1.1", lineWidth: 0, sortMapEntries: true })
+    ? quotedYaml(node.registries, { defaultKeyType: "QUOTE_DOUBLE" })
     : "";
   // An ha server's `cluster-init` says nothing, as it has had etcd from its start.
   const effective = role === "ha" ? { ...config, "cluster-init": null } : config;
