@@ -5,7 +5,11 @@ import { bestHostKey } from "../ssh/known-hosts";
 
 const lowerCase = z.string().trim().toLowerCase();
 
-export const text = z.string().min(1, "must not be empty");
+export const text = z
+  .string()
+  .min(1, "must not be empty")
+  // A shell would drop it.
+  .refine((value) => !value.includes("\0"), "must not hold a NUL character");
 
 export const flag = z.union([z.boolean(), z.stringbool()], "expected true or false");
 
