@@ -1,0 +1,117 @@
+// Making, growing and checking clusters of light nodes.
+import assert from "node:assert/strict";
+import { readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { revealed } from "../../dist/automation/engine/state.js";
+import { succeeds } from "../e2e/support/cluster.mjs";
+import { checkout, folderWith } from "../support/files.mjs";
+import { plainSsh, seconds, secondsAndMemory } from "./measure.mjs";
+
+const PARALLEL = 32;
+
+export async function addNodeTo(stage, cluster) {
+  const [host] = await stage.take(1);
+  return seconds(() => cluster.addWorker(host));
+}
+
+const BARE_PROGRAM = `const { remote } = require("@pulumi/command");
+const { count, connection } = JSON.parse(process.env.BARE);
+for (let index = 0; index < count; index++)
+  new remote.Command("command-" + index, { connection, create: "true" });`;
+
+/** Gives a function that runs `pulumi up` with one more Command than the last time, from five. */
+async function bareProject(stage) {
+  const { ssh } = await stage.lightHosts();
+  const [host] = await stage.take(1);
+  const connection = { ...ssh, host, privateKey: readFileSync(ssh.keyPath, "utf8") };
+  // Laid out as k3span's own project is, so that Pulumi searches no more packages for plugins.
+  const cwd = folderWith({
+    "Pulumi.yaml": `{ name: bare, main: program/main.js, runtime: { name: nodejs, options: { typescript: false } } }`,
+    "package.json": "{}",
+    "program/main.js": BARE_PROGRAM,
+  });
+  symlinkSync(join(checkout, "node_modules"), join(cwd, "node_modules"));
+  let count = 4;
+  const pulumi = (...args) => {
+    const env = {
+      PULUMI_BACKEND_URL: `file://${cwd}`,
+      PULUMI_CONFIG_PASSPHRASE: "bench",
+      PULUMI_SKIP_UPDATE_CHECK: "true",
+      BARE: JSON.stringify({ count: count++, connection }),
+    };
+    return succeeds(stage.lab.exec(["pulumi", "--non-interactive", ...args], { cwd, env }));
+  };
+  const up = () => pulumi("up", "--yes", "--skip-preview");
+  await pulumi("stack", "init", "bare");
+  await up();
+  return up;
+}
+
+/** Sends fresh hosts the very command lines and input that made `cluster`, by plain ssh. */
+async function replay(stage, cluster, addresses) {
+  const resources = await cluster.resources();
+  const { hex: id } = resources.find(({ urn }) => urn.endsWith("::k3s-id")).outputs;
+  const files = { workers: "" };
+  for (const { urn, inputs } of resources.filter(({ type }) => type.startsWith("command:"))) {
+    const { connection, create, stdin } = revealed(inputs);
+    const address = addresses[cluster.addresses.indexOf(connection.host)];
+    const part = /\w+$/.exec(urn)[0];
+    // Under another id, so that the roster finds all its nodes new.
+    files[`${address}.${part}`] = stdin.replaceAll(id, `${id}0`);
+    files[part] = create;
+  }
+  const [master, ...workers] = addresses;
+  files.workers = workers.join("\n");
+  files.send = `set -e; host=$1; shift
+    for part; do ${plainSsh(cluster.ssh)} "$host" "$(cat "$part")" <"$host.$part" >/dev/null; done`;
+  const script = `sh send ${master} host service access &&
+    xargs -P${PARALLEL} -I{} sh send {} host service <workers && sh send ${master} roster`;
+  const cwd = folderWith(files);
+  return seconds(() => succeeds(stage.lab.exec(["sh", "-c", script], { cwd })));
+}
+
+async function create500(stage) {
+  const hosts = await stage.lightHosts();
+  const addresses = await stage.once("hosts to create on", () => stage.take(1000));
+  await hosts.wipe(addresses);
+  const cluster = await stage.lightCluster(addresses.slice(0, 500));
+  const made = await secondsAndMemory(stage.lab, () => cluster.apply("--parallel", `${PARALLEL}`));
+  stage.keep("cluster of 500", cluster);
+  const baseline = await replay(stage, cluster, addresses.slice(500));
+  return { ours: made.seconds, baseline, megabytes: made.megabytes };
+}
+
+async function idleUp(stage, size) {
+  const [cluster, hosts] = [await stage.running(size), await stage.lightHosts()];
+  let took;
+  const connections = await hosts.connectionsDuring(async () => {
+    took = await seconds(() => cluster.apply());
+  });
+  assert.deepEqual(connections, [], "An up with nothing to do made SSH connections.");
+  return took;
+}
+
+export const nodeRows = [
+  {
+    name: "add-node",
+    target: 1.5,
+    run: async (stage) => ({
+      ours: await addNodeTo(stage, await stage.running(5)),
+      baseline: await seconds(await stage.once("bare project", () => bareProject(stage))),
+    }),
+  },
+  { name: "create-500", target: 5, run: create500 },
+  {
+    name: "idle-up-500",
+    target: 6,
+    run: async (stage) => ({ ours: await idleUp(stage, 500), baseline: await idleUp(stage, 50) }),
+  },
+  {
+    name: "add-node-500",
+    target: 1.5,
+    run: async (stage) => ({
+      ours: await addNodeTo(stage, await stage.running(500)),
+      baseline: await addNodeTo(stage, await stage.running(5)),
+    }),
+  },
+];

@@ -1,0 +1,23 @@
+#!/bin/sh
+# A light host's k3s: its version, and the kubectl calls of the roster. A Node is a file of one line.
+set -eu
+if [ "$1" = --version ]; then
+  read -r version <"$LIGHT_DISK/version"
+  echo "k3s version $version (light)"
+  exit
+fi
+
+read -r cluster _ </etc/rancher/k3s/k3span/owner
+cd "/var/lib/light/clusters/$cluster"
+shift
+while [ "${1#--}" != "$1" ]; do shift 2; done
+case $* in
+  "get nodes -l k3span.io/cluster="*) cat ./* ;;
+  "annotate --overwrite node "*" k3span.io/applied="*) echo "$4|True||${5#*=}" >"$4" ;;
+  "delete node "*) rm -f "$3" ;;
+  "get node "*.spec.taints* | "label "* | "taint "* | "cordon "* | "drain "*) ;;
+  *)
+    echo "A light host has no 'kubectl $*'." >&2
+    exit 1
+    ;;
+esac
