@@ -216,13 +216,13 @@ export class ClusterManager {
 
   private async call<Options, Result>(
     operation: (context: Context, options: Options) => Result | Promise<Result>,
-    { lockTimeout, onProgress: report, signal, ...options }: Options & CallOptions,
+    { lockTimeout, parallel, onProgress: report, signal, ...options }: Options & CallOptions,
   ): Promise<Result> {
     const { env } = this.context;
     const context = {
       ...this.context,
-      ...withoutUndefined({ lockTimeout, report, signal }),
       env: { ...env, ...(await withoutDeadAgent({ ...process.env, ...env })) },
+      ...withoutUndefined({ lockTimeout, parallel, report, signal }),
     } as Context;
     try {
       context.signal?.throwIfAborted();

@@ -18,6 +18,8 @@ export interface Progress {
 export interface CallOptions {
   /** Seconds to wait while another caller has the cluster. @default 600 */
   readonly lockTimeout?: number | undefined;
+  /** How many steps may run at once. @default 32 */
+  readonly parallel?: number | undefined;
   /** Hears of each step. The library itself prints nothing. */
   readonly onProgress?: ((progress: Progress) => void) | undefined;
   /** Stops the call once the steps under way are done and saved. The same call resumes it. */
@@ -39,6 +41,7 @@ export interface Context {
   readonly backend: Backend;
   readonly env: Readonly<Record<string, string>>;
   readonly lockTimeout: number;
+  readonly parallel: number | undefined;
   readonly report: (progress: Progress) => void;
   readonly signal: AbortSignal | undefined;
 }
@@ -55,6 +58,7 @@ export function createContext(options: ManagerOptions): Context {
     backend: chooseBackend(visible, project, home),
     env,
     lockTimeout: options.lockTimeout ?? 600,
+    parallel: options.parallel,
     report: options.onProgress ?? (() => undefined),
     signal: options.signal,
   };

@@ -6,7 +6,7 @@ import type { CommonFlags } from "./shared";
 const stopSignals = ["SIGINT", "SIGTERM"] as const;
 
 export async function withManager<T>(
-  { dir, lockTimeout }: Partial<CommonFlags>,
+  { dir, lockTimeout, parallel }: Partial<CommonFlags>,
   work: (manager: ClusterManager) => T | Promise<T>,
 ): Promise<T> {
   // Pulumi's SDK takes a second to load, which --help should not wait for.
@@ -22,7 +22,7 @@ export async function withManager<T>(
   for (const name of stopSignals) process.on(name, stop);
   try {
     return await work(
-      new ClusterManager({ dir, lockTimeout, onProgress: display.show, signal: abort.signal }),
+      new ClusterManager({ dir, lockTimeout, parallel, onProgress: display.show, signal: abort.signal }),
     );
   } finally {
     for (const name of stopSignals) process.off(name, stop);

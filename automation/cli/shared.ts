@@ -14,6 +14,7 @@ export interface CommonFlags {
   readonly yes?: boolean;
   readonly force?: boolean;
   readonly lockTimeout?: number;
+  readonly parallel?: number;
 }
 
 export const forceFlag = [
@@ -46,7 +47,13 @@ export function subcommand(program: Command, syntax: string, usage: Usage): Comm
       "--lock-timeout <seconds>",
       "how long to wait for another caller (default: 600)",
       seconds,
-    );
+    )
+    .option("--parallel <steps>", "how many steps may run at once (default: 32)", steps);
+}
+
+function steps(text: string): number {
+  if (!/^[1-9]\d{0,2}$/.test(text)) throw new InvalidArgumentError("Expected 1 to 999.");
+  return Number(text);
 }
 
 function seconds(text: string): number {

@@ -1,12 +1,16 @@
 import { cloudProblems } from "../clouds/rules";
-import { type Problem, problemsError } from "../errors";
+import { K3spanError, type Problem, problemsError } from "../errors";
 import { resolveUserPath } from "../paths";
 import { resolveAliases } from "../ssh/aliases";
 import { expandGroups } from "./groups";
 import { inlineKeys } from "./key-files";
+import { withListedNodes } from "./node-list";
 import { check } from "./parse";
 import { missingMaster, ruleProblems } from "./rules";
 import { type Spec, specSchema } from "./schema";
+
+/** Every update reads and writes the whole state, which grows with the nodes. */
+export const maxNodes = 1200;
 
 export interface CheckOptions {
   /** Adds what the cluster has beyond this spec, for the rules that see all nodes. */
@@ -18,12 +22,15 @@ export interface CheckOptions {
 }
 
 /** Parses a spec and reads its key files and expands its groups, or throws one error with every problem. */
-export function checkSpec(input: unknown, baseDir: string, options: CheckOptions = {}): Spec {
+export function checkSpec(given: unknown, baseDir: string, options: CheckOptions = {}): Spec {
+  const input = withListedNodes(given, baseDir);
+  refuseTooMany(input);
   const parsed = check(specSchema, input);
   const withHosts = resolveAliases(withSourceFrom(baseDir, parsed.value ?? validPart(input)));
   const withKeys = inlineKeys(withHosts.spec, baseDir);
   const { spec, problems: groupProblems } = expandGroups(withKeys.spec);
   const cluster = options.complete?.(spec) ?? spec;
+  refuseTooMany(cluster);
   const problems: Problem[] = [
     // The master may be among the nodes that did not parse.
     ...(parsed.problems ?? (options.partial || options.running ? [] : missingMaster(cluster))),
@@ -37,6 +44,17 @@ export function checkSpec(input: unknown, baseDir: string, options: CheckOptions
   if (problems.length > 0)
     throw problemsError("invalid-input", "The config is not valid", problems);
   return spec;
+}
+
+/** Comes before the other checks, which would be slow to say it. */
+export function refuseTooMany(spec: unknown): void {
+  const { nodes } = (spec ?? {}) as Spec;
+  const count = Object.keys(nodes instanceof Object ? nodes : {}).length;
+  if (count <= maxNodes) return;
+  throw new K3spanError(
+    "invalid-input",
+    `A cluster can have ${maxNodes} nodes, and this one would have ${count}. Split it into several clusters.`,
+  );
 }
 
 function withSourceFrom(baseDir: string, spec: Spec): Spec {

@@ -155,6 +155,7 @@ export const specSchema = z.strictObject({
     })
     .optional(),
   nodes: z.record(value.nodeName, nodeSchema).optional(),
+  nodesFile: value.text.optional(),
   manifests: z.array(manifestFolderSchema).optional(),
 });
 
