@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs, Workloads } from "./components";
 import { findStrays } from "./components/clouds/strays";
+import { declareIdentity, refuseUnsavedMachines } from "./components/without-checkpoints";
 import { throwForUser } from "./components/user-error";
 import type { Circumstances } from "./core/care/operation";
 import { surveyHosts } from "./core/care/survey";
@@ -30,10 +31,11 @@ function run(): Promise<pulumi.Inputs> {
   return request.kind === "nodes" ? changeNodes(request) : applyStackFile(request);
 }
 
-async function applyStackFile({ projectDir, force }: RequestOf<"up">): Promise<pulumi.Inputs> {
+async function applyStackFile({ projectDir, force, identityOnly }: RequestOf<"up">): Promise<pulumi.Inputs> {
   const { record } = await openStack(pulumi.getStack());
   const config = specFromConfig(pulumi.runtime.allConfig(), pulumi.getProject());
   const ownership = config ? applyFile(record, config, projectDir) : withoutFile(record);
+  if (identityOnly) return declareIdentity(combinedSpec(ownership), record);
   return declareCluster(ownership, record, { force }, { baseDir: projectDir });
 }
 
@@ -59,8 +61,10 @@ function withoutFile(record: ClusterRecord | undefined): Ownership {
 async function changeNodes(request: RequestOf<"nodes">): Promise<pulumi.Inputs> {
   const { record } = await openStack(pulumi.getStack());
   const { operation, force } = request;
+  const ownership = applyChange(record, request);
+  if (request.identityOnly) return declareIdentity(combinedSpec(ownership), record);
   return declareCluster(
-    applyChange(record, request),
+    ownership,
     record,
     { operation, force },
     {
@@ -79,6 +83,7 @@ async function declareCluster(
   args: ClusterArgs,
 ): Promise<pulumi.Inputs> {
   const spec = combinedSpec(ownership);
+  refuseUnsavedMachines(spec, args.onlyWorkers);
   // The roster must run on a server that is up. A restore stops them all.
   const changes =
     last &&

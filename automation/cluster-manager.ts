@@ -37,7 +37,7 @@ import {
   type RegistrySecretsOptions,
   type RegistrySecretsResult,
 } from "./operations/registry-secrets";
-import { remote, type RemoteOptions, type RemoteResult } from "./operations/remote";
+import type { RemoteOptions, RemoteResult } from "./operations/remote";
 import { removeManifests, type RemoveManifestsOptions } from "./operations/remove-manifests";
 import {
   removeNode,
@@ -145,7 +145,9 @@ export class ClusterManager {
   }
 
   /** Runs `up` or `destroy` on Pulumi Cloud Deployments. It uses the process's own login. */
-  remote(options: RemoteOptions & CallOptions): Promise<RemoteResult> {
+  async remote(options: RemoteOptions & CallOptions): Promise<RemoteResult> {
+    // It loads Pulumi's SDK, which other calls do later or never.
+    const { remote } = await import("./operations/remote.js");
     return this.call(remote, options);
   }
 

@@ -73,9 +73,10 @@ export class ClusterIdentity extends pulumi.ComponentResource {
     const [token, agentToken] = [generate("token"), generate("agent-token")];
     this.secret = generate("secret");
     // Derived, so that a rotation that is run again after a failure arrives at the same tokens.
+    // They always depend on the generated ones: a changed dependency rewrites the state for each node.
     const current = (last: pulumi.Input<string>): pulumi.Output<string> =>
       pulumi
-        .all([last, this.secret])
+        .all([last, this.secret, token, agentToken])
         .apply(([value, secret]) =>
           operation?.kind === "rotate-token" ? digest(secret + value).slice(0, 48) : value,
         );
@@ -104,6 +105,6 @@ export class ClusterIdentity extends pulumi.ComponentResource {
       { input: release },
       { parent: this, ignoreChanges: ["input"] },
     );
-    return known ? pulumi.output(known) : (pin.output as pulumi.Output<string>);
+    return pin.output.apply((first) => known ?? (first as string));
   }
 }

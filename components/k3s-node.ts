@@ -1,14 +1,17 @@
+import type { remote } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import * as k3s from "../core/k3s/config";
 import { type ScriptData, scriptResult } from "../core/k3s/host-script";
 import { hostData, serviceData } from "../core/k3s/node-data";
 import type { K3sConfig, Proxy, Registries, Role } from "../core/spec/schema";
 import type { Login } from "../core/ssh/connect";
-import { RemoteShell } from "../core/ssh/remote-shell";
+import { paced, PacedShell } from "../core/ssh/pacing";
+import type { RemoteShell } from "../core/ssh/remote-shell";
 import { nodeTypes } from "../core/stack/names";
 import type { ClusterIdentity } from "./cluster-identity";
 import { hostCommand, type Shell } from "./host-command";
 import type { Machine } from "./machine";
+import { promiseOf } from "./node-upkeep";
 import { pinConnection, storedConnection } from "./pinned-connection";
 import { throwForUser } from "./user-error";
 
@@ -106,7 +109,7 @@ export abstract class K3sNode extends pulumi.ComponentResource {
       })
       .apply(hostData);
     const home = machine.id ?? machine.generation;
-    const host = hostCommand(
+    const host: remote.Command = hostCommand(
       `${name}/host`,
       {
         shell: firstShell,
@@ -117,7 +120,13 @@ export abstract class K3sNode extends pulumi.ComponentResource {
       },
       {
         parent: this,
-        dependsOn: after(steps?.beforeInstall, firstShell, [forHost], machine.ready ?? []),
+        dependsOn: after(
+          steps?.beforeInstall,
+          firstShell,
+          [forHost],
+          machine.ready ?? [],
+          () => host,
+        ),
         ignoreChanges,
         deleteBeforeReplace: true,
       },
@@ -176,20 +185,30 @@ export abstract class K3sNode extends pulumi.ComponentResource {
       },
       {
         parent: this,
-        dependsOn: after(steps?.beforeStart, this.shell, [forHost, forService], membership.after),
+        dependsOn: after(
+          steps?.beforeStart,
+          this.shell,
+          [forHost, forService],
+          membership.after,
+          () => this.service,
+        ),
       },
     );
   }
 }
 
-/** `resources` as a Command's dependencies, known only once they exist and `step` has run. */
+/**
+ * `resources` as a Command's dependencies, known only once they exist, `step` has run, and any
+ * jump host has room for the Command.
+ */
 function after(
   step: Step | undefined,
   shell: Shell,
   data: pulumi.Output<ScriptData>[],
   resources: readonly pulumi.Resource[],
+  command: () => pulumi.Resource,
 ): pulumi.Input<pulumi.Resource[]> {
-  if (!step || pulumi.runtime.isDryRun()) return [...resources];
+  if (pulumi.runtime.isDryRun()) return [...resources];
   const inputs = pulumi.output({ ...shell, data, exist: resources.map(({ urn }) => urn) });
   // A promise, so that state records no dependency that the preview did not show.
   return new Promise((resolve) => {
@@ -198,8 +217,11 @@ function after(
         node,
         sudo_password: sudoPassword,
       });
-      await step(new RemoteShell({}, node, connection as Login, all)).catch(throwForUser);
-      resolve([...resources]);
+      await step?.(new PacedShell({}, node, connection as Login, all)).catch(throwForUser);
+      void paced(connection.proxy, () => {
+        resolve([...resources]);
+        return promiseOf(command().urn);
+      });
     });
   });
 }

@@ -1,10 +1,15 @@
 import type { remote, types } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
+import pLimit from "p-limit";
 import { defaults } from "../core/spec/plan";
 import type { Login } from "../core/ssh/connect";
 import { firstHostKey } from "../core/ssh/first-contact";
+import { paced } from "../core/ssh/pacing";
 import type { Machine } from "./machine";
 import { throwForUser } from "./user-error";
+
+/** Hundreds of key exchanges at once would keep this one thread past their time limit. */
+const fewAtOnce = pLimit(64);
 
 export interface PinnedConnection {
   readonly connection: types.input.remote.ConnectionArgs;
@@ -82,14 +87,16 @@ function learnHostKey(
         prerequisites,
       })
       .apply(({ host, port, proxy }) =>
-        firstHostKey({
-          node,
-          host,
-          port,
-          proxy: proxy as Login | undefined,
-          isNew: id !== undefined,
-          bootTimeout,
-        }).catch(throwForUser),
+        paced(proxy, () =>
+          fewAtOnce(firstHostKey, {
+            node,
+            host,
+            port,
+            proxy: proxy as Login | undefined,
+            isNew: id !== undefined,
+            bootTimeout,
+          }),
+        ).catch(throwForUser),
       );
   });
 }

@@ -9,7 +9,7 @@ export async function withManager<T>(
   { dir, lockTimeout, parallel }: Partial<CommonFlags>,
   work: (manager: ClusterManager) => T | Promise<T>,
 ): Promise<T> {
-  // Pulumi's SDK takes a second to load, which --help should not wait for.
+  // It takes a while to load, which --help should not wait for.
   const { ClusterManager } = await import("../cluster-manager.js");
   const display = await displayOn(process.stderr, process.env);
   const abort = new AbortController();
@@ -22,7 +22,13 @@ export async function withManager<T>(
   for (const name of stopSignals) process.on(name, stop);
   try {
     return await work(
-      new ClusterManager({ dir, lockTimeout, parallel, onProgress: display.show, signal: abort.signal }),
+      new ClusterManager({
+        dir,
+        lockTimeout,
+        parallel,
+        onProgress: display.show,
+        signal: abort.signal,
+      }),
     );
   } finally {
     for (const name of stopSignals) process.off(name, stop);

@@ -3,7 +3,7 @@ import { split } from "shlex";
 import { K3spanError } from "../../core/errors";
 import { suggestion } from "../../core/spec/parse";
 import type { Login } from "../../core/ssh/connect";
-import { RemoteShell } from "../../core/ssh/remote-shell";
+import { PacedShell } from "../../core/ssh/pacing";
 import type { Context } from "../context";
 import { revealed, type StackState, type StoredResource } from "./state";
 
@@ -19,7 +19,7 @@ export function commandInputs({ inputs }: StoredResource): CommandInputs {
   return revealed(inputs) as unknown as CommandInputs;
 }
 
-export class NodeShell extends RemoteShell {
+export class NodeShell extends PacedShell {
   static of(caller: Caller, state: StackState, node: string): NodeShell {
     const [host, ...later] = ["host", "service"].flatMap((part) => state.partOf(node, part) ?? []);
     if (host) return NodeShell.ofCommands(caller, node, host, ...later);

@@ -3,7 +3,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import path from "node:path";
 import { text } from "node:stream/consumers";
-import { PulumiCommand } from "@pulumi/pulumi/automation";
+import type { PulumiCommand } from "@pulumi/pulumi/automation";
 import { K3spanError, messageOf } from "../../core/errors";
 import type { Context } from "../context";
 import { EngineExit } from "./failures";
@@ -11,8 +11,15 @@ import { EngineExit } from "./failures";
 /** The SDK's own version. The program needs recent features of the engine, and has met no older one. */
 const oldestSupported = "3.248.0";
 
+/** Loaded late, so that other work can be started first. import() would parse it a second time. */
+export function loadSdk(): typeof import("@pulumi/pulumi/automation") {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  return require("@pulumi/pulumi/automation") as ReturnType<typeof loadSdk>;
+}
+
 /** Pulumi's CLI from PATH or, when there is none that will do, the SDK's own version of it. */
 export async function pulumiCli({ report }: Context): Promise<PulumiCommand> {
+  const { PulumiCommand } = loadSdk();
   const onPath = await PulumiCommand.get().catch(() => undefined);
   if (onPath?.version && onPath.version.compare(oldestSupported) >= 0) return onPath;
   report({
@@ -54,7 +61,7 @@ export function keptCli(cli: PulumiCommand, signal: AbortSignal | undefined): Pu
 
 /** For what the SDK has no call, or would put a secret into argv. */
 export async function runCli(
-  cli: PulumiCommand,
+  cli: Pick<PulumiCommand, "command">,
   args: readonly string[],
   { cwd, env, input }: { cwd: string; env: Env; input?: string | undefined },
 ): Promise<string> {
@@ -64,8 +71,9 @@ export async function runCli(
   return (await outputOf(child)).stdout;
 }
 
-function envFor({ command }: PulumiCommand, added: Env): NodeJS.ProcessEnv {
+function envFor({ command }: Pick<PulumiCommand, "command">, added: Env): NodeJS.ProcessEnv {
   const env: NodeJS.ProcessEnv = { ...process.env, ...added, PULUMI_AUTOMATION_API: "true" };
+  env.PULUMI_SKIP_UPDATE_CHECK ??= "true";
   // The language host must be the one that came with the CLI.
   if (path.isAbsolute(command)) env.PATH = [path.dirname(command), env.PATH].join(path.delimiter);
   return env;

@@ -15,6 +15,7 @@ export interface StoredResource {
 }
 
 export interface Deployment {
+  readonly secrets_providers?: { readonly state?: { readonly salt?: string } };
   readonly resources?: readonly StoredResource[];
   readonly pending_operations?: readonly { resource: StoredResource; type: string }[];
 }
@@ -26,8 +27,11 @@ export class StackState {
   /** Undefined until an update has gone through. */
   readonly record: ClusterRecord | undefined;
   readonly outputs: Partial<ClusterOutputs>;
+  /** Of a stack whose secrets open with a passphrase. */
+  readonly salt: string | undefined;
 
-  constructor({ resources = [], pending_operations: pending = [] }: Deployment) {
+  constructor({ resources = [], pending_operations: pending = [], ...rest }: Deployment) {
+    this.salt = rest.secrets_providers?.state?.salt;
     this.resources = resources;
     this.pendingCreates = pending
       .filter(({ type }) => type === "creating")
@@ -46,6 +50,16 @@ export class StackState {
   /** Nodes that an update left half added or half removed. */
   get unfinishedNodes(): string[] {
     return this.nodes.filter((name) => !this.record?.memory.nodes[name]);
+  }
+
+  get usesJumpHost(): boolean {
+    if (Object.keys(this.record?.memory.jumpKeys ?? {}).length > 0) return true;
+    // The record does not know the nodes of an update that failed.
+    const isUnrecorded = ({ urn }: StoredResource): boolean =>
+      !this.record?.memory.nodes[nodeOfUrn(urn) ?? ""] && urn.endsWith("/host");
+    return this.resources
+      .filter(isUnrecorded)
+      .some(({ inputs }) => (revealed(inputs).connection as { proxy?: object } | undefined)?.proxy);
   }
 
   hasServerAt(address: string | undefined): boolean {

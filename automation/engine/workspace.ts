@@ -1,31 +1,36 @@
-import { copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import * as automation from "@pulumi/pulumi/automation";
+import type * as automation from "@pulumi/pulumi/automation";
+import { perJumpHost } from "../../core/ssh/pacing";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import { readFailureCode, type Request, RequestFile } from "../../core/stack/request";
 import type { Context } from "../context";
 import { localBackend } from "./backend";
+import { destroyNeedsNoCheckpoints, lacksIdentity, needsNoCheckpoints } from "./checkpoints";
 import { EngineExit, engineError } from "./failures";
+import { pruneHistory, withoutBackups } from "./history";
 import { type LockHolder, lockHolders, whenUnlocked } from "./locks";
-import { ensureProject, stackFile, writeProject } from "./project";
-import { keptCli, pulumiCli, runCli } from "./pulumi-cli";
+import { ensureProject, writeProject } from "./project";
+import { keptCli, loadSdk, pulumiCli, runCli } from "./pulumi-cli";
+import { copyStackFile, listedNodes } from "./stack-file";
 import { type Deployment, StackState } from "./state";
 import { UpdateFailure, UpdateLog } from "./update-log";
 
 /** Steps mostly wait for hosts, so the engine's default of four for each core is too few. */
-const parallel = 32;
+const defaultParallel = 32;
 
 export interface UpdateOptions {
   readonly dryRun?: boolean | undefined;
   readonly target?: string[] | undefined;
   readonly exclude?: string[] | undefined;
   readonly replace?: string[] | undefined;
-  /** How many steps may run at once. */
+  /** How many steps may run at once, unless the caller has said. */
   readonly parallel?: number;
   /**
    * Writes the state once, at the end, so a killed update forgets all that it did. Only for steps
    * that running again finds done: never where a machine could be made.
+   * @default true for a large update of hosts alone
    */
   readonly skipCheckpoints?: boolean;
 }
@@ -44,19 +49,12 @@ export async function withWorkspace<T>(
   context: Context,
   work: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
-  const pulumiCommand = keptCli(await pulumiCli(context), context.signal);
   const workDir = mkdtempSync(path.join(tmpdir(), "k3span-"));
   try {
     writeProject(workDir, context.project.settings ?? {});
-    const request = new RequestFile(path.join(workDir, "request"));
-    const { env, secretEnv } = context.backend;
-    const envVars = { ...context.env, ...env, ...secretEnv, ...request.env };
-    const local = await automation.LocalWorkspace.create({ workDir, envVars, pulumiCommand });
-    // Every command names its stack, so selecting it would only cost a process.
-    local.selectStack = (): Promise<void> => Promise.resolve();
-    return await work(new Workspace(context, local, request));
+    return await work(new Workspace(context, workDir));
   } catch (error) {
-    const isPulumis = error instanceof automation.CommandError || error instanceof EngineExit;
+    const isPulumis = error instanceof EngineExit || error instanceof loadSdk().CommandError;
     throw isPulumis ? engineError(error, Object.values(context.backend.secretEnv)) : error;
   } finally {
     rmSync(workDir, { recursive: true, force: true });
@@ -65,14 +63,21 @@ export async function withWorkspace<T>(
 
 /** The stacks of one backend. */
 export class Workspace {
+  private readonly request: RequestFile;
+  private sdkWorkspace: Promise<automation.LocalWorkspace> | undefined;
+  /** Each stack as it was last read. Another caller may have changed it since. */
+  private readonly seen = new Map<string, StackState>();
+
   constructor(
     private context: Context,
-    private readonly local: automation.LocalWorkspace,
-    private readonly request: RequestFile,
-  ) {}
+    private readonly workDir: string,
+  ) {
+    this.request = new RequestFile(path.join(workDir, "request"));
+  }
 
   async stacks(): Promise<automation.StackSummary[]> {
-    return this.context.backend.exists() ? this.local.listStacks() : [];
+    if (!this.context.backend.exists()) return [];
+    return JSON.parse(await this.read(["stack", "ls", "--json"])) as automation.StackSummary[];
   }
 
   async stackNames(): Promise<string[]> {
@@ -83,10 +88,13 @@ export class Workspace {
   async state(name: string): Promise<StackState | undefined> {
     if (!this.context.backend.exists()) return undefined;
     try {
-      const deployment = (await this.local.exportStack(name)).deployment as Deployment | null;
-      return new StackState(deployment ?? {});
+      const exported = await this.read(["stack", "export", "--show-secrets", "--stack", name]);
+      const { deployment } = JSON.parse(exported) as { deployment?: Deployment | null };
+      const state = new StackState(deployment ?? {});
+      this.seen.set(name, state);
+      return state;
     } catch (error) {
-      if (error instanceof automation.StackNotFoundError) return undefined;
+      if (isNoSuchStack(error)) return undefined;
       throw error;
     }
   }
@@ -94,7 +102,7 @@ export class Workspace {
   /** Does nothing if the stack exists, but needs its lock even then. */
   async create(name: string): Promise<void> {
     this.context.backend.create();
-    this.copyStackFile(name);
+    copyStackFile(this.context.project, name, this.workDir);
     await this.cli(["stack", "init", "--no-select", name]).catch((error: Error) => {
       if (!/stack.*already exists/.test(error.message)) throw error;
     });
@@ -104,38 +112,47 @@ export class Workspace {
   useThrowawayBackend(): void {
     const { backend, env } = this.context;
     const secrets = { ...env, ...(backend.exists() ? backend.env : {}) };
-    const throwaway = localBackend(this.local.workDir, { ...process.env, ...secrets });
+    const throwaway = localBackend(this.workDir, { ...process.env, ...secrets });
     this.context = { ...this.context, backend: throwaway };
-    Object.assign(this.local.envVars, throwaway.env);
   }
 
   /** Without `force`, only a stack that holds nothing. */
   async remove(name: string, options: { force?: boolean } = {}): Promise<void> {
-    await this.whenFree(name, () => this.local.removeStack(name, options)).catch((error) => {
-      if (!(error instanceof automation.StackNotFoundError)) throw error;
+    const args = ["stack", "rm", "--yes", ...(options.force ? ["--force"] : []), name];
+    await this.whenFree(name, () => this.cli(args)).catch((error) => {
+      if (!isNoSuchStack(error)) throw error;
     });
   }
 
   async update(
     name: string,
     request: Request,
-    { dryRun = false, skipCheckpoints = false, ...scope }: UpdateOptions = {},
+    { dryRun = false, skipCheckpoints, parallel, ...scope }: UpdateOptions = {},
   ): Promise<Updated> {
-    if (!dryRun) ensureProject(this.context.project);
-    this.request.write(request);
-    if (skipCheckpoints) this.local.envVars.PULUMI_SKIP_CHECKPOINTS = "true";
-    try {
-      const log = await this.run(name, dryRun, (stack, options) =>
-        dryRun ? stack.preview({ ...options, ...scope }) : stack.up({ ...options, ...scope }),
-      );
-      return { log, outputs: dryRun ? {} : log.outputs };
-    } finally {
-      delete this.local.envVars.PULUMI_SKIP_CHECKPOINTS;
+    const { project } = this.context;
+    const state = this.seen.get(name);
+    const listed = request.kind === "up" ? listedNodes(project, name) : {};
+    if (!dryRun) ensureProject(project);
+    const isLarge =
+      !dryRun && this.maySkipCheckpoints && needsNoCheckpoints(request, state, listed);
+    if (isLarge && lacksIdentity(state)) {
+      this.request.write({ ...request, identityOnly: true });
+      await this.run(name, false, (stack, options) => stack.up(options));
     }
+    this.request.write(request);
+    const log = await this.run(
+      name,
+      dryRun,
+      (stack, options) => stack[dryRun ? "preview" : "up"]({ ...options, ...scope }),
+      { parallel, skipCheckpoints: skipCheckpoints ?? isLarge },
+    );
+    return { log, outputs: dryRun ? {} : log.outputs };
   }
 
   destroy(name: string): Promise<UpdateLog> {
-    return this.run(name, false, (stack, options) => stack.destroy(options));
+    return this.run(name, false, (stack, options) => stack.destroy(options), {
+      skipCheckpoints: this.maySkipCheckpoints && destroyNeedsNoCheckpoints(this.seen.get(name)),
+    });
   }
 
   /** Asks the providers about these resources, and changes no state. */
@@ -185,7 +202,7 @@ export class Workspace {
 
   /** The stack's file, with `secrets` encrypted under the config keys `secret:0` and so on. */
   async fileWithSecrets(name: string, secrets: readonly string[]): Promise<string> {
-    const copy = this.copyStackFile(name);
+    const copy = copyStackFile(this.context.project, name, this.workDir);
     for (const [index, secret] of secrets.entries()) {
       // Pulumi drops one final line break.
       await this.cli(
@@ -196,19 +213,54 @@ export class Workspace {
     return existsSync(copy) ? readFileSync(copy, "utf8") : "";
   }
 
-  private cli(args: readonly string[], input?: string): Promise<string> {
-    const { pulumiCommand, workDir, envVars } = this.local;
-    return runCli(pulumiCommand, args, { cwd: workDir, env: envVars, input });
+  private get env(): Record<string, string> {
+    const { env, backend } = this.context;
+    return { ...withoutBackups, ...env, ...backend.env, ...backend.secretEnv, ...this.request.env };
+  }
+
+  private get maySkipCheckpoints(): boolean {
+    return { ...process.env, ...this.context.env }.PULUMI_SKIP_CHECKPOINTS !== "false";
+  }
+
+  private local(): Promise<automation.LocalWorkspace> {
+    return (this.sdkWorkspace ??= pulumiCli(this.context).then(async (cli) => {
+      const pulumiCommand = keptCli(cli, this.context.signal);
+      const local = await loadSdk().LocalWorkspace.create({ workDir: this.workDir, pulumiCommand });
+      // Every command names its stack, so selecting it would only cost a process.
+      local.selectStack = (): Promise<void> => Promise.resolve();
+      return local;
+    }));
+  }
+
+  private async cli(args: readonly string[], input?: string): Promise<string> {
+    const { pulumiCommand } = await this.local();
+    return runCli(pulumiCommand, args, { cwd: this.workDir, env: this.env, input });
+  }
+
+  /** Starts the CLI on PATH at once, and meanwhile loads the SDK and finds out if that one will do. */
+  private async read(args: readonly string[]): Promise<string> {
+    const early = runCli({ command: "pulumi" }, args, { cwd: this.workDir, env: this.env });
+    const [{ pulumiCommand }] = await Promise.all([this.local(), early.catch(() => "")]);
+    return pulumiCommand.command === "pulumi" ? early : this.cli(args);
   }
 
   private async run(
     name: string,
     dryRun: boolean,
     operation: (stack: automation.Stack, options: automation.DestroyOptions) => Promise<unknown>,
+    pace: Pick<UpdateOptions, "parallel" | "skipCheckpoints"> = {},
   ): Promise<UpdateLog> {
-    this.copyStackFile(name);
+    const state = this.seen.get(name);
+    copyStackFile(this.context.project, name, this.workDir, state?.salt);
+    const local = await this.local();
+    local.envVars = { ...this.env, PULUMI_SKIP_CHECKPOINTS: String(pace.skipCheckpoints ?? false) };
+    // The program paces the steps that it starts, but has no say in deletions.
+    const parallel =
+      this.context.parallel ??
+      pace.parallel ??
+      (state?.usesJumpHost ? perJumpHost : defaultParallel);
     const log = new UpdateLog(this.context.report, dryRun);
-    const stack = await automation.Stack.select(name, this.local);
+    const stack = await loadSdk().Stack.select(name, local);
     // These start three more processes after each update, for what its events have told already.
     stack.outputs = (): Promise<automation.OutputMap> => Promise.resolve({});
     stack.info = (): Promise<undefined> => Promise.resolve(undefined);
@@ -219,13 +271,12 @@ export class Workspace {
       const failures = [...new Set(log.failures)].join("\n");
       const code = readFailureCode(this.request.file) ?? "update-failed";
       throw failures ? new UpdateFailure(code, failures, log.undeleted) : error;
+    } finally {
+      if (!dryRun) pruneHistory(this.context.backend.env.PULUMI_BACKEND_URL, name);
     }
   }
+}
 
-  private copyStackFile(name: string): string {
-    const original = stackFile(this.context.project, name);
-    const copy = path.join(this.local.workDir, path.basename(original));
-    if (existsSync(original)) copyFileSync(original, copy);
-    return copy;
-  }
+function isNoSuchStack(error: unknown): boolean {
+  return error instanceof EngineExit && /no stack named.*found/.test(error.message);
 }

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { touchesOnlyThemselves } from "../../core/clouds/machines";
 import { checkSpec } from "../../core/spec/check";
 import { checkTransition } from "../../core/spec/transitions";
-import { componentUrns, nodeUrns, resourceTypes } from "../../core/stack/names";
+import { componentUrns, edgeWorkerUrns, nodeUrns, resourceTypes } from "../../core/stack/names";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import { applyChange, combinedSpec } from "../../core/stack/ownership";
 import type { ClusterRecord } from "../../core/stack/record";
@@ -37,8 +37,13 @@ export async function applyNodeChange(
     ? state.unfinishedNodes.filter((name) => !names.includes(name))
     : [];
   const targeted = state?.record !== undefined && canTarget(names, state.record, change);
+  // The engine tries every pattern on every resource, which would take minutes for a long list.
+  const urnsOf = (name: string): string[] =>
+    names.length > 20 && change.add?.nodes?.[name]?.cloud === "edge"
+      ? edgeWorkerUrns(cluster, name)
+      : nodeUrns(name);
   const scope = targeted
-    ? { target: [...names.flatMap(nodeUrns), ...componentUrns(resourceTypes.roster)] }
+    ? { target: [...names.flatMap(urnsOf), ...componentUrns(resourceTypes.roster)] }
     : { exclude: [...unfinished.flatMap(nodeUrns), ...componentUrns(resourceTypes.workloads)] };
   const { result, notCleaned } = await pastDeadHosts(
     workspace,

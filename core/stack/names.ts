@@ -52,6 +52,14 @@ export function nodeUrns(node: string): string[] {
   ]);
 }
 
+/** All that a worker on a host of the user's consists of. */
+export function edgeWorkerUrns(stack: string, node: string): string[] {
+  const type = `urn:pulumi:${stack}::k3span::${resourceTypes.cluster}$${nodeTypes.worker}`;
+  const name = nodeResourceName(rootName, node);
+  const commands = ["host", "service"].map((part) => `$command:remote:Command::${name}/${part}`);
+  return [`::${name}`, ...commands].map((rest) => type + rest);
+}
+
 export function componentUrns(type: string): string[] {
   return [`**${type}**`];
 }

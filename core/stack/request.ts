@@ -22,7 +22,12 @@ export interface NodeChange extends Omit<Circumstances, "survey"> {
   readonly remove?: readonly string[];
 }
 
-export type Request =
+export type Request = Work & {
+  /** Saves a new cluster's id and tokens and no more, ahead of an update without checkpoints. */
+  readonly identityOnly?: boolean;
+};
+
+type Work =
   | { readonly kind: "up"; readonly projectDir: string; readonly force?: boolean | undefined }
   | (NodeChange & {
       readonly kind: "nodes";

@@ -26,7 +26,8 @@ async function freshCluster(stage, keys) {
 /** As kube-prometheus's own instructions have it: the definitions first. */
 async function kubectlApply({ manifests }, cluster) {
   const setup = join(manifests, "setup");
-  if (!existsSync(setup)) throw new Error(`${manifests} is not kube-prometheus's manifests folder.`);
+  if (!existsSync(setup))
+    throw new Error(`${manifests} is not kube-prometheus's manifests folder.`);
   await cluster.kubectl("apply", "--server-side", "-f", setup);
   await cluster.kubectl("wait", "--for=condition=Established", "--all", "crd");
   await cluster.kubectl("apply", "--server-side", "-f", manifests);

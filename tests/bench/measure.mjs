@@ -12,10 +12,15 @@ export async function seconds(work) {
 export async function secondsAndMemory(lab, work) {
   const group = memberGroup(layoutOf(lab.name), "exec");
   const kilobytesOf = (pid) =>
-    Number(/^VmRSS:\s*(\d+)/m.exec(unlessGone(() => readFileSync(`/proc/${pid}/status`)))?.[1] ?? 0);
+    Number(
+      /^VmRSS:\s*(\d+)/m.exec(unlessGone(() => readFileSync(`/proc/${pid}/status`)))?.[1] ?? 0,
+    );
   let peak = 0;
   const sample = () => {
-    peak = Math.max(peak, processesIn(group).reduce((sum, pid) => sum + kilobytesOf(pid), 0));
+    peak = Math.max(
+      peak,
+      processesIn(group).reduce((sum, pid) => sum + kilobytesOf(pid), 0),
+    );
   };
   const timer = setInterval(sample, 250);
   const took = await seconds(work).finally(() => clearInterval(timer));

@@ -18,7 +18,11 @@ export async function startLightHosts(lab, carrier, count) {
   );
   const onCarrier = (script) => runOnHostOrThrow(layout, carrier, script);
   cpSync(source("light"), join(layout.hostDir(carrier), "var-lib/light"), { recursive: true });
-  await ip(layout, carrier.name, addresses.map((it) => `address replace ${it}/32 dev eth0`));
+  await ip(
+    layout,
+    carrier.name,
+    addresses.map((it) => `address replace ${it}/32 dev eth0`),
+  );
   await ip(layout, "hub", [`route replace 10.201.0.0/16 via ${carrier.address}`]);
   await onCarrier(`mkdir -p /etc/rancher /var/lib/rancher ${DATA}/hosts
     # A unit of its own, since each login stays on until the command provider ends.

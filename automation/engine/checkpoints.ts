@@ -1,0 +1,53 @@
+// When an update may save its state once, at its end. A self-managed backend writes the whole state
+// twice for each step, so that making n nodes costs n².
+import type { Request } from "../../core/stack/request";
+import { resourceTypes } from "../../core/stack/names";
+import type { StackState } from "./state";
+
+/** Below this, checkpoints cost a few seconds, and are kept for what they tell of a killed run. */
+const manyResources = 100;
+const resourcesPerNode = 3;
+
+/** All that is known of a node before the program has checked it. */
+export type NodeOutlines = Readonly<Record<string, { readonly host?: unknown } | null>>;
+
+const areHosts = (nodes: NodeOutlines): boolean =>
+  Object.values(nodes).every((node) => node?.host !== undefined);
+
+/**
+ * Whether the update is large, and touches only hosts that the user already has: every step on one
+ * can be repeated, so running the command again finishes the job.
+ * @param listed the nodes of the stack's file
+ */
+export function needsNoCheckpoints(
+  request: Request,
+  state: StackState | undefined,
+  listed: NodeOutlines,
+): boolean {
+  if (request.kind !== "up" && (request.kind !== "nodes" || request.operation)) return false;
+  const incoming = request.kind === "up" ? listed : (request.add?.nodes ?? {});
+  const newcomers = Object.keys(incoming).filter((name) => !state?.record?.memory.nodes[name]);
+  const size = (state?.resources.length ?? 0) + newcomers.length * resourcesPerNode;
+  if (size < manyResources || !areHosts(incoming)) return false;
+  if (request.kind === "up" || !request.targeted) return !state || !hasMachines(state);
+  return (request.remove ?? []).every(
+    (name) => state?.record?.memory.nodes[name]?.cloud === "edge",
+  );
+}
+
+export function destroyNeedsNoCheckpoints(state: StackState | undefined): boolean {
+  return state !== undefined && state.resources.length >= manyResources && !hasMachines(state);
+}
+
+/** Hosts are claimed with the cluster's id and join with its tokens, so these must never be lost. */
+export function lacksIdentity(state: StackState | undefined): boolean {
+  return !state?.record && !state?.nodes.some((name) => state.partOf(name, "service"));
+}
+
+function hasMachines({ resources, pendingCreates }: StackState): boolean {
+  return [...resources, ...pendingCreates].some(
+    ({ type }) =>
+      !/^(k3span|pulumi|random|kubernetes|command:remote):/.test(type) ||
+      type === resourceTypes.machine,
+  );
+}
