@@ -41,7 +41,8 @@ export function destroyNeedsNoCheckpoints(state: StackState | undefined): boolea
 
 /** Hosts are claimed with the cluster's id and join with its tokens, so these must never be lost. */
 export function lacksIdentity(state: StackState | undefined): boolean {
-  return !state?.record && !state?.nodes.some((name) => state.partOf(name, "service"));
+  // A Command that has been saved depends on the id, and the tokens are made beside that.
+  return !state?.record && !state?.resources.some(({ type }) => type.startsWith("command:"));
 }
 
 function hasMachines({ resources, pendingCreates }: StackState): boolean {

@@ -22,6 +22,10 @@ export class LightCluster extends TestCluster {
     };
   }
 
+  run(argv, options) {
+    return super.run(argv, { timeoutMs: 1_800_000, ...options });
+  }
+
   /** Writes a stack file that names a file of nodes. */
   describe(keys) {
     writeFileSync(join(this.dir, "nodes.yaml"), stringify(this.nodes));

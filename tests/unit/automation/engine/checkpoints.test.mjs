@@ -1,0 +1,72 @@
+import assert from "node:assert/strict";
+import {
+  destroyNeedsNoCheckpoints,
+  lacksIdentity,
+  needsNoCheckpoints,
+} from "../../../../dist/automation/engine/checkpoints.js";
+import { StackState } from "../../../../dist/automation/engine/state.js";
+import { encodeRecord } from "../../../../dist/core/stack/record.js";
+import { commandUrn, edge, recordOf, secret, urnOf } from "../../support/records.mjs";
+
+const hosts = (count) =>
+  Object.fromEntries(Array.from({ length: count }, (_, n) => [`w${n}`, edge("worker", n + 1)]));
+const cloudWorker = { role: "worker", cloud: "hetzner" };
+const server = { urn: urnOf("hcloud:index/server:Server", "x"), type: "hcloud:index/server:Server" };
+
+function stateOf(count, ...others) {
+  const nodes = hosts(count);
+  const record = secret(encodeRecord(recordOf({ added: { nodes } })));
+  const commands = Object.keys(nodes)
+    .flatMap((name) => [commandUrn(name, "host"), commandUrn(name, "service")])
+    .map((urn) => ({ urn, type: "command:remote:Command" }));
+  const stack = { urn: "stack", type: "pulumi:pulumi:Stack", outputs: { record } };
+  return new StackState({ resources: [stack, ...commands, ...others] });
+}
+
+const skips = (change, state) =>
+  needsNoCheckpoints({ kind: "nodes", targeted: true, ...change }, state, {});
+const upSkips = (listed, state) => needsNoCheckpoints({ kind: "up" }, state, listed);
+const addHost = { add: { nodes: { barn: edge("worker", 200) } } };
+
+describe("checkpoints", () => {
+  it("are kept while they are cheap", () => {
+    assert.ok(!skips(addHost, stateOf(5)));
+    assert.ok(!upSkips(hosts(10), undefined));
+    assert.ok(!destroyNeedsNoCheckpoints(stateOf(5)));
+  });
+
+  it("are skipped in a large update of hosts", () => {
+    assert.ok(skips(addHost, stateOf(60)));
+    assert.ok(skips({ remove: ["w1"] }, stateOf(60)));
+    assert.ok(skips({ add: { nodes: hosts(60) } }, stateOf(1)));
+    assert.ok(upSkips(hosts(60), undefined));
+    assert.ok(destroyNeedsNoCheckpoints(stateOf(60)));
+  });
+
+  it("are kept wherever a machine could be made or deleted", () => {
+    assert.ok(!skips({ add: { nodes: { vm: cloudWorker } } }, stateOf(60)));
+    assert.ok(!skips({ remove: ["half-made"] }, stateOf(60, server)));
+    assert.ok(!skips({ ...addHost, targeted: false }, stateOf(60, server)));
+    assert.ok(!upSkips({ ...hosts(60), vm: cloudWorker }, undefined));
+    assert.ok(!upSkips(hosts(60), stateOf(60, server)));
+    assert.ok(!destroyNeedsNoCheckpoints(stateOf(60, server)));
+    const virsh = { urn: "domain", type: "command:local:Command" };
+    assert.ok(!upSkips(hosts(60), stateOf(60, virsh)));
+  });
+
+  it("are skipped beside machines that the update does not target", () => {
+    assert.ok(skips(addHost, stateOf(60, server)));
+  });
+
+  it("are kept in an operation", () => {
+    assert.ok(!skips({ operation: { kind: "rotate-token" }, targeted: false }, stateOf(60)));
+  });
+
+  it("save a new cluster's identity first, unless that would delete a failed founding's nodes", () => {
+    const host = { urn: commandUrn("w0", "host"), type: "command:remote:Command" };
+    assert.ok(lacksIdentity(undefined));
+    assert.ok(lacksIdentity(new StackState({})));
+    assert.ok(!lacksIdentity(new StackState({ resources: [host] })));
+    assert.ok(!lacksIdentity(stateOf(0)));
+  });
+});

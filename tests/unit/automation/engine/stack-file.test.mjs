@@ -1,0 +1,27 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { parse } from "yaml";
+import { copyStackFile, listedNodes } from "../../../../dist/automation/engine/stack-file.js";
+import { folderWith } from "../../../support/files.mjs";
+
+const projectWith = (text, more) => ({
+  dir: folderWith({ ...(text && { "Pulumi.farm.yaml": text }), ...more }),
+});
+const copied = (text) =>
+  parse(readFileSync(copyStackFile(projectWith(text), "farm", folderWith(), "v1:a:b"), "utf8"));
+
+describe("a stack's file", () => {
+  it("is copied with the state's salt, unless it says how its secrets open", () => {
+    assert.deepEqual(copied(), { encryptionsalt: "v1:a:b" });
+    assert.deepEqual(copied("config:\n  a: b\n"), { encryptionsalt: "v1:a:b", config: { a: "b" } });
+    for (const own of ["encryptionsalt: v1:c:d\nconfig: {}", "secretsprovider: awskms://k\nconfig:"])
+      assert.deepEqual(copied(own), parse(own));
+  });
+
+  it("lists its own nodes and those of the file that it names", () => {
+    const text = "config:\n  k3span:nodes: { a: { host: x } }\n  k3span:nodesFile: more.yaml";
+    const project = projectWith(text, { "more.yaml": "b: { cloud: aws }" });
+    assert.deepEqual(listedNodes(project, "farm"), { a: { host: "x" }, b: { cloud: "aws" } });
+    assert.deepEqual(listedNodes(projectWith(), "farm"), {});
+  });
+});
