@@ -31,7 +31,11 @@ function run(): Promise<pulumi.Inputs> {
   return request.kind === "nodes" ? changeNodes(request) : applyStackFile(request);
 }
 
-async function applyStackFile({ projectDir, force, identityOnly }: RequestOf<"up">): Promise<pulumi.Inputs> {
+async function applyStackFile({
+  projectDir,
+  force,
+  identityOnly,
+}: RequestOf<"up">): Promise<pulumi.Inputs> {
   const { record } = await openStack(pulumi.getStack());
   const config = specFromConfig(pulumi.runtime.allConfig(), pulumi.getProject());
   const ownership = config ? applyFile(record, config, projectDir) : withoutFile(record);

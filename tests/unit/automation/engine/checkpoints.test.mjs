@@ -11,7 +11,10 @@ import { commandUrn, edge, recordOf, secret, urnOf } from "../../support/records
 const hosts = (count) =>
   Object.fromEntries(Array.from({ length: count }, (_, n) => [`w${n}`, edge("worker", n + 1)]));
 const cloudWorker = { role: "worker", cloud: "hetzner" };
-const server = { urn: urnOf("hcloud:index/server:Server", "x"), type: "hcloud:index/server:Server" };
+const server = {
+  urn: urnOf("hcloud:index/server:Server", "x"),
+  type: "hcloud:index/server:Server",
+};
 
 function stateOf(count, ...others) {
   const nodes = hosts(count);

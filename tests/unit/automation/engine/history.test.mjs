@@ -3,7 +3,10 @@ import { readdirSync } from "node:fs";
 import { pruneHistory } from "../../../../dist/automation/engine/history.js";
 import { folderWith } from "../../../support/files.mjs";
 
-const times = Array.from({ length: 13 }, (_, n) => `17000000${String(n).padStart(2, "0")}000000000`);
+const times = Array.from(
+  { length: 13 },
+  (_, n) => `17000000${String(n).padStart(2, "0")}000000000`,
+);
 const filesOf = (stack, some) =>
   some.flatMap((time) => [
     `.pulumi/backups/k3span/${stack}/${stack}.${time}.json`,

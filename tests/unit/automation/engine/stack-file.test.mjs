@@ -14,7 +14,10 @@ describe("a stack's file", () => {
   it("is copied with the state's salt, unless it says how its secrets open", () => {
     assert.deepEqual(copied(), { encryptionsalt: "v1:a:b" });
     assert.deepEqual(copied("config:\n  a: b\n"), { encryptionsalt: "v1:a:b", config: { a: "b" } });
-    for (const own of ["encryptionsalt: v1:c:d\nconfig: {}", "secretsprovider: awskms://k\nconfig:"])
+    for (const own of [
+      "encryptionsalt: v1:c:d\nconfig: {}",
+      "secretsprovider: awskms://k\nconfig:",
+    ])
       assert.deepEqual(copied(own), parse(own));
   });
 

@@ -10,7 +10,9 @@ const k3s = { config: { "cluster-cidr": "10.32.0.0/13" } };
 const listing = (text) =>
   checkSpec({ k3s, nodes: { main }, nodesFile: "nodes.yaml" }, folderWith({ "nodes.yaml": text }));
 const workers = (count) =>
-  Array.from({ length: count }, (_, n) => `w${n}: { role: worker, host: w${n}.example }\n`).join("");
+  Array.from({ length: count }, (_, n) => `w${n}: { role: worker, host: w${n}.example }\n`).join(
+    "",
+  );
 
 describe("nodesFile", () => {
   it("gives the same spec as its nodes would in the stack's file", () => {
