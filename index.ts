@@ -1,16 +1,22 @@
 // The Pulumi program: config or a request in, a Cluster, outputs out.
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
-import { Cluster, type ClusterArgs, Workloads } from "./components";
+import { Cluster, type ClusterArgs, Workloads, type WorkloadsArgs } from "./components";
 import { findStrays } from "./components/clouds/strays";
+import { promiseOf } from "./components/node-upkeep";
 import { declareIdentity, refuseUnsavedMachines } from "./components/without-checkpoints";
 import { throwForUser } from "./components/user-error";
 import type { Circumstances } from "./core/care/operation";
 import { surveyHosts } from "./core/care/survey";
 import { K3spanError } from "./core/errors";
+import { renderWorkloads } from "./core/manifests/render";
+import type { Tree } from "./core/manifests/values";
+import { withoutUndefined } from "./core/records";
+import { parse } from "./core/spec/parse";
+import { workloadStackSchema } from "./core/spec/workload-schemas";
 import { specFromConfig } from "./core/stack/config";
 import { rootName } from "./core/stack/names";
-import { applyChange, applyFile, combinedSpec } from "./core/stack/ownership";
+import { applyChange, applyFile, combinedSpec, factsOf } from "./core/stack/ownership";
 import {
   type ClusterRecord,
   decodeRecord,
@@ -18,9 +24,15 @@ import {
   type Ownership,
   recordOutput,
 } from "./core/stack/record";
-import { readRequest, type Request } from "./core/stack/request";
+import { readRequest, type Request, setOutput } from "./core/stack/request";
+import { configInFile, withSecretsMarked } from "./core/stack/secret-config";
 
 type RequestOf<Kind> = Extract<Request, { kind: Kind }>;
+
+// The SDK's types leave this out; its version is pinned.
+const { isConfigSecret } = pulumi.runtime as unknown as {
+  isConfigSecret: (key: string) => boolean;
+};
 
 export = (): Promise<pulumi.Inputs> => run().catch(throwForUser);
 
@@ -31,16 +43,39 @@ function run(): Promise<pulumi.Inputs> {
   return request.kind === "nodes" ? changeNodes(request) : applyStackFile(request);
 }
 
-async function applyStackFile({
-  projectDir,
-  force,
-  identityOnly,
-}: RequestOf<"up">): Promise<pulumi.Inputs> {
-  const { record } = await openStack(pulumi.getStack());
-  const config = specFromConfig(pulumi.runtime.allConfig(), pulumi.getProject());
-  const ownership = config ? applyFile(record, config, projectDir) : withoutFile(record);
+async function applyStackFile(request: RequestOf<"up">): Promise<pulumi.Inputs> {
+  const { projectDir: baseDir, force, allowDataLoss, identityOnly } = request;
+  const { reference, record } = await openStack(pulumi.getStack());
+  const config = stackConfig();
+  const consent = withoutUndefined({ allowDataLoss: allowDataLoss as boolean | string[] });
+  const releases = (await reference.getOutputDetails("releases")).value as string[] | undefined;
+  if (config && ("cluster" in config ? record : releases)) {
+    throw new K3spanError(
+      "refused",
+      record
+        ? "k3span:cluster is for a stack of workloads alone, and this one has nodes. Use another stack."
+        : "This stack holds workloads for another's cluster. Put k3span:cluster back, or destroy it.",
+    );
+  }
+  if (config && "cluster" in config)
+    return declareWorkloads({ ...config, ...consent }, baseDir, releases);
+  const ownership = config ? applyFile(record, config, baseDir) : withoutFile(record);
   if (identityOnly) return declareIdentity(combinedSpec(ownership), record);
-  return declareCluster(ownership, record, { force }, { baseDir: projectDir });
+  return declareCluster(ownership, record, { force }, { baseDir, ...consent });
+}
+
+function stackConfig(): object | undefined {
+  const project = pulumi.getProject();
+  const config = specFromConfig(pulumi.runtime.allConfig(), project);
+  const file = `Pulumi.${pulumi.getStack()}.yaml`;
+  return (
+    config &&
+    withSecretsMarked(
+      config as Tree,
+      (key) => isConfigSecret(`${project}:${key}`),
+      (key) => configInFile(file, project, key),
+    )
+  );
 }
 
 /** A missing stack file never removes a node. */
@@ -73,7 +108,7 @@ async function changeNodes(request: RequestOf<"nodes">): Promise<pulumi.Inputs> 
     { operation, force },
     {
       // The wrapper keeps the file's workloads out of the update, so their folders are not needed.
-      manifests: [],
+      withoutWorkloads: true,
       onlyWorkers: request.targeted ? Object.keys(request.add?.nodes ?? {}) : undefined,
       sparedNodes: request.unfinished,
     },
@@ -117,29 +152,57 @@ async function declareCluster(
   };
 }
 
-async function deployManifests({
-  cluster,
-  set,
-  manifests,
-}: RequestOf<"manifests">): Promise<pulumi.Inputs> {
-  const { reference, record } = await openStack(cluster);
-  if (!record)
-    throw new K3spanError("not-found", `Cluster ${cluster} has no nodes. Add a master first.`);
-  const { objects } = new Workloads(rootName, {
-    kubeconfig: reference.requireOutput("kubeconfig") as pulumi.Output<string>,
-    clusterId: record.memory.clusterId,
-    manifests,
-    setName: `manifests.${set}`,
+/** A user's own stack, with workloads for the cluster of another. */
+async function declareWorkloads(
+  config: object,
+  baseDir: string,
+  lastReleases: readonly string[] | undefined,
+): Promise<pulumi.Inputs> {
+  const { cluster, ...spec } = parse(workloadStackSchema, config, "The config");
+  const { access, record } = await openCluster(cluster);
+  const { objects, releases } = new Workloads(rootName, {
+    ...access,
+    rendered: renderWorkloads(spec, baseDir, () => factsOf(cluster.replace(/.*\//, ""), record)),
+    setName: `stack.${pulumi.getStack()}`,
+    lastReleases,
   });
-  return { objects };
+  return { objects, releases };
+}
+
+async function deployManifests(request: RequestOf<"manifests">): Promise<pulumi.Inputs> {
+  const { cluster, set, workloads, lastReleases, receipt } = request;
+  const { access } = await openCluster(cluster);
+  // Stored first, so that the receipt of an earlier update no longer counts if this one fails.
+  const begun = new pulumi.Stash("run", { input: receipt.run });
+  const { objects } = new Workloads(rootName, {
+    ...access,
+    rendered: promiseOf(begun.urn).then(() => workloads),
+    setName: `manifests.${set}`,
+    lastReleases,
+  });
+  return { objects, [setOutput]: pulumi.secret(objects.apply(() => receipt)) };
+}
+
+async function openCluster(stack: string): Promise<{
+  access: Pick<WorkloadsArgs, "kubeconfig" | "clusterId">;
+  record: ClusterRecord;
+}> {
+  const { reference, record } = await openStack(stack, "target");
+  if (!record)
+    throw new K3spanError("not-found", `Cluster ${stack} has no nodes. Add a master first.`);
+  const kubeconfig = reference.requireOutput("kubeconfig") as pulumi.Output<string>;
+  return { access: { kubeconfig, clusterId: record.memory.clusterId }, record };
 }
 
 /** A reference to the running stack gives the outputs of its last update. */
 async function openStack(
   stack: string,
+  resourceName = "cluster",
 ): Promise<{ reference: pulumi.StackReference; record?: ClusterRecord }> {
-  const name = `${pulumi.getOrganization()}/${pulumi.getProject()}/${stack}`;
-  const reference = new pulumi.StackReference("cluster", { name });
+  const name = stack.includes("/")
+    ? stack
+    : `${pulumi.getOrganization()}/${pulumi.getProject()}/${stack}`;
+  const reference = new pulumi.StackReference(resourceName, { name });
   const { secretValue } = (await reference.getOutputDetails(recordOutput)) as {
     secretValue?: unknown;
   };

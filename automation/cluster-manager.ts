@@ -1,4 +1,5 @@
 import { K3spanError } from "../core/errors";
+import type { KubeObject } from "../core/manifests/object";
 import { withoutUndefined } from "../core/records";
 import { withoutDeadAgent } from "../core/ssh/agent";
 import { stackFileSchema } from "../core/stack/json-schema";
@@ -44,6 +45,7 @@ import {
   type RemoveNodeOptions,
   type RemoveNodeResult,
 } from "./operations/remove-node";
+import { render, type RenderOptions } from "./operations/render";
 import { repair, type RepairOptions } from "./operations/repair";
 import { replace, type ReplaceOptions } from "./operations/replace";
 import { restore, type RestoreOptions } from "./operations/restore";
@@ -82,7 +84,15 @@ export class ClusterManager {
     return this.call(removeNode, options);
   }
 
-  /** Applies a folder of manifests as a named set. */
+  /** The final objects of a folder, after templates, patches and hooks. It needs no cluster. */
+  render(options: RenderOptions & CallOptions): Promise<KubeObject[]> {
+    return this.call<RenderOptions, KubeObject[]>(
+      (context, given) => render(context.report, () => context, given),
+      options,
+    );
+  }
+
+  /** Applies a folder of manifests, or a config of workloads, as a named set. */
   deployManifests(options: DeployManifestsOptions & CallOptions): Promise<SetResult> {
     return this.call(deployManifests, options);
   }

@@ -1,10 +1,12 @@
 export { type ErrorCode, K3spanError } from "../core/errors";
+export type { KubeObject } from "../core/manifests/object";
 export type { ClusterOutputs, NodeInfo } from "../core/stack/outputs";
 export { ClusterManager } from "./cluster-manager";
 export type { AddFlatOptions, AddFlatResult, FlatOutputs } from "./compat/add-flat";
 export type { CallOptions, ManagerOptions, Progress } from "./context";
 export type { LockHolder } from "./engine/locks";
-export type { Changes } from "./engine/update-log";
+export type { FieldChange } from "./engine/field-changes";
+export type { Changes, ObjectChanges } from "./engine/update-log";
 export type { Inventory, InventoryFormat } from "./inventory/formats";
 export type {
   AddNodeOptions,
@@ -32,6 +34,8 @@ export type {
 export type { RemoteOptions, RemoteResult } from "./operations/remote";
 export type { RemoveManifestsOptions } from "./operations/remove-manifests";
 export type { RemoveNodeOptions, RemoveNodeResult } from "./operations/remove-node";
+export type { RenderOptions } from "./operations/render";
+export type { WorkloadOptions } from "./operations/workload-options";
 export type { SshOptions, SshResult } from "./operations/ssh";
 export type { NodeStatus, StatusResult } from "./operations/status";
 export type { UnlockOptions, UnlockResult } from "./operations/unlock";

@@ -3,7 +3,7 @@ import type { Circumstances } from "../core/care/operation";
 import { cloudWarnings, credentialProblems } from "../core/clouds/rules";
 import { problemsError } from "../core/errors";
 import { expiryWarning } from "../core/k3s/kubeconfig";
-import { readManifests } from "../core/manifests/read";
+import { type ClusterFacts, clusterFacts } from "../core/manifests/facts";
 import { checkSpec } from "../core/spec/check";
 import { configWarnings } from "../core/spec/config-rules";
 import type { ClusterMemory } from "../core/spec/memory";
@@ -15,9 +15,9 @@ import { resourceTypes } from "../core/stack/names";
 import { type NodeInfo, nodeInfos } from "../core/stack/outputs";
 import { ClusterIdentity } from "./cluster-identity";
 import { ClusterNodes } from "./cluster-nodes";
+import { ClusterWorkloads } from "./cluster-workloads";
 import { Roster } from "./roster";
 import { forUser, throwForUser } from "./user-error";
-import { Workloads } from "./workloads";
 
 /** The keys of the stack's config (docs/configuration.md), and these. */
 export interface ClusterArgs extends Readonly<SpecInput> {
@@ -34,11 +34,13 @@ export interface ClusterArgs extends Readonly<SpecInput> {
   readonly onlyWorkers?: readonly string[] | undefined;
   /** For a targeted update: nodes that are not in `nodes` and must not be retired. */
   readonly sparedNodes?: readonly string[] | undefined;
+  /** For a targeted update: register no workloads, and read none of their files. @default false */
+  readonly withoutWorkloads?: boolean | undefined;
   /** What the `k3span` command asks for beyond the spec, and what was found on the hosts. */
   readonly circumstances?: Circumstances | undefined;
 }
 
-/** A whole k3s cluster: its nodes, and the manifests on it. */
+/** A whole k3s cluster: its nodes, and the workloads on it. */
 export class Cluster extends pulumi.ComponentResource {
   readonly clusterName: string;
   /** The master's address for other nodes and for users. */
@@ -51,6 +53,8 @@ export class Cluster extends pulumi.ComponentResource {
   readonly kubeconfig: pulumi.Output<string>;
   /** The servers' token, a secret. */
   readonly k3sToken: pulumi.Output<string>;
+  /** For the `cluster` of further Workloads. */
+  readonly facts: pulumi.Output<ClusterFacts>;
   /** What the next update should be given as `memory`; a secret. */
   readonly memory: pulumi.Output<ClusterMemory>;
 
@@ -61,13 +65,16 @@ export class Cluster extends pulumi.ComponentResource {
       memory,
       onlyWorkers,
       sparedNodes,
+      withoutWorkloads,
       circumstances = {},
       ...input
     } = args;
     // Everything is checked before anything is registered.
     const spec = forUser(() => checkSpec(input, baseDir, { running: memory !== undefined }));
     forUser(() => checkTransition(spec, memory, circumstances));
-    const manifests = forUser(() => readManifests(spec.manifests ?? [], baseDir));
+    const workloads = withoutWorkloads
+      ? undefined
+      : forUser(() => new ClusterWorkloads(clusterName, spec, baseDir, memory));
     const plans = plannedNodes(spec).filter(
       (plan) => plan.role !== "worker" || (onlyWorkers?.includes(plan.name) ?? true),
     );
@@ -127,16 +134,13 @@ export class Cluster extends pulumi.ComponentResource {
       const warning = kubeconfig && expiryWarning(kubeconfig);
       if (warning) void pulumi.log.warn(warning, this);
     });
-    if (manifests.manifests.length > 0) {
-      // They do not wait for Ready nodes, since a network plugin among them may be what it takes.
-      new Workloads(
-        name,
-        { kubeconfig: master.kubeconfig, clusterId: identity.clusterId, manifests },
-        { parent: this, deletedWith: identity.lifetime },
-      );
-    }
+    const version = { requested: spec.k3s?.version ?? defaults.version, release: identity.release };
+    const known = pulumi.output({ nodes, version, front: duties.front?.name });
+    const built = { identity, kubeconfig: master.kubeconfig, known, nodesReady: done };
+    const releases = workloads ? workloads.register(name, built, this) : memory?.releases;
 
     this.clusterName = clusterName;
+    this.facts = pulumi.unsecret(known.apply((it) => clusterFacts(clusterName, spec, it)));
     this.apiEndpoint = master.apiEndpoint;
     this.masterIp = master.publicAddress;
     this.k3sVersion = identity.release;
@@ -149,7 +153,7 @@ export class Cluster extends pulumi.ComponentResource {
           clusterId: identity.clusterId,
           token: identity.token,
           agentToken: identity.agentToken,
-          version: { requested: spec.k3s?.version ?? defaults.version, release: identity.release },
+          version,
           etcd,
           founding: foundingSettings(spec),
           namePrefix: members.clouds.prefix,
@@ -159,6 +163,7 @@ export class Cluster extends pulumi.ComponentResource {
           front: duties.front?.name,
           lead: duties.lead,
           epoch,
+          releases,
           jumpKeys: members.jumpHosts.keys,
           nodes,
         }),

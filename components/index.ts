@@ -1,5 +1,10 @@
+export type { ClusterFacts, NodeFacts } from "../core/manifests/facts";
+export type { Failure, Hooks, Transformer, Validator } from "../core/manifests/hooks";
+export type { KubeObject } from "../core/manifests/object";
+export type { RenderContext } from "../core/manifests/read";
 export type { ClusterMemory } from "../core/spec/memory";
-export type { K3sConfig, ManifestFolder, NodeInput, Reach, Role } from "../core/spec/schema";
+export type { K3sConfig, NodeInput, Reach, Role } from "../core/spec/schema";
+export type { ManifestFolder } from "../core/spec/workload-schemas";
 export type { NodeInfo } from "../core/stack/outputs";
 export { Cluster, type ClusterArgs } from "./cluster";
 export { ClusterIdentity, type ClusterIdentityArgs } from "./cluster-identity";
@@ -11,4 +16,4 @@ export type { Machine } from "./machine";
 export { MasterNode, type MasterNodeArgs } from "./master-node";
 export { Roster, type RosterArgs, type RosterEntry } from "./roster";
 export { WorkerNode } from "./worker-node";
-export { Workloads, type WorkloadsArgs } from "./workloads";
+export { type SecretArgs, Workloads, type WorkloadsArgs } from "./workloads";

@@ -150,6 +150,7 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         clusterId,
         host: machine.connection.host,
         apiHost: membership.apiHost,
+        providerId: machine.providerId,
         membership: membership.config,
       })
       .apply(({ addresses, ...resolved }) =>

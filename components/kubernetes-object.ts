@@ -1,53 +1,72 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { KubeObject, Manifest } from "../core/manifests/object";
-import { runsPods } from "../core/manifests/order";
-import { ownerAnnotation } from "../core/manifests/ownership";
+import { asApplied, lastIdOf } from "../core/manifests/live/ownership";
+import { fieldsToHold } from "../core/manifests/live/recreate";
+import type { Standing } from "../core/manifests/live/survey";
+import { groupKind, groupOf, isBeingDeleted } from "../core/manifests/object";
+import { mapFields } from "../core/manifests/secret-fields";
+import type { Manifest } from "../core/manifests/workload-set";
 import { objectResourceName } from "../core/stack/names";
+import { unknownText } from "./known-values";
 
 const usualVersions = ["v1", "v2", "v3"].flatMap((major) =>
   ["", "alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3"].map((stage) => major + stage),
 );
 
-/** One object of any kind, named by its identity. With no `owner`, it is never deleted. */
+export interface KubernetesObjectArgs {
+  readonly manifest: Manifest;
+  /** The name of its set. */
+  readonly owner: string;
+  readonly standing: Standing;
+}
+
+/** One object of any kind, named by its identity. One that its set did not make is never deleted. */
 export class KubernetesObject extends pulumi.CustomResource {
-  constructor(
-    prefix: string,
-    { id, object, wait }: Manifest,
-    owner: string | undefined,
-    opts: pulumi.CustomResourceOptions,
-  ) {
-    const [version = "", group = "core"] = object.apiVersion.split("/").reverse();
-    const typeAt = (apiVersion: string): string =>
-      `kubernetes:${group}/${apiVersion}:${object.kind}`;
-    const annotations = {
-      // Only pods are waited for: a Service or a claim may not be ready until they run.
-      ...(wait && runsPods(object) ? {} : { "pulumi.com/skipAwait": "true" }),
-      "pulumi.com/patchForce": "true",
-      ...object.metadata.annotations,
-      ...(owner ? { [ownerAnnotation]: owner } : {}),
-    };
-    const secretFields = secretFieldsOf(object);
-    const inputs = {
-      ...object,
-      ...Object.fromEntries(secretFields.map((field) => [field, pulumi.secret(object[field])])),
-      metadata: { ...object.metadata, annotations },
-    };
-    super(typeAt(version), objectResourceName(prefix, id), inputs, {
-      ...opts,
-      retainOnDelete: owner === undefined,
-      additionalSecretOutputs: secretFields.length > 0 ? ["data", "stringData"] : [],
-      // A type holds the API version, and a move to another one must not delete the object.
-      aliases:
-        group === "core"
-          ? []
-          : usualVersions
-              .filter((other) => other !== version)
-              .map((other) => ({ type: typeAt(other) })),
-    });
+  constructor(prefix: string, args: KubernetesObjectArgs, opts: pulumi.CustomResourceOptions) {
+    const { manifest, owner, standing } = args;
+    const { isOwned, isServed, live, recreateFor } = standing;
+    const object = asApplied(manifest, owner, isOwned);
+    const ofSecret = groupKind(object) === "Secret" ? [["data"], ["stringData"]] : [];
+    const secretFields = [...ofSecret, ...manifest.secretFields];
+    // By the time that the provider acts, the object is not there to be updated.
+    const isGone = recreateFor.length > 0 || (isServed && (!live || isBeingDeleted(live)));
+    // With an unknown, a preview does not try the successor out against the object that is still there.
+    if (recreateFor.length > 0 && pulumi.runtime.isDryRun())
+      object.metadata.annotations = {
+        ...object.metadata.annotations,
+        "k3span.io/uid": unknownText,
+      };
+    super(
+      typeOf(manifest),
+      objectResourceName(prefix, manifest.id),
+      mapFields(object, secretFields, pulumi.secret),
+      {
+        ...opts,
+        retainOnDelete: !isOwned,
+        // The API repeats values elsewhere: stringData in data, and a whole object in kubectl's annotation.
+        additionalSecretOutputs: [
+          ...new Set(secretFields.flatMap(([field]) => [String(field), "metadata"])),
+        ],
+        ...(isGone
+          ? { replaceOnChanges: ["*"], deleteBeforeReplace: true }
+          : { ignoreChanges: fieldsToHold(object) }),
+        aliases: formerNames(prefix, args),
+        customTimeouts: { delete: `${manifest.timeout}s` },
+      },
+    );
   }
 }
 
-function secretFieldsOf(object: KubeObject): string[] {
-  const isSecret = object.apiVersion === "v1" && object.kind === "Secret";
-  return isSecret ? ["data", "stringData"].filter((field) => object[field]) : [];
+function typeOf({ object }: Manifest, version = object.apiVersion.split("/").pop()): string {
+  return `kubernetes:${groupOf(object) || "core"}/${version}:${object.kind}`;
+}
+
+/** Under a new URN, Pulumi would apply the object and then delete it as its own predecessor. */
+function formerNames(prefix: string, { manifest, standing }: KubernetesObjectArgs): pulumi.Alias[] {
+  const versions = groupOf(manifest.object) ? usualVersions : [];
+  const types = versions.map((it) => typeOf(manifest, it)).filter((it) => it !== typeOf(manifest));
+  const lastId = lastIdOf(standing.live) ?? manifest.id;
+  return [
+    ...types.map((type) => ({ type })),
+    ...(lastId === manifest.id ? [] : [{ name: objectResourceName(prefix, lastId) }]),
+  ];
 }

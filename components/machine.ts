@@ -8,6 +8,8 @@ export interface Machine {
    * uninstalled before it is deleted, and under a new id it takes its predecessor's place.
    */
   readonly id?: pulumi.Input<string> | undefined;
+  /** How its cloud's own controller knows it, where that cannot go by the node's name. */
+  readonly providerId?: pulumi.Input<string> | undefined;
   /** For a host of the user's: a new value cleans the last host, and installs on this one. */
   readonly generation?: string | undefined;
   /** What must exist before SSH works. */

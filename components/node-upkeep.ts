@@ -1,7 +1,7 @@
 // Ties a node's care to its resources, and to its turn in the roll.
 import * as pulumi from "@pulumi/pulumi";
 import { NodeCare, type Situation } from "../core/care/node-care";
-import type { PlannedNode } from "../core/spec/plan";
+import { type PlannedNode, usesOwnCloudController } from "../core/spec/plan";
 import type { K3sNode, NodeArgs } from "./k3s-node";
 import type { Machine } from "./machine";
 import type { Roll, Turn } from "./roll";
@@ -21,7 +21,10 @@ export class NodeUpkeep {
     const { memory, operation } = situation;
     // Workers that are new, or that a restore has stopped, serve nothing and join together.
     const serves = memory?.nodes[plan.name] !== undefined && operation?.kind !== "restore";
-    this.turn = plan.role === "worker" && !serves ? roll.freeTurn() : roll.turn(plan.role);
+    // A worker does not start until a cloud's controller runs. Many that wait for that would take
+    // all of the engine's workers, and leave none to install the controller.
+    const isWary = usesOwnCloudController(situation.spec);
+    this.turn = plan.role === "worker" && !serves ? roll.freeTurn(isWary) : roll.turn(plan.role);
     this.care = new NodeCare(plan, situation);
     const drains = this.care.stopsMachine && !pulumi.runtime.isDryRun();
     this.vacated = drains

@@ -13,6 +13,7 @@ export interface Turn {
 export class Roll {
   private servers: Promise<void> = Promise.resolve();
   private readonly lanes: Promise<void>[] = [];
+  private scout: Promise<void> | undefined;
 
   constructor(private readonly maxUnavailable: number) {}
 
@@ -27,9 +28,16 @@ export class Roll {
     return { begins, end };
   }
 
-  /** For a worker that takes no other's place in the roll. */
-  freeTurn(): Turn {
-    return { begins: this.servers, end: () => undefined };
+  /**
+   * For a worker that takes no other's place in the roll.
+   * @param firstAlone whether the others wait until the first such worker is through
+   */
+  freeTurn(firstAlone = false): Turn {
+    if (!firstAlone || this.scout)
+      return { begins: this.scout ?? this.servers, end: () => undefined };
+    let end = (): void => undefined;
+    this.scout = new Promise((resolve) => (end = resolve));
+    return { begins: this.servers, end };
   }
 
   /** Resolves when every turn so far has ended. */

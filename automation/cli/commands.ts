@@ -5,6 +5,7 @@ import type { UnlockResult } from "../operations/unlock";
 import { withManager } from "./session";
 import { type CommonFlags, confirm, forceFlag, print, subcommand } from "./shared";
 import { changeCounts, notCleanedLines, objectLines, planLines } from "./text";
+import { dataLossFlag } from "./workload-flags";
 
 interface RemoteFlags extends CommonFlags {
   readonly remote?: boolean;
@@ -34,6 +35,7 @@ export function defineCommands(program: Command): void {
     }),
   )
     .option(...forceFlag)
+    .option(...dataLossFlag)
     .action(up);
 
   withRemoteFlags(
@@ -78,14 +80,16 @@ async function removeNode(names: string[], flags: CommonFlags): Promise<void> {
   print(flags, result, ...(removed ? done : [`${names.join(", ")}: removed already.`]));
 }
 
-async function up(flags: RemoteFlags): Promise<void> {
-  const { cluster, dryRun } = flags;
+async function up(flags: RemoteFlags & { allowDataLoss?: boolean }): Promise<void> {
+  const { cluster, force, allowDataLoss, dryRun } = flags;
   if (isRemote(flags)) {
     await confirm(flags, `apply the stack file in Git to ${cluster}, with no preview`);
     return remote("up", flags);
   }
   if (!dryRun && !flags.yes) {
-    const { changes, plan } = await withManager(flags, (it) => it.up({ cluster, dryRun: true }));
+    const { changes, plan } = await withManager(flags, (it) =>
+      it.up({ cluster, allowDataLoss, dryRun: true }),
+    );
     const leaving = [
       ...changes.nodes.deleted.map((name) => `node ${name}`),
       ...plan
@@ -95,7 +99,7 @@ async function up(flags: RemoteFlags): Promise<void> {
     ];
     if (leaving.length > 0) await confirm(flags, `delete ${leaving.join(", ")}`);
   }
-  const result = await withManager(flags, (it) => it.up({ cluster, dryRun, force: flags.force }));
+  const result = await withManager(flags, (it) => it.up({ cluster, force, allowDataLoss, dryRun }));
   print(
     flags,
     result,

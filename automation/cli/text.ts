@@ -1,6 +1,7 @@
 // Results in words.
 import type { NotCleaned } from "../engine/force";
-import type { Changes } from "../engine/update-log";
+import type { FieldChange } from "../engine/field-changes";
+import type { Changes, ObjectChanges } from "../engine/update-log";
 import type { Action, PlannedStep } from "../plan";
 
 const wouldHappen: Readonly<Record<Action, string>> = {
@@ -32,14 +33,32 @@ export function notCleanedLines(hosts: readonly NotCleaned[]): string[] {
 
 const kinds = ["created", "changed", "deleted"] as const;
 
-export function changeCounts(subject: string, changes: Changes, dryRun: boolean): string {
-  const counts = kinds.map((kind) => `${changes[kind].length} ${kind}`).join(", ");
-  return `${subject}: ${counts}${dryRun ? " (dry run)" : ""}.`;
+export function changeCounts(
+  subject: string,
+  changes: Changes | ObjectChanges,
+  dryRun: boolean,
+): string {
+  const counts = kinds.map((kind) => `${changes[kind].length} ${kind}`);
+  if ("unchanged" in changes) counts.push(`${changes.unchanged.length} unchanged`);
+  return `${subject}: ${counts.join(", ")}${dryRun ? " (dry run)" : ""}.`;
 }
 
-export function objectLines(objects: Changes, dryRun: boolean): string[] {
-  const details = kinds.flatMap((kind) => objects[kind].map((name) => `${name} would be ${kind}`));
+export function objectLines(objects: ObjectChanges, dryRun: boolean): string[] {
+  const details = kinds.flatMap((kind) =>
+    objects[kind].flatMap((id) => [
+      `${id} would be ${objects.recreated.includes(id) ? "recreated" : kind}`,
+      ...(objects.fields[id] ?? []).map(fieldLine),
+    ]),
+  );
   return [...(dryRun ? details : []), changeCounts("Objects", objects, dryRun)];
+}
+
+function fieldLine({ path, before, after }: FieldChange): string {
+  const shown = (value: unknown): string =>
+    value === "[secret]"
+      ? value
+      : (JSON.stringify(value) ?? "(none)").replace(/(?<=^.{200}).+/, "…");
+  return `  ${path}: ${shown(before)} → ${shown(after)}`;
 }
 
 export function table(heading: string, rows: readonly (string | undefined)[][]): string[] {

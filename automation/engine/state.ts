@@ -1,5 +1,6 @@
 // What operations need of a stack's exported state.
-import { nodeOfUrn } from "../../core/stack/names";
+import type { KubeObject } from "../../core/manifests/object";
+import { nodeOfUrn, objectOfUrn } from "../../core/stack/names";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import { type ClusterRecord, decodeRecord, recordOutput } from "../../core/stack/record";
 
@@ -74,6 +75,14 @@ export class StackState {
   partOf(node: string, part: string): StoredResource | undefined {
     return this.resources.find(({ urn }) => urn.endsWith(`/${part}`) && nodeOfUrn(urn) === node);
   }
+}
+
+/** The kind and metadata of a Kubernetes object, as the state last saw it; undefined for another resource. */
+export function storedObject({ urn, outputs = {} }: StoredResource): KubeObject | undefined {
+  const { apiVersion, kind, metadata } = outputs;
+  return objectOfUrn(urn) && kind
+    ? (revealed({ apiVersion, kind, metadata }) as KubeObject)
+    : undefined;
 }
 
 /** Inputs or outputs, with each secret's value in the place of its wrapper. */

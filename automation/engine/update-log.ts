@@ -6,6 +6,7 @@ import { nodeOfUrn, nodeTypes, objectOfUrn, resourceTypes } from "../../core/sta
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import type { Progress } from "../context";
 import { type Action, inOrder, type PlannedStep } from "../plan";
+import { type FieldChange, fieldChanges } from "./field-changes";
 import { stackType } from "./state";
 
 /** Names by what happened to them, or would in a dry run. */
@@ -13,6 +14,19 @@ export interface Changes {
   readonly created: string[];
   readonly changed: string[];
   readonly deleted: string[];
+}
+
+export interface ObjectChanges extends Changes {
+  readonly unchanged: string[];
+  /** Those of `changed` that are deleted and made anew. */
+  readonly recreated: string[];
+  /** For each of `changed`, what differs. */
+  readonly fields: Record<string, FieldChange[]>;
+}
+
+export function objectsThat(change: keyof Changes | "unchanged", ids: string[]): ObjectChanges {
+  const none = { created: [], changed: [], deleted: [], unchanged: [], recreated: [], fields: {} };
+  return { ...none, [change]: ids.toSorted() };
 }
 
 type Change = keyof Changes;
@@ -77,6 +91,9 @@ export class UpdateLog {
   private readonly steps: PlannedStep[] = [];
   private readonly nodeChanges = new Map<string, Change>();
   private readonly objectChanges = new Map<string, Change>();
+  private readonly sameObjects = new Set<string>();
+  private readonly recreated = new Set<string>();
+  private readonly fields = new Map<string, FieldChange[]>();
 
   constructor(
     private readonly report: (progress: Progress) => void,
@@ -94,8 +111,14 @@ export class UpdateLog {
     return inOrder(this.steps.filter((step) => !isMoot(step)));
   }
 
-  get objects(): Changes {
-    return grouped(this.objectChanges);
+  get objects(): ObjectChanges {
+    const changes = grouped(this.objectChanges);
+    return {
+      ...changes,
+      unchanged: [...this.sameObjects].filter((id) => !changes.changed.includes(id)).sort(),
+      recreated: [...this.recreated].sort(),
+      fields: Object.fromEntries(changes.changed.map((id) => [id, this.fields.get(id) ?? []])),
+    };
   }
 
   readonly onEvent = (event: EngineEvent): void => {
@@ -115,16 +138,27 @@ export class UpdateLog {
     this.onStep(step, "done");
   }
 
-  private onStep({ op, urn, type, old }: StepEventMetadata, state: Progress["state"]): void {
+  private onObjectStep(id: string, step: StepEventMetadata): void {
+    const change = changeOfStep[step.op];
+    const isKept =
+      change === "deleted" && (step.old as { retainOnDelete?: boolean }).retainOnDelete;
+    if (step.op === "same") this.sameObjects.add(id);
+    if (step.op === "replace") this.recreated.add(id);
+    if (change && !isKept) this.objectChanges.set(id, change);
+    if (step.op !== "refresh" && step.detailedDiff && !this.fields.get(id)?.length)
+      this.fields.set(id, fieldChanges(step));
+  }
+
+  private onStep(event: StepEventMetadata, state: Progress["state"]): void {
+    const { op, urn, type } = event;
+    const object = objectOfUrn(urn);
+    if (object) return this.onObjectStep(object, event);
     if (type === nodeTypes.master) this.master = nodeOfUrn(urn);
     if (op === "delete" && state === "failed") this.undeleted.push(urn);
     const change = changeOfStep[op];
     if (!change) return;
-    const [node, object] = [nodeOfUrn(urn), objectOfUrn(urn)];
+    const node = nodeOfUrn(urn);
     const isCommand = type === "command:remote:Command";
-    const isKept =
-      change === "deleted" && (old as { retainOnDelete?: boolean } | undefined)?.retainOnDelete;
-    if (object && !isKept) this.objectChanges.set(object, change);
     if (node && isCommand && !this.nodeChanges.has(node)) this.nodeChanges.set(node, change);
     const part = urn.slice(urn.lastIndexOf("/") + 1);
     const inMachine = urn.includes(`${resourceTypes.machine}$`);

@@ -25,6 +25,7 @@ export interface UpdateOptions {
   readonly target?: string[] | undefined;
   readonly exclude?: string[] | undefined;
   readonly replace?: string[] | undefined;
+  readonly refresh?: boolean | undefined;
   /** How many steps may run at once, unless the caller has said. */
   readonly parallel?: number;
   /**

@@ -4,6 +4,7 @@ import { tokenPassword } from "../../core/k3s/config";
 import { filterEntries, withoutUndefined } from "../../core/records";
 import { checkSpec } from "../../core/spec/check";
 import { type NodeInput, type Spec, type SpecInput, specSchema } from "../../core/spec/schema";
+import { workloadKeys, type WorkloadsInput } from "../../core/spec/workload-schemas";
 import { combinedSpec } from "../../core/stack/ownership";
 import type { Context } from "../context";
 import { changeCluster } from "../engine/recovery";
@@ -24,7 +25,7 @@ export type NewNode = Readonly<NodeInput> & {
 };
 
 /** The call that founds a cluster sets these. Later ones may only repeat them. */
-type ClusterSettings = Readonly<Omit<SpecInput, "nodes" | "manifests" | "join">>;
+type ClusterSettings = Readonly<Omit<SpecInput, "nodes" | "join" | keyof WorkloadsInput>>;
 
 interface AddOptions extends WhichCluster, ForeignOptions, DryRunOptions {
   /** Makes generated names depend on this alone, so that a retry makes no second machine. */
@@ -83,7 +84,7 @@ const optionKeys: readonly (keyof AddOptions)[] = [
 /** Parts one node's keys from those of its call and its cluster. */
 function asBatch(options: AddNodeOptions): AddNodesOptions {
   const notTheNodes = [...optionKeys, ...Object.keys(specSchema.shape)].filter(
-    (key) => !["nodes", "manifests", "join", ...nodeKeys].includes(key),
+    (key) => !["nodes", "join", ...workloadKeys, ...nodeKeys].includes(key),
   );
   const given: Record<string, unknown> = withoutUndefined({ ...options });
   return {
@@ -156,7 +157,7 @@ function requestedSpec(options: AddNodesOptions, baseDir: string): Spec {
     withoutUndefined({ ...options }) as Record<string, unknown>,
     (_, key) => !(optionKeys as readonly string[]).includes(key),
   );
-  const stray = ["manifests", "join"].find((key) => key in settings);
+  const stray = [...workloadKeys, "join"].find((key) => key in settings);
   if (stray) throw new K3spanError("invalid-input", `${stray}: only a stack file takes this key.`);
   const spec = checkSpec({ ...settings, nodes: Object.fromEntries(named) }, baseDir, {
     partial: true,

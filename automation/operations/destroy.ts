@@ -55,7 +55,12 @@ export function destroy(
 
     // First, while every node runs, so that controllers can release what they hold outside.
     for (const stack of manifestSets.map((name) => manifestStackName(cluster, name))) {
-      await dropSet(workspace, stack, await workspace.state(stack), record?.memory.clusterId);
+      const set = await workspace.state(stack);
+      await dropSet(workspace, stack, set, record?.memory.clusterId).catch((error: Error) => {
+        // The provider makes that exception for no Helm release.
+        if (!force && !error.message.includes("Helm Release with unreachable cluster")) throw error;
+        return workspace.remove(stack, { force: true });
+      });
     }
     const { notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
       workspace.whenFree(cluster, () => workspace.destroy(cluster)),

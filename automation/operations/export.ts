@@ -1,5 +1,6 @@
 import { parse, stringify } from "yaml";
 import { secretKeys } from "../../core/k3s/keys";
+import { replaceSecrets } from "../../core/manifests/values";
 import { filterEntries, mapValues } from "../../core/records";
 import { combinedSpec } from "../../core/stack/ownership";
 import type { Context } from "../context";
@@ -59,6 +60,9 @@ export function mapSecrets(
   key = "",
   parent = "",
 ): unknown {
+  // Their secrets are marked, and their keys are the user's own words.
+  if (parent === "" ? key === "secrets" : key === "values" || key === "patches")
+    return replaceSecrets(value, (secret) => change(String(secret)));
   if (Array.isArray(value)) return value.map((item) => mapSecrets(item, change, key, parent));
   if (value instanceof Object) {
     return mapValues(value as Record<string, unknown>, (item, name) =>

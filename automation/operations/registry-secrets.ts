@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { identifier, type Manifest } from "../../core/manifests/object";
 import { parse } from "../../core/spec/parse";
 import * as value from "../../core/spec/values";
+import { workloadsSchema } from "../../core/spec/workload-schemas";
 import { registriesFromEnv } from "../compat/environment";
 import type { Context } from "../context";
 import { deploySet, type SetOptions, type SetResult } from "./manifest-sets";
@@ -40,27 +40,21 @@ export async function createRegistrySecrets(
     registries: options.registries ?? registriesFromEnv({ ...process.env, ...context.env }),
   };
   const { namespace, registries } = parse(optionsSchema, given, "The registry secrets");
-  const manifests = registries.map((login, index) =>
-    pullSecret(`regcred-${index}`, namespace, login),
+  const secrets = Object.fromEntries(
+    registries.map((login, index) => [`regcred-${index}`, pullSecret(namespace, login)]),
   );
+  const spec = parse(workloadsSchema, { secrets }, "The registry secrets");
   const name = `regcred-${namespace}`.slice(0, 63);
-  const result = await deploySet(context, options, name, { manifests, notes: [] });
-  return { ...result, secrets: manifests.map(({ object }) => object.metadata.name) };
+  const result = await deploySet(context, options, name, spec, process.cwd());
+  return { ...result, secrets: Object.keys(secrets) };
 }
 
-function pullSecret(
-  name: string,
-  namespace: string,
-  { registry, username, password }: RegistryLogin,
-): Manifest {
-  const base64 = (text: string): string => Buffer.from(text).toString("base64");
-  const auths = { [registry]: { username, password, auth: base64(`${username}:${password}`) } };
-  const object = {
-    apiVersion: "v1",
-    kind: "Secret",
-    metadata: { name, namespace },
+function pullSecret(namespace: string, { registry, username, password }: RegistryLogin): object {
+  const auth = Buffer.from(`${username}:${password}`).toString("base64");
+  const config = JSON.stringify({ auths: { [registry]: { username, password, auth } } });
+  return {
+    namespace,
     type: "kubernetes.io/dockerconfigjson",
-    data: { ".dockerconfigjson": base64(JSON.stringify({ auths })) },
+    data: { ".dockerconfigjson": config },
   };
-  return { id: identifier([object])(object), object, source: registry, wait: false };
 }

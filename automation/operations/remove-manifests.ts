@@ -1,11 +1,15 @@
 import { K3spanError } from "../../core/errors";
+import { withApi } from "../../core/manifests/live/api";
+import { hasGone } from "../../core/manifests/live/recreate";
 import { suggestion } from "../../core/spec/parse";
 import { manifestStackName, objectOfUrn } from "../../core/stack/names";
 import type { Context } from "../context";
+import { storedObject, type StoredResource } from "../engine/state";
+import { objectsThat } from "../engine/update-log";
 import { withWorkspace } from "../engine/workspace";
 import { type DryRunOptions, existingCluster } from "./clusters";
 import { findCluster, type WhichCluster } from "./find-cluster";
-import { belongsTo, dropSet, type SetResult, setName, setsOf } from "./manifest-sets";
+import { belongsTo, dropSet, objectsOf, type SetResult, setName, setsOf } from "./manifest-sets";
 
 export interface RemoveManifestsOptions extends WhichCluster, DryRunOptions {
   /** The set's name. @default the folder's name */
@@ -23,7 +27,7 @@ export async function removeManifests(
   return withWorkspace(context, async (workspace) => {
     const cluster = await findCluster(workspace, options);
     const stack = manifestStackName(cluster, name);
-    const [{ record }, set] = await Promise.all([
+    const [{ record, outputs }, set] = await Promise.all([
       existingCluster(workspace, cluster),
       workspace.state(stack),
     ]);
@@ -34,8 +38,29 @@ export async function removeManifests(
     }
     const clusterId = record?.memory.clusterId;
     const own = belongsTo(set, clusterId) ? set.resources.filter((it) => !it.retainOnDelete) : [];
-    const deleted = own.flatMap(({ urn }) => objectOfUrn(urn) ?? []).sort();
+    const objects = objectsThat("deleted", objectsOf({ resources: own }));
     if (!dryRun) await dropSet(workspace, stack, set, clusterId);
-    return { clusterName: cluster, name, objects: { created: [], changed: [], deleted }, dryRun };
+    if (!dryRun && outputs.kubeconfig) await awaitDeletions(context, outputs.kubeconfig, own);
+    return { clusterName: cluster, name, objects, dryRun };
   });
+}
+
+/** The provider does not wait for these, so that a node that is gone cannot hold up a `destroy`. */
+async function awaitDeletions(
+  { report }: Context,
+  kubeconfig: string,
+  deleted: readonly StoredResource[],
+): Promise<void> {
+  const seconds = 120;
+  const lingering = deleted.filter(({ type }) => /\/v1:(Namespace|Pod)$/.test(type));
+  await withApi(kubeconfig, (api) =>
+    Promise.all(
+      lingering.map(async (resource) => {
+        const object = storedObject(resource);
+        if (!object || (await hasGone(api, object, seconds))) return;
+        const step = `${objectOfUrn(resource.urn)} is still being deleted after ${seconds} s.`;
+        report({ step, state: "warning" });
+      }),
+    ),
+  );
 }

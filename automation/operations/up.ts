@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { K3spanError } from "../../core/errors";
 import type { Context } from "../context";
+import { pastConflicts } from "../engine/conflicts";
 import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../engine/force";
 import { undoInterruptedInstalls, warnOfStranded } from "../engine/interrupted";
 import { stackFile } from "../engine/project";
-import type { Changes } from "../engine/update-log";
+import type { Changes, ObjectChanges } from "../engine/update-log";
 import { withWorkspace } from "../engine/workspace";
 import type { PlannedStep } from "../plan";
 import {
@@ -15,10 +16,13 @@ import {
   summarize,
 } from "./clusters";
 
-export interface UpOptions extends ClusterOptions, DryRunOptions, ForceOptions {}
+export interface UpOptions extends ClusterOptions, DryRunOptions, ForceOptions {
+  /** In the place of the stack file's key, for this call alone. */
+  readonly allowDataLoss?: boolean | readonly string[] | undefined;
+}
 
 export interface UpResult extends ClusterSummary {
-  readonly changes: { readonly nodes: Changes; readonly objects: Changes };
+  readonly changes: { readonly nodes: Changes; readonly objects: ObjectChanges };
   /** With `force`: the hosts that could not be cleaned. */
   readonly notCleaned: NotCleaned[];
   readonly plan: PlannedStep[];
@@ -27,10 +31,10 @@ export interface UpResult extends ClusterSummary {
 
 export async function up(
   context: Context,
-  { cluster, force, dryRun = false }: UpOptions,
+  { cluster, force, allowDataLoss, dryRun = false }: UpOptions,
 ): Promise<UpResult> {
   const file = stackFile(context.project, checkClusterName(cluster));
-  const request = { kind: "up", projectDir: context.project.dir, force } as const;
+  const request = { kind: "up", projectDir: context.project.dir, force, allowDataLoss } as const;
 
   return withWorkspace(context, async (workspace) => {
     const state = await workspace.state(cluster);
@@ -44,7 +48,7 @@ export async function up(
     const { result, notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
       workspace.whenFree(cluster, async () => {
         if (!state) await workspace.create(cluster);
-        return workspace.update(cluster, request, { dryRun });
+        return pastConflicts(() => workspace.update(cluster, request, { dryRun }));
       }),
     );
     const { log, outputs } = result;

@@ -5,7 +5,13 @@ import { siteOf } from "../../core/clouds/rules";
 import { apiPort } from "../../core/k3s/config";
 import { digest } from "../../core/records";
 import type { ClusterMemory } from "../../core/spec/memory";
-import { defaults, type PlannedCloudNode, plannedNodes, serverConfig } from "../../core/spec/plan";
+import {
+  defaults,
+  type PlannedCloudNode,
+  plannedNodes,
+  serverConfig,
+  usesOwnCloudController,
+} from "../../core/spec/plan";
 import type { Spec } from "../../core/spec/schema";
 import { keyPairFrom, publicKeyOf } from "../../core/ssh/keys";
 import { nodeResourceName, resourceTypes } from "../../core/stack/names";
@@ -82,6 +88,7 @@ export class CloudMachines {
     });
     return {
       id: made.id,
+      providerId: usesOwnCloudController(spec) ? made.providerId : undefined,
       ready: made.ready,
       bootTimeout: made.bootTimeout,
       connection: {

@@ -29,6 +29,8 @@ export interface MachineRequest<Settings> extends CloudNode<Settings> {
 export interface CloudMachine {
   /** Changes exactly when the machine is replaced. */
   readonly id: pulumi.Output<string>;
+  /** How its cloud's own controller knows it, where that cannot go by the node's name. */
+  readonly providerId?: pulumi.Output<string> | undefined;
   /** The image's login, when the image is one that k3span knows. */
   readonly user: string | undefined;
   /** The login to try when neither the image nor the spec gives one. */

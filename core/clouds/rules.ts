@@ -1,6 +1,12 @@
 // Rules for clusters with machines on clouds.
 import type { Problem } from "../errors";
-import { isCloudNode, type PlannedCloudNode, type PlannedNode, plannedNodes } from "../spec/plan";
+import {
+  isCloudNode,
+  type PlannedCloudNode,
+  type PlannedNode,
+  plannedNodes,
+  usesOwnCloudController,
+} from "../spec/plan";
 import type { Spec } from "../spec/schema";
 import { publicKeyOf } from "../ssh/keys";
 import type { Cloud, CloudUse } from "./cloud";
@@ -24,6 +30,7 @@ export function cloudProblems(spec: Spec): Problem[] {
   return [
     ...cloudsInUse(spec).flatMap(([cloud, use]) => cloud.problems(use)),
     ...networkProblems(spec, nodes),
+    ...controllerProblems(spec, nodes),
     ...balancerProblems(spec, nodes),
     ...nodes.filter(isCloudNode).flatMap(keyProblems),
   ];
@@ -56,6 +63,19 @@ function networkProblems(spec: Spec, [master, ...others]: readonly PlannedNode[]
           : "With reach: private, all nodes share one") +
         ". If the two do reach each other privately, give them the same privateNetwork",
     }));
+}
+
+function controllerProblems(spec: Spec, [master, ...others]: readonly PlannedNode[]): Problem[] {
+  const stranger = master && others.find((node) => networkOf(node) !== networkOf(master));
+  if (!stranger || !usesOwnCloudController(spec)) return [];
+  return [
+    {
+      path: "k3s.config.disable-cloud-controller",
+      message:
+        `needs all nodes on one network, and ${stranger.name} is not on that of ${master.name}. ` +
+        "Without k3s's controller, pods cannot cross networks; and a cloud's own deletes the Nodes that it does not know",
+    },
+  ];
 }
 
 function balancerProblems(spec: Spec, nodes: readonly PlannedNode[]): Problem[] {

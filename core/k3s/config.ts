@@ -25,6 +25,7 @@ export interface NodeConfigArgs {
   /** How the node founds or joins the cluster: its tokens, and `server` or `cluster-init`. */
   readonly membership: K3sConfig;
   readonly taints: readonly string[];
+  readonly providerId?: string | undefined;
   readonly clusterConfig: K3sConfig;
   readonly nodeConfig: K3sConfig;
 }
@@ -50,6 +51,7 @@ export function nodeConfig(args: NodeConfigArgs): K3sConfig {
   // Appended last, so that a user's own list adds to these and cannot drop them.
   const required: K3sConfig = {
     "node-label+": [`${ownerLabel}=${args.clusterId}`],
+    "kubelet-arg+": args.providerId ? [`provider-id=${args.providerId}`] : [],
     "node-taint+": [...args.taints],
     "tls-san+": isServer
       ? [...new Set([args.host, ...args.publicAddresses, args.apiHost ?? args.host])]

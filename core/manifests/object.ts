@@ -1,22 +1,20 @@
 export interface KubeObject {
-  readonly apiVersion: string;
-  readonly kind: string;
-  readonly metadata: {
-    readonly name: string;
-    readonly namespace?: string;
-    readonly annotations?: Readonly<Record<string, string>>;
+  apiVersion: string;
+  kind: string;
+  metadata: {
+    name: string;
+    namespace?: string | undefined;
+    labels?: Record<string, string> | undefined;
+    annotations?: Record<string, string> | undefined;
+    [field: string]: unknown;
   };
-  readonly [field: string]: unknown;
+  [field: string]: unknown;
 }
 
-export interface Manifest {
-  /** What the object is, whichever file holds it: `Kind.group/namespace/name`. */
-  readonly id: string;
+export interface SourcedObject {
   readonly object: KubeObject;
   /** Its file and line. */
   readonly source: string;
-  /** Whether an update waits until it is ready. */
-  readonly wait: boolean;
 }
 
 interface CrdSpec {
@@ -27,6 +25,23 @@ interface CrdSpec {
 
 export const crdKind = "CustomResourceDefinition.apiextensions.k8s.io";
 
+const builtInGroups = new Set(
+  `admissionregistration apiextensions apiregistration certificates coordination discovery events
+  flowcontrol.apiserver networking node rbac.authorization resource scheduling storage`
+    .split(/\s+/)
+    .map((name) => `${name}.k8s.io`),
+);
+
+const podRunners = new Set([
+  "DaemonSet.apps",
+  "Deployment.apps",
+  "Job.batch",
+  "Pod",
+  "ReplicaSet.apps",
+  "ReplicationController",
+  "StatefulSet.apps",
+]);
+
 const clusterScopedKinds = new Set(
   Object.entries({
     "": "Namespace Node PersistentVolume",
@@ -35,18 +50,40 @@ const clusterScopedKinds = new Set(
       "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
     ".apiextensions.k8s.io": "CustomResourceDefinition",
     ".apiregistration.k8s.io": "APIService",
+    ".certificates.k8s.io": "CertificateSigningRequest ClusterTrustBundle",
     ".flowcontrol.apiserver.k8s.io": "FlowSchema PriorityLevelConfiguration",
     ".networking.k8s.io": "IngressClass IPAddress ServiceCIDR",
     ".node.k8s.io": "RuntimeClass",
     ".rbac.authorization.k8s.io": "ClusterRole ClusterRoleBinding",
+    ".resource.k8s.io": "DeviceClass ResourceSlice",
     ".scheduling.k8s.io": "PriorityClass",
     ".storage.k8s.io": "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass",
   }).flatMap(([group, kinds]) => kinds.split(" ").map((kind) => kind + group)),
 );
 
+export type Kind = Pick<KubeObject, "apiVersion" | "kind">;
+
+/** Empty for the core group. */
+export function groupOf({ apiVersion }: Kind): string {
+  return apiVersion.split("/").at(-2) ?? "";
+}
+
 /** `Kind.group`, or `Kind` in the core group, as kubectl writes it. */
-export function groupKind({ apiVersion, kind }: KubeObject): string {
-  return apiVersion.includes("/") ? `${kind}.${apiVersion.split("/")[0]}` : kind;
+export function groupKind(object: Kind): string {
+  return groupOf(object) ? `${object.kind}.${groupOf(object)}` : object.kind;
+}
+
+/** Whether a CRD, and not Kubernetes itself, defines its kind. */
+export function isCustom(object: Kind): boolean {
+  return groupOf(object).includes(".") && !builtInGroups.has(groupOf(object));
+}
+
+export function isBeingDeleted(live: KubeObject): boolean {
+  return live.metadata.deletionTimestamp !== undefined;
+}
+
+export function runsPods(object: Kind): boolean {
+  return podRunners.has(groupKind(object));
 }
 
 /** The kind that a CRD defines; undefined for any other object. */
@@ -60,18 +97,25 @@ export function objectId(kind: string, namespace: string | undefined, name: stri
   return [kind, ...(namespace && namespace !== "default" ? [namespace] : []), name].join("/");
 }
 
-/** Gives each object's id. Kubernetes ignores a namespace on a cluster-wide object, so ids do too. */
-export function identifier(all: readonly KubeObject[]): (object: KubeObject) => string {
+/** Tells the objects that have no namespace, as far as Kubernetes' own kinds and these CRDs say. */
+export function clusterWideAmong(all: readonly KubeObject[]): (object: Kind) => boolean {
   const customKinds = new Set(
     all.filter(({ spec }) => (spec as CrdSpec | undefined)?.scope === "Cluster").map(definedKind),
   );
+  return (object) => [clusterScopedKinds, customKinds].some((it) => it.has(groupKind(object)));
+}
+
+/** Gives each object's id. Kubernetes ignores a namespace on a cluster-wide object, so ids do too. */
+export function identifier(all: readonly KubeObject[]): (object: KubeObject) => string {
+  const isClusterWide = clusterWideAmong(all);
   return (object) => {
-    const kind = groupKind(object);
-    const isClusterWide = clusterScopedKinds.has(kind) || customKinds.has(kind);
-    return objectId(
-      kind,
-      isClusterWide ? undefined : object.metadata.namespace,
-      object.metadata.name,
-    );
+    const { namespace, name } = object.metadata;
+    return objectId(groupKind(object), isClusterWide(object) ? undefined : namespace, name);
   };
+}
+
+/** The value at a path of keys, if there is one. */
+export function fieldOf<T>(value: unknown, ...path: (string | number)[]): T | undefined {
+  return path.reduce((holder, key) => (holder as Record<string, unknown> | null)?.[key], value) as
+    T | undefined;
 }

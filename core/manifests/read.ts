@@ -1,106 +1,139 @@
-// Folders in, objects out.
-import { isUtf8 } from "node:buffer";
-import { readFileSync } from "node:fs";
-import { isDeepStrictEqual } from "node:util";
-import { z } from "zod";
-import { messageOf, type Problem, problemsError } from "../errors";
-import { resolveUserPath } from "../paths";
+// One folder in, its objects out: find, render, parse.
+import path from "node:path";
 import { check } from "../spec/parse";
-import type { ManifestFolder } from "../spec/schema";
-import { findManifestFiles } from "./find";
-import { identifier, type KubeObject, type Manifest } from "./object";
+import type { FolderSpec } from "../spec/workload-schemas";
+import { objectsIn } from "./documents";
+import type { ClusterFacts } from "./facts";
+import { findManifests, type Found } from "./find";
+import type { Findings } from "./findings";
+import { kustomize } from "./kustomize";
+import { inMebibytes, limits } from "./limits";
+import type { SourcedObject } from "./object";
+import { Definitions, definitionsName, definitionsSchema } from "./templates/definitions";
+import { renderTemplate } from "./templates/render";
+import { readText } from "./text-file";
+import type { Tree } from "./values";
 import { parseDocuments } from "./yaml";
 
-const objectSchema = z.object({
-  apiVersion: z.string().min(1),
-  kind: z.string().min(1),
-  metadata: z.object({ name: z.string().min(1), namespace: z.string().nullish() }),
-});
-
-export interface ManifestSet {
-  readonly manifests: readonly Manifest[];
-  /** What was skipped, and why. */
-  readonly notes: readonly string[];
+/** What templates and hooks see. */
+export interface RenderContext {
+  readonly values: Tree;
+  /** Reading it fails where no cluster is named. */
+  readonly cluster: ClusterFacts;
 }
 
-interface Findings {
-  readonly objects: Omit<Manifest, "id">[];
-  readonly problems: Problem[];
-  readonly notes: string[];
-}
+export class FolderReader {
+  private readonly definitions: Definitions;
+  private size = 0;
 
-/** Throws one error that lists every problem. A folder without objects is one: it would prune all. */
-export function readManifests(folders: readonly ManifestFolder[], baseDir: string): ManifestSet {
-  const findings: Findings = { objects: [], problems: [], notes: [] };
-  for (const { path, wait = true } of folders) {
-    const folder = resolveUserPath(baseDir, path);
-    const before = findings.objects.length + findings.problems.length;
-    try {
-      for (const file of findManifestFiles(folder)) readFile(file, wait, findings);
-    } catch (error) {
-      findings.problems.push({ path: folder, message: messageOf(error) });
-    }
-    if (findings.objects.length + findings.problems.length === before) {
-      findings.problems.push({
-        path: folder,
-        message: "holds no Kubernetes object in a .yaml, .yml or .json file",
-      });
-    }
+  constructor(
+    private readonly folder: FolderSpec,
+    private readonly context: RenderContext,
+    private readonly findings: Findings,
+  ) {
+    this.definitions = new Definitions(context.values, (text, values) => this.render(text, values));
   }
-  const manifests = withoutRepeats(findings);
-  if (findings.problems.length > 0) {
-    throw problemsError("invalid-input", "The manifests are not valid", findings.problems);
-  }
-  return { manifests, notes: findings.notes };
-}
 
-function readFile(file: string, wait: boolean, findings: Findings): void {
-  function take(value: unknown, source: string): void {
-    const { apiVersion, kind, items } = (value ?? {}) as Record<string, unknown>;
-    if (String(kind).endsWith("List") && (Array.isArray(items) || items === null)) {
-      // The API's own typed lists leave these two out of their items.
-      const implied = kind === "List" ? {} : { apiVersion, kind: String(kind).slice(0, -4) };
-      for (const item of items ?? []) take({ ...implied, ...(item as object) }, source);
-    } else if (String(apiVersion).startsWith("kustomize.config.k8s.io/")) {
+  /** @param usedElsewhere charts, values files and modules, which need no note that they were skipped */
+  read(usedElsewhere: readonly string[]): SourcedObject[] {
+    const { folder, findings } = this;
+    const found = findings.attempt(folder.path, () => findManifests(folder.path, folder)) ?? [];
+    const isDefinitions = (it: Found): boolean =>
+      it.kind === "file" && definitionsName.test(it.path);
+    // These go first, since they tell which other files are only templates' bodies.
+    const applied = found.filter(isDefinitions).flatMap((it) => this.applyTemplates(it.path));
+    const skipped = [...usedElsewhere, ...this.definitions.bodies];
+    const rest = found.filter((it) => !isDefinitions(it) && !skipped.includes(it.path));
+    const others = rest.filter((it) => it.kind === "other" && !isPaperwork(it.path));
+    if (others.length > 0) {
+      const names = others.map((it) => path.relative(folder.path, it.path) || it.path);
       findings.notes.push(
-        `${source} was skipped: k3span applies the files as they are, without Kustomize.`,
+        `${folder.path}: skipped ${names.slice(0, 10).join(", ")}${names.length > 10 ? " and more" : ""}, since only .yaml, .yml and .json files are read.`,
       );
-    } else if (kind === undefined && !(apiVersion && "metadata" in (value as object))) {
-      findings.notes.push(`${source} was skipped: it is not a Kubernetes object.`);
-    } else {
-      const { problems = [] } = check(objectSchema, value);
-      for (const { path, message } of problems) {
-        findings.problems.push({ path: source, message: `${path} ${message}` });
-      }
-      if (problems.length === 0)
-        findings.objects.push({ object: value as KubeObject, source, wait });
     }
+    return [...rest.flatMap((it) => this.objectsOf(it)), ...applied];
   }
 
-  const bytes = readFileSync(file);
-  if (!isUtf8(bytes)) {
-    findings.problems.push({ path: file, message: "is not UTF-8 text; save it as UTF-8" });
-    return;
+  private objectsOf({ kind, path: file }: Found): SourcedObject[] {
+    if (kind === "chart")
+      this.findings.notes.push(`${file} was skipped: it is a Helm chart. List it under helm.`);
+    if (kind === "kustomization")
+      return this.objects(
+        file,
+        () => kustomize(path.dirname(file)),
+        () => file,
+      );
+    if (kind !== "file") return [];
+    return this.folder.template || /\.j2$/i.test(file)
+      ? this.rendered(file, this.context.values, "")
+      : this.objects(
+          file,
+          () => readText(file),
+          (line) => `${file}:${line}`,
+        );
   }
-  for (const { line, value, error } of parseDocuments(new TextDecoder().decode(bytes))) {
-    if (error) findings.problems.push({ path: `${file}:${line}`, message: error });
-    else if (value !== null) take(value, `${file}:${line}`);
+
+  private applyTemplates(file: string): SourcedObject[] {
+    const documents = this.documents(
+      file,
+      () => readText(file),
+      (line) => `${file}:${line}`,
+    );
+    return documents.flatMap(({ value, source }) => {
+      const { value: document, problems = [] } = check(definitionsSchema, value);
+      for (const { path, message } of problems) this.findings.add(source, `${path} ${message}`);
+      const applications = this.findings.attempt(
+        source,
+        () => document && this.definitions.take(document, file, source),
+      );
+      return (applications ?? []).flatMap((it) =>
+        this.rendered(it.file, it.values, ` for ${source}`),
+      );
+    });
+  }
+
+  private rendered(file: string, values: Tree, purpose: string): SourcedObject[] {
+    return this.objects(
+      file,
+      () => this.render(readText(file), values),
+      (line) => `${file}:${line} (as rendered${purpose})`,
+    );
+  }
+
+  private render(text: string, values: Tree): string {
+    const { context } = this;
+    // Copies, since a template can change a list or a map.
+    return renderTemplate(text, {
+      values: structuredClone(values),
+      get cluster() {
+        return structuredClone(context.cluster);
+      },
+    });
+  }
+
+  private objects(...args: Parameters<FolderReader["documents"]>): SourcedObject[] {
+    return this.documents(...args).flatMap((it) => objectsIn(it.value, it.source, this.findings));
+  }
+
+  private documents(
+    file: string,
+    getText: () => string,
+    sourceAt: (line: number) => string,
+  ): { value: unknown; source: string }[] {
+    if (this.size > limits.folderBytes) return [];
+    return parseDocuments(this.findings.attempt(file, getText) ?? "").flatMap((document) => {
+      const source = sourceAt(document.line);
+      const isFull = (): boolean => this.size > limits.folderBytes;
+      if (isFull()) return [];
+      if (document.error !== undefined) this.findings.add(source, document.error);
+      else this.size += document.size;
+      if (isFull())
+        this.findings.add(source, `takes the folder past ${inMebibytes(limits.folderBytes)}`);
+      return document.error === undefined ? [{ value: document.value, source }] : [];
+    });
   }
 }
 
-function withoutRepeats({ objects, problems }: Findings): Manifest[] {
-  const idOf = identifier(objects.map(({ object }) => object));
-  const byId = new Map<string, Manifest>();
-  for (const found of objects) {
-    const id = idOf(found.object);
-    const first = byId.get(id);
-    if (!first) byId.set(id, { ...found, id });
-    else if (!isDeepStrictEqual(first.object, found.object)) {
-      problems.push({
-        path: found.source,
-        message: `${id} is also in ${first.source}, with other content`,
-      });
-    }
-  }
-  return [...byId.values()];
+function isPaperwork(file: string): boolean {
+  return /^(licen[cs]e|notice|owners)$|\.(md|txt|rst)$/i.test(path.basename(file));
 }

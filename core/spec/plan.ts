@@ -1,7 +1,7 @@
 // A checked spec with its defaults applied: what the components build.
 import { cloudNamed } from "../clouds";
 import type { CloudNode } from "../clouds/cloud";
-import { layerConfigs } from "../k3s/config";
+import { configText, layerConfigs } from "../k3s/config";
 import { sortedEntries, withoutUndefined } from "../records";
 import type {
   CloudNodeSpec,
@@ -76,6 +76,11 @@ function sshFor(node: NodeSpec, spec: Spec): PlannedNode["ssh"] {
 export function serverConfig(spec: Spec): K3sConfig {
   const master = Object.values(spec.nodes ?? {}).find(({ role }) => role === "master");
   return layerConfigs(spec.k3s?.config ?? {}, master?.config ?? {});
+}
+
+/** Whether a workload is to do the work of k3s's cloud controller. */
+export function usesOwnCloudController(spec: Spec): boolean {
+  return configText(serverConfig(spec), "disable-cloud-controller") === "true";
 }
 
 export function wantsEtcd(spec: Spec): boolean {

@@ -5,6 +5,7 @@ import { withoutUndefined } from "../records";
 import { configProblems } from "./config-rules";
 import { serverConfig, sshEndpoint } from "./plan";
 import type { Spec } from "./schema";
+import { hasWorkloads } from "./workload-schemas";
 
 export function ruleProblems(spec: Spec): Problem[] {
   return [
@@ -30,10 +31,11 @@ export function missingMaster(spec: Spec): Problem[] {
   return [{ path: "nodes", message: "no node has the role master; a cluster starts with one" }];
 }
 
-function missingAccess({ join, nodes = {}, manifests = [] }: Spec): Problem[] {
+function missingAccess(spec: Spec): Problem[] {
+  const { join, nodes = {} } = spec;
   const needs = {
     "join.token": !join?.token && Object.keys(nodes).length > 0 && "nodes need the token of",
-    "join.ssh": !join?.ssh && manifests.length > 0 && "manifests need a login on",
+    "join.ssh": !join?.ssh && hasWorkloads(spec) && "manifests need a login on",
   };
   return Object.entries(needs).flatMap(([path, need]) =>
     need ? [{ path, message: `${need} the server at ${join?.host}` }] : [],

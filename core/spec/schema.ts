@@ -5,6 +5,7 @@ import type { Cloud } from "../clouds/cloud";
 import { proxy, registries } from "./host-schemas";
 import * as network from "./network-values";
 import * as value from "./values";
+import { workloadsSchema } from "./workload-schemas";
 
 export const roles = ["master", "ha", "worker"] as const;
 export type Role = (typeof roles)[number];
@@ -113,11 +114,6 @@ const cloudDefaults = z.strictObject(
   { [Name in CloudName]?: SettingsInput<Name> }
 >;
 
-export const manifestFolderSchema = z.strictObject({
-  path: value.text,
-  wait: value.flag.optional(),
-});
-
 const seconds = value.wholeNumber(1, 86400).optional();
 
 export const specSchema = z.strictObject({
@@ -156,7 +152,7 @@ export const specSchema = z.strictObject({
     .optional(),
   nodes: z.record(value.nodeName, nodeSchema).optional(),
   nodesFile: value.text.optional(),
-  manifests: z.array(manifestFolderSchema).optional(),
+  ...workloadsSchema.shape,
 });
 
 export type SpecInput = z.input<typeof specSchema>;
@@ -165,5 +161,4 @@ export type SshSpec = NonNullable<NodeSpec["ssh"]>;
 export type Proxy = z.output<typeof proxy>;
 export type Registries = z.output<typeof registries>;
 export type K3sConfig = z.output<typeof k3sConfig>;
-export type ManifestFolder = z.output<typeof manifestFolderSchema>;
 export type Reach = NonNullable<Spec["reach"]>;

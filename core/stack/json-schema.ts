@@ -1,12 +1,15 @@
 // The spec as a JSON Schema of a stack file, for editors.
 import { z } from "zod";
 import { specSchema } from "../spec/schema";
+import { workloadStackSchema } from "../spec/workload-schemas";
+
+const anyStack = specSchema.extend({ cluster: workloadStackSchema.shape.cluster.optional() });
 
 type Schema = z.core.JSONSchema.BaseSchema;
 
 /** It tells keys and types. The rules between keys are checked when the file is applied. */
 export function stackFileSchema(): Schema {
-  const { $schema, properties = {} } = z.toJSONSchema(specSchema, {
+  const { $schema, properties = {} } = z.toJSONSchema(anyStack, {
     io: "input",
     target: "draft-7",
     unrepresentable: "any",

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Operation } from "../care/operation";
 import { K3spanError } from "../errors";
 import { isRelease } from "../k3s/versions";
+import { type ClusterFacts, clusterFacts } from "../manifests/facts";
 import { filterEntries, mapValues, withoutUndefined } from "../records";
 import { checkSpec } from "../spec/check";
 import { defaults } from "../spec/plan";
@@ -22,6 +23,10 @@ export function combinedSpec({ file, added }: Ownership): Spec {
     ...(file.join && { join: { ...added.join, ...file.join } }),
     nodes: { ...added.nodes, ...file.nodes },
   };
+}
+
+export function factsOf(cluster: string, record: ClusterRecord): ClusterFacts {
+  return clusterFacts(cluster, combinedSpec(record), record.memory);
 }
 
 /** `pulumi up`: the file replaces its last version, and takes over any added node that it lists. */

@@ -5,7 +5,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { Circumstances } from "../care/operation";
 import type { Stray } from "../clouds/strays";
 import type { ErrorCode } from "../errors";
-import type { ManifestSet } from "../manifests/read";
+import type { WorkloadSet } from "../manifests/workload-set";
 import type { Spec } from "../spec/schema";
 
 /** Names the file that holds the request; a request has secrets, and may be large. */
@@ -28,7 +28,13 @@ export type Request = Work & {
 };
 
 type Work =
-  | { readonly kind: "up"; readonly projectDir: string; readonly force?: boolean | undefined }
+  | {
+      readonly kind: "up";
+      readonly projectDir: string;
+      readonly force?: boolean | undefined;
+      /** In the place of the file's, for this update alone. */
+      readonly allowDataLoss?: WorkloadSet["allowDataLoss"] | undefined;
+    }
   | (NodeChange & {
       readonly kind: "nodes";
       /** Whether the update is limited to these nodes, so that other workers need no mention. */
@@ -40,9 +46,21 @@ type Work =
       readonly kind: "manifests";
       readonly cluster: string;
       readonly set: string;
-      readonly manifests: ManifestSet;
+      readonly workloads: WorkloadSet;
+      readonly lastReleases: readonly string[];
+      readonly receipt: SetReceipt;
     }
   | { readonly kind: "strays"; readonly strays: readonly Stray[] };
+
+/** What a set's stack stores as its output `applied`, once an update has gone through. */
+export interface SetReceipt {
+  /** Of the objects and the kubeconfig. */
+  readonly digest: string;
+  /** Tells this update from any other that has begun. */
+  readonly run: string;
+}
+
+export const setOutput = "applied";
 
 /** Its key is only ever in memory, so what a killed caller leaves behind gives nothing away. */
 export class RequestFile {

@@ -1,15 +1,14 @@
 // The life of one cluster that plain `pulumi` runs. Each test starts where the last one ended.
 import assert from "node:assert/strict";
-import { cpSync, existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { checkout } from "../support/files.mjs";
+import { checkout, folderWith } from "../support/files.mjs";
 import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean, etcdMembers, k3sConfig, k3sRuns, shell } from "./support/hosts.mjs";
 import { searchAs, textOfFolder, watchCommandLines } from "./support/secrets.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 
 const marker = `marker${Math.random().toString(36).slice(2)}token`;
-const realManifests = process.env.K3SPAN_TEST_MANIFESTS ?? join(checkout, "../shared/manifests");
 
 describe("a cluster from a stack file", () => {
   let lab, cluster, hosts, nodes, commandLines;
@@ -265,23 +264,13 @@ describe("a cluster from a stack file", () => {
     assert.deepEqual(await k3sRuns(lab, [hosts.main, hosts.added]), runs);
   });
 
-  for (const [name, count] of [
-    ["microservices-demo", 35],
-    ["kube-prometheus", 131],
-  ]) {
-    const folder = join(realManifests, name);
-    const reason = existsSync(folder)
-      ? ""
-      : " (skipped: set K3SPAN_TEST_MANIFESTS to a folder that holds it)";
-    (reason ? it.skip : it)(`applies ${name} whole at the first attempt${reason}`, async () => {
-      const output = await succeeds(
-        cluster.launch("deployManifests", [folder, "--no-wait", "--json"]),
-      );
-      assert.equal(JSON.parse(output).objects.created.length, count);
-      const live = await cluster.kubectl("get", "--recursive", "--filename", folder, "-o", "name");
-      assert.equal(live.trim().split("\n").length, count);
+  it("takes a set of manifests beside the file's", async () => {
+    const folder = folderWith({
+      "a.yaml": "{ apiVersion: v1, kind: Secret, metadata: { name: a } }",
     });
-  }
+    await succeeds(cluster.launch("deployManifests", [folder, "--name", "extra"]));
+    await cluster.get("secret", "a");
+  });
 
   it("leaves every host clean after pulumi destroy", async () => {
     await succeeds(cluster.pulumi("destroy", "--yes", "--skip-preview"));

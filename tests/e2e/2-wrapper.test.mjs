@@ -240,10 +240,11 @@ describe("a cluster from add-node", () => {
     assert.equal((await cluster.get("deployment", "hello", "-n", "hello")).status.readyReplicas, 1);
 
     cpSync(join(checkout, "examples/hello"), folder, { recursive: true });
-    const pruned = { created: [], changed: [], deleted: ["ConfigMap/extra"] };
-    assert.deepEqual(await deploy("--dry-run"), pruned);
+    const pruned = [[], [], ["ConfigMap/extra"]];
+    const changes = ({ created, changed, deleted }) => [created, changed, deleted];
+    assert.deepEqual(changes(await deploy("--dry-run")), pruned);
     await cluster.get("configmap", "extra");
-    assert.deepEqual(await deploy(), pruned);
+    assert.deepEqual(changes(await deploy()), pruned);
     assert.equal(await cluster.kubectl("get", "configmap", "extra", "--ignore-not-found"), "");
   });
 

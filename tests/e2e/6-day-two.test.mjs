@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { checkout, folderWith } from "../support/files.mjs";
 import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
-import { dropConnections, pinPod } from "./support/faults.mjs";
-import { assertClean, etcdMembers, k3sConfig, k3sRuns, shell } from "./support/hosts.mjs";
+import { dropConnections } from "./support/faults.mjs";
+import { assertClean, etcdMembers, k3sConfig, k3sRuns, outages, shell } from "./support/hosts.mjs";
 import { interrupt } from "./support/interrupt.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
@@ -20,7 +20,7 @@ const app = {
 };
 
 describeSlow("day two", () => {
-  let lab, cluster, nodes, servers, main, peer1, peer2, barn, shed, spare, backupFile;
+  let lab, cluster, nodes, servers, main, peer1, peer2, barn, shed, spare;
 
   const changeNodes = (change) => cluster.configure({ nodes: (nodes = { ...nodes, ...change }) });
   const k3span = (...args) => cluster.k3span(...args, "--yes");
@@ -31,20 +31,8 @@ describeSlow("day two", () => {
     );
   const everyoneReady = () => allReady("main", "peer1", "peer2", "barn", "shed");
 
-  /** When each host's k3s began to stop, and when it was up again. */
-  const outages = (hosts) =>
-    Promise.all(
-      hosts.map(async (host) => {
-        const unit = servers.includes(host) ? "k3s" : "k3s-agent";
-        const show = (what) => `systemctl show --value -p Active${what}TimestampMonotonic ${unit}`;
-        return (await shell(lab, host, `${show("Exit")}; ${show("Enter")}`))
-          .trim()
-          .split("\n")
-          .map(Number);
-      }),
-    );
   const assertInTurn = async (hosts) => {
-    const times = (await outages(hosts)).flat();
+    const times = (await outages(lab, hosts)).flat();
     assert.ok(times[0] > 0);
     assert.deepEqual(
       times,
@@ -202,7 +190,7 @@ describeSlow("day two", () => {
   });
 
   it("brings back a backup's objects after every server is wiped", async () => {
-    const file = (backupFile = join(folderWith(), "backup.tar.gz"));
+    const file = join(folderWith(), "backup.tar.gz");
     await cluster.kubectl("create", "configmap", "in-the-backup");
     await succeeds(cluster.k3span("backup", file));
     assert.equal(statSync(file).mode & 0o777, 0o600);
@@ -287,55 +275,10 @@ describeSlow("day two", () => {
     await eventually(() => allReady("peer1", "barn", "shed", "added"));
   });
 
-  it("restarts as many workers at once as maxUnavailable allows", async () => {
-    const workers = [barn, shed, spare];
-    // Long enough for the restarts to overlap, whatever the load.
-    const slowStart = `printf '[Service]\\nExecStartPre=/bin/sleep 10\\n' >/run/systemd/system/k3s-agent.service.d/slow.conf`;
-    const inFolder = `mkdir -p /run/systemd/system/k3s-agent.service.d; ${slowStart}`;
-    await Promise.all(workers.map((host) => shell(lab, host, inFolder)));
-    cluster.configure({ maxUnavailable: 2, k3s: { config: { "kubelet-arg": ["max-pods=60"] } } });
-    await succeeds(cluster.up());
-
-    const spans = await outages(workers);
-    const downAt = (time) => spans.filter(([from, to]) => from <= time && time < to).length;
-    assert.equal(Math.max(...spans.map(([from]) => downAt(from))), 2);
-  });
-
-  it("removes a live node past a disruption budget only by force", async () => {
-    cluster.configure({ timeouts: { drain: 5 } });
-    await succeeds(cluster.up());
-    await pinPod(cluster, "added");
-    await fails(k3span("remove-node", "added"), [/node added: could not be drained[^]*stubborn/], {
-      seconds: 180,
-    });
-    assert.equal((await cluster.get("node", "added")).spec.unschedulable, undefined);
-
-    const result = JSON.parse(await succeeds(k3span("remove-node", "added", "--force", "--json")));
-    assert.deepEqual(result.notCleaned, []);
-    await allReady("peer1", "barn", "shed");
-    await assertClean(lab, shed);
-  });
-
   it("destroys by force when a host is gone for good, and lists it", async () => {
     await lab.stopHost(barn.name);
     const result = JSON.parse(await succeeds(k3span("destroy", "--force", "--json")));
     assert.deepEqual(result.notCleaned, [{ node: "barn", host: barn.address }]);
     await Promise.all([peer1, shed, spare].map((host) => assertClean(lab, host)));
-  });
-
-  it("restores a backup into a new stack, on fresh hosts and under other names", async () => {
-    await Promise.all([main, peer2].map(({ name }) => lab.resetHost(name)));
-    cluster = new TestCluster(lab, "reborn", { ownBackend: true });
-    await succeeds(cluster.addNode({ name: "head", role: "master", host: peer2.address }));
-    await succeeds(cluster.addNode({ name: "hand", role: "worker", host: main.address }));
-    await succeeds(k3span("restore", backupFile));
-
-    await cluster.fetchKubeconfig();
-    await cluster.get("configmap", "in-the-backup");
-    await allReady("head", "hand");
-    assert.deepEqual(await etcdMembers(lab, peer2), ["head"]);
-    await cluster.kubectl("rollout", "status", "-n", "hello", "deploy/hello", "--timeout", "3m");
-    await succeeds(k3span("remove-node", "hand"));
-    await allReady("head");
   });
 });

@@ -50,6 +50,7 @@ export class HetznerSite extends Site<HetznerSettings> {
     const balanced = isServer(request) ? this.balancer?.attach(request, attachedId) : undefined;
     return {
       id: server.id,
+      providerId: server.id.apply((id) => `hcloud://${id}`),
       // A snapshot, which only an id can name, may have any login.
       user: /^\d+$/.test(settings.image ?? "") ? undefined : "root",
       fallbackUser: "root",

@@ -17,6 +17,15 @@ export async function k3sRuns(lab, hosts) {
   return runs;
 }
 
+/** When each host's k3s last began to stop, and when it was up again. */
+export function outages(lab, hosts) {
+  const script = `systemctl -q is-enabled k3s 2>/dev/null && unit=k3s || unit=k3s-agent
+    for what in Exit Enter; do systemctl show --value -p Active\${what}TimestampMonotonic $unit; done`;
+  return Promise.all(
+    hosts.map(async (host) => (await shell(lab, host, script)).trim().split("\n").map(Number)),
+  );
+}
+
 /** The node names of etcd's members, asked of etcd itself. */
 export async function etcdMembers(lab, host) {
   const script = `cd /var/lib/rancher/k3s/server/tls/etcd

@@ -38,7 +38,9 @@ func runAgent(c config) {
 	}
 	infof("Starting k3s agent %s (00000000)", version())
 	check(os.MkdirAll(c.dataPath(), 0o755))
-	(&agent{config: c, node: identify(c), serverURL: c.text("server"), token: token, registries: loadRegistries(c)}).run()
+	a := &agent{config: c, node: identify(c), serverURL: c.text("server"), token: token, registries: loadRegistries(c)}
+	a.run()
+	a.awaitCloudController()
 	infof("k3s agent is up and running")
 	notifyReady()
 	select {}

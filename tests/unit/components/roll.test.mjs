@@ -3,6 +3,18 @@ import { setImmediate as settle } from "node:timers/promises";
 import { Roll } from "../../../dist/components/roll.js";
 
 describe("Roll", () => {
+  it("sends one new worker ahead of the others, when asked to", async () => {
+    const roll = new Roll(1);
+    const turns = [1, 2, 3].map(() => roll.freeTurn(true));
+    const begun = [];
+    turns.forEach(({ begins }, index) => begins.then(() => begun.push(index)));
+    await new Promise(setImmediate);
+    assert.deepEqual(begun, [0]);
+    turns[0].end();
+    await new Promise(setImmediate);
+    assert.deepEqual(begun, [0, 1, 2]);
+  });
+
   it("takes servers one at a time, then workers maxUnavailable at a time", async () => {
     const roll = new Roll(2);
     const begun = [];

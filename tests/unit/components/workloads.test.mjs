@@ -18,10 +18,12 @@ const folder = folderWith({
 });
 
 /** As in the first preview of a cluster, whose kubeconfig is not known yet. */
-async function objectsOf(manifests) {
+async function objectsOf(manifests, more) {
   const graph = await graphOf(() => {
     const kubeconfig = pulumi.output(pulumi.unknown);
-    return { objects: new Workloads("apps", { kubeconfig, clusterId: "1d", manifests }).objects };
+    return {
+      objects: new Workloads("apps", { kubeconfig, clusterId: "1d", manifests, ...more }).objects,
+    };
   });
   const find = (id) => graph.resources.find(({ name }) => name === `apps:${id}`);
   return { graph, find, annotations: (id) => find(id).inputs.metadata.annotations };
@@ -46,14 +48,22 @@ describe("Workloads", () => {
     assert.equal(annotations("Namespace/shop")["k3span.io/made-by"], "apps");
   });
 
-  it("waits for pods alone, and for nothing with wait: false", async () => {
-    const skips = async (wait) => {
-      const { annotations } = await objectsOf([{ path: folder, wait }]);
-      return ["Deployment.apps/shop/web", "Service/shop/web"].map(
-        (id) => annotations(id)["pulumi.com/skipAwait"],
-      );
-    };
-    assert.deepEqual(await skips(true), [undefined, "true"]);
-    assert.deepEqual(await skips(false), ["true", "true"]);
+  it("keeps an Output's secret in whichever object or release it lands", async () => {
+    const password = pulumi.secret("s3cret");
+    const path = folderWith({
+      "a.yaml.j2":
+        "{ apiVersion: v1, kind: ConfigMap, metadata: { name: a }, data: { a: x{${ values.password }$} } }",
+    });
+    const { find } = await objectsOf([{ path, values: { password } }], {
+      secrets: { login: { data: { password } } },
+      helm: { db: { chart: "oci://charts.example/db", version: "1", values: { password } } },
+    });
+    assert.equal(find("ConfigMap/a").inputs.data.a, "xs3cret");
+    assert.equal(find("Secret/login").inputs.data.password, btoa("s3cret"));
+    assert.equal(find("HelmRelease/db").inputs.values.password, "s3cret");
+    assert.deepEqual(
+      ["ConfigMap/a", "Secret/login", "HelmRelease/db"].map((id) => find(id).secretPaths),
+      [["data.a"], ["data"], ["values.password"]],
+    );
   });
 });

@@ -25,6 +25,12 @@ export function scriptData(stdin) {
 const plain = (value) =>
   JSON.parse(JSON.stringify(value), (_, it) => (pulumi.runtime.isRpcSecret(it) ? it.value : it));
 
+function secretPaths(value, path = []) {
+  if (pulumi.runtime.isRpcSecret(value)) return [path.join(".")];
+  const entries = value instanceof Object ? Object.entries(value) : [];
+  return entries.flatMap(([key, item]) => secretPaths(item, [...path, key]));
+}
+
 function builtInOutputs({ type, name, inputs }) {
   if (type === "random:index/randomId:RandomId") return { hex: `1d${name.length}` };
   if (type === "random:index/randomPassword:RandomPassword") return { result: `${name}-password` };
@@ -64,6 +70,7 @@ export async function graphOf(program, { outputs = () => ({}), call = () => ({})
       name: request.getName(),
       inputs: plain(raw),
       secretInputs: Object.keys(raw).filter((key) => pulumi.runtime.isRpcSecret(raw[key])),
+      secretPaths: secretPaths(raw),
       secretOutputs: request.getAdditionalsecretoutputsList(),
       parent: nameOf(request.getParent()),
       dependsOn: request.getDependenciesList().map(nameOf),

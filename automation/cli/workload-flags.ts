@@ -1,0 +1,61 @@
+// The flags that shape a folder, for `render` and `deploy-manifests`.
+import { type Command, InvalidArgumentError } from "commander";
+import { mergeValues, type Tree } from "../../core/manifests/values";
+import type { WorkloadOptions } from "../operations/workload-options";
+
+export interface WorkloadFlags {
+  readonly config?: string;
+  readonly include?: string[];
+  readonly exclude?: string[];
+  readonly namespace?: string;
+  readonly createNamespace?: boolean;
+  readonly template?: boolean;
+  readonly values?: string[];
+  readonly secretValues?: string[];
+  readonly set?: Tree;
+  readonly patches?: string;
+  readonly hooks?: string;
+}
+
+export const dataLossFlag = [
+  "--allow-data-loss",
+  "let claims, volumes, Namespaces and CRDs be pruned or recreated",
+] as const;
+
+export function withWorkloadFlags(command: Command): Command {
+  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+  return command
+    .option("--config <file>", "manifests, helm and secrets, with the keys of a stack file")
+    .option("--include <glob>", "read only these files; may be repeated", collect)
+    .option("--exclude <glob>", "skip these files and folders; may be repeated", collect)
+    .option("-n, --namespace <name>", "for objects that name none")
+    .option("--create-namespace", "make that namespace too")
+    .option("--template", "render every file as a template, not only *.j2 and *.tmpl.yaml")
+    .option("--values <file>", "values for templates and hooks; may be repeated", collect)
+    .option("--secret-values <file>", "the same, kept secret; may be repeated", collect)
+    .option(
+      "--set <key=value>",
+      "one value, as text, such as db.host=pg; may be repeated",
+      setValue,
+    )
+    .option("--patches <file>", "a list of patches")
+    .option("--hooks <module>", "a JavaScript module of transformers and validators");
+}
+
+function setValue(pair: string, earlier: Tree = {}): Tree {
+  const [, key, text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+  if (!key) throw new InvalidArgumentError("Expected key=value.");
+  const nested = key.split(".").reduceRight<unknown>((value, part) => ({ [part]: value }), text);
+  return mergeValues(earlier, nested as Tree);
+}
+
+export function workloadOptions(folder: string | undefined, flags: WorkloadFlags): WorkloadOptions {
+  const { config, include, exclude, namespace, createNamespace, template, hooks } = flags;
+  return {
+    ...{ folder, config, include, exclude, namespace, createNamespace, template, hooks },
+    values: flags.set,
+    valuesFiles: flags.values,
+    secretValuesFiles: flags.secretValues,
+    patchesFile: flags.patches,
+  };
+}

@@ -1,0 +1,34 @@
+// Outputs as plain values, for work that must also be done in a preview that does not know them.
+import * as pulumi from "@pulumi/pulumi";
+import { asSecrets, isTree } from "../core/manifests/values";
+
+/** What the SDK itself passes for a value that a preview does not know. */
+export const unknownText = (pulumi as unknown as { unknown: string }).unknown;
+
+/** `apply` is skipped when a preview does not know a value, and what it declares would seem deleted. */
+export function valueIfKnown<T>(input: pulumi.Input<T>): Promise<T | undefined> {
+  type ApplyAlways = (use: (value: T) => void, runWithUnknowns: true) => unknown;
+  const output = pulumi.output(input);
+  return new Promise((resolve) => {
+    (output.apply as ApplyAlways).call(
+      output,
+      (value) => resolve(pulumi.containsUnknowns(value) ? undefined : value),
+      true,
+    );
+  });
+}
+
+/** A copy with each Output's value in its place, marked if it is a secret. */
+export async function withPlainValues(value: unknown): Promise<unknown> {
+  if (pulumi.Output.isInstance(value)) {
+    const known = (await valueIfKnown(value)) ?? "unknown-in-preview";
+    return (await pulumi.isSecret(value)) ? asSecrets(known) : known;
+  }
+  if (Array.isArray(value)) return Promise.all(value.map(withPlainValues));
+  if (!isTree(value) || value instanceof Promise) return value;
+  const entries = Object.entries(value).map(async ([key, item]) => [
+    key,
+    await withPlainValues(item),
+  ]);
+  return Object.fromEntries(await Promise.all(entries)) as unknown;
+}

@@ -1,0 +1,63 @@
+// Helm releases, as the config gives them.
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import path from "node:path";
+import { resolveUserPath } from "../paths";
+import type { ReleaseSpec } from "../spec/workload-schemas";
+import type { Findings } from "./findings";
+import { objectId } from "./object";
+import { readText } from "./text-file";
+import { type Release, stepOf } from "./workload-set";
+import { parseDocuments } from "./yaml";
+
+export function releaseId(name: string, namespace: string | undefined): string {
+  return objectId("HelmRelease", namespace, name);
+}
+
+export function isReleaseId(id: string): boolean {
+  return id.startsWith("HelmRelease/");
+}
+
+export function releaseOf(
+  name: string,
+  { createNamespace, namespace = "default", ...spec }: ReleaseSpec,
+  baseDir: string,
+  findings: Findings,
+): Release {
+  const isLocal = !spec.repo && !/^(oci|https?):\/\//.test(spec.chart);
+  const chart = isLocal ? resolveUserPath(baseDir, spec.chart) : spec.chart;
+  if (!isLocal && !spec.version && !/^http|[:@][^/]+$/.test(chart))
+    findings.notes.push(`helm.${name} has no version, so any update may move it to a newer chart.`);
+  const valuesFiles = spec.valuesFiles?.map((file) => resolveUserPath(baseDir, file));
+  for (const file of valuesFiles ?? []) {
+    for (const { line, error } of parseDocuments(
+      findings.attempt(file, () => readText(file)) ?? "",
+    ))
+      if (error) findings.add(`${file}:${line}`, error);
+  }
+  return {
+    ...spec,
+    ...stepOf(name, spec),
+    id: releaseId(name, namespace),
+    name,
+    namespace,
+    chart,
+    valuesFiles,
+    chartDigest: isLocal
+      ? findings.attempt(`helm.${name}.chart`, () => digestOf(chart))
+      : undefined,
+  };
+}
+
+function digestOf(chart: string): string {
+  const isArchive = statSync(chart, { throwIfNoEntry: false })?.isFile();
+  if (!isArchive && !existsSync(path.join(chart, "Chart.yaml")))
+    throw new Error(`there is no chart at ${chart}. For one in a repository, give repo too`);
+  const names = isArchive ? [""] : readdirSync(chart, { recursive: true, encoding: "utf8" });
+  const hash = createHash("sha256");
+  for (const name of names.filter((it) => !/(^|\/)\./.test(it)).sort()) {
+    const file = path.join(chart, name);
+    if (statSync(file).isFile()) hash.update(`${name}\0`).update(readFileSync(file));
+  }
+  return hash.digest("hex").slice(0, 16);
+}

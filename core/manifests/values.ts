@@ -1,0 +1,58 @@
+// Users' values, in which a secret stands as `{ $secret: value }`.
+import { mapValues } from "../records";
+
+export const secretKey = "$secret";
+
+export type Tree = Record<string, unknown>;
+type Scalar = string | number | boolean;
+
+export function isTree(value: unknown): value is Tree {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function isSecret(value: unknown): value is { [secretKey]: Scalar } {
+  return isTree(value) && secretKey in value;
+}
+
+/** A copy with `change` applied to each scalar and each secret. */
+export function mapLeaves<T>(value: T, change: (leaf: unknown) => unknown): T {
+  const inside = (item: unknown): unknown => mapLeaves(item, change);
+  if (Array.isArray(value)) return value.map(inside) as T;
+  return (isTree(value) && !isSecret(value) ? mapValues(value, inside) : change(value)) as T;
+}
+
+export function asSecrets<T>(value: T): T {
+  return mapLeaves(value, (leaf) =>
+    leaf == null || isSecret(leaf) ? leaf : { [secretKey]: leaf },
+  );
+}
+
+export function replaceSecrets<T>(value: T, change: (secret: Scalar) => unknown): T {
+  return mapLeaves(value, (leaf) => (isSecret(leaf) ? change(leaf[secretKey]) : leaf));
+}
+
+export function revealSecrets<T>(value: T): T {
+  return replaceSecrets(value, (secret) => secret);
+}
+
+export function secretsOf(value: unknown): string[] {
+  const found: string[] = [];
+  replaceSecrets(value, (secret) => found.push(String(secret)));
+  return found;
+}
+
+/** Shorter secrets are left: masking `1` everywhere would show where it is, and garble the rest. */
+export function maskSecrets(text: string, secrets: readonly string[]): string {
+  return secrets
+    .filter((secret) => secret.length >= 4)
+    .reduce((masked, secret) => masked.replaceAll(secret, "[secret]"), text);
+}
+
+/** As Helm layers values: maps are merged, and anything else is replaced. */
+export function mergeValues(base: Tree, over: Tree): Tree {
+  const isMap = (it: unknown): it is Tree => isTree(it) && !isSecret(it);
+  const merged = mapValues(over, (value, key) =>
+    isMap(value) && isMap(base[key]) ? mergeValues(base[key], value) : value,
+  );
+  return { ...base, ...merged };
+}

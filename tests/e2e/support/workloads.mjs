@@ -1,0 +1,92 @@
+// Small objects for the tests of workloads.
+
+const object = (apiVersion, kind, name, body) => ({
+  apiVersion,
+  kind,
+  metadata: { name },
+  ...body,
+});
+const pod = (command, more) => ({
+  terminationGracePeriodSeconds: 0,
+  containers: [{ name: "main", image: "busybox:1.37", command }],
+  ...more,
+});
+
+export const configMap = (name, data) => object("v1", "ConfigMap", name, { data });
+
+export function deployment(name, spec = {}, track = "first") {
+  const labels = { app: name, track };
+  const template = { metadata: { labels }, spec: pod(["sleep", "9999"]) };
+  return object("apps/v1", "Deployment", name, {
+    spec: { replicas: 1, selector: { matchLabels: labels }, template, ...spec },
+  });
+}
+
+export const job = (name, word) =>
+  object("batch/v1", "Job", name, {
+    spec: { template: { spec: pod(["echo", word], { restartPolicy: "Never" }) } },
+  });
+
+export const claim = (name, storageClassName) =>
+  object("v1", "PersistentVolumeClaim", name, {
+    spec: {
+      storageClassName,
+      accessModes: ["ReadWriteOnce"],
+      resources: { requests: { storage: "1Mi" } },
+    },
+  });
+
+export const goat = (name, spec) => object("farm.example/v1", "Goat", name, { spec });
+
+const goatSpec = { type: "object", properties: { legs: { type: "integer" } } };
+export const goatCrd = object(
+  "apiextensions.k8s.io/v1",
+  "CustomResourceDefinition",
+  "goats.farm.example",
+  {
+    spec: {
+      group: "farm.example",
+      scope: "Namespaced",
+      names: { kind: "Goat", plural: "goats" },
+      versions: [
+        {
+          name: "v1",
+          served: true,
+          storage: true,
+          schema: { openAPIV3Schema: { type: "object", properties: { spec: goatSpec } } },
+        },
+      ],
+    },
+  },
+);
+
+const webhook = object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "vet", {
+  webhooks: [
+    {
+      name: "vet.farm.example",
+      admissionReviewVersions: ["v1"],
+      sideEffects: "None",
+      clientConfig: { url: "{{ .Values.url }}", caBundle: "{{ .Values.caBundle }}" },
+      rules: [
+        {
+          apiGroups: ["farm.example"],
+          apiVersions: ["*"],
+          resources: ["goats"],
+          operations: ["CREATE"],
+        },
+      ],
+    },
+  ],
+});
+
+const documents = (...objects) => objects.map((it) => JSON.stringify(it, null, 1)).join("\n---\n");
+
+/** With a `url`, an operator of goats; without, one ConfigMap. */
+export const vetChart = {
+  "vet/Chart.yaml": "{ apiVersion: v2, name: vet, version: 1.0.0 }",
+  "vet/templates/all.yaml": `{{ if .Values.url }}
+${documents(goatCrd, webhook, deployment("vet"))}
+{{ else }}
+${documents(configMap("{{ .Release.Name }}", { note: "{{ .Values.note }}" }))}
+{{ end }}`,
+};
