@@ -9,7 +9,7 @@ export const limits = {
   depth: 100,
   /** Of one document's maps, lists and scalars, with aliases expanded. */
   values: 2_000_000,
-  templateSteps: 5_000_000,
+  templateSteps: 1_000_000,
   objects: 10_000,
 } as const;
 

@@ -69,7 +69,7 @@ describe("the template language", () => {
     "\n\n{% iff %}\n": [3, /unknown block tag: iff/],
     "\n{% include 'a' %}\n\n": [2, /cannot load others/],
     "{${ 1 | to_yaml }$}": [1, /needs level_indent/],
-    "{% for a in range(1000000000) %}{% endfor %}": [1, /over 5000000 steps/],
+    "{% for a in range(1000000000) %}{% endfor %}": [1, /over 1000000 steps/],
     "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}": [1, /steps/],
     "{% set s = namespace(a='a') %}{% for i in range(60) %}{% set s.a = s.a ~ s.a %}{% endfor %}": [
       1,
