@@ -15,7 +15,7 @@ import { withoutUndefined } from "./core/records";
 import { parse } from "./core/spec/parse";
 import { workloadStackSchema } from "./core/spec/workload-schemas";
 import { specFromConfig } from "./core/stack/config";
-import { rootName } from "./core/stack/names";
+import { rootName, setOwner } from "./core/stack/names";
 import { applyChange, applyFile, combinedSpec, factsOf } from "./core/stack/ownership";
 import {
   type ClusterRecord,
@@ -177,7 +177,7 @@ async function deployManifests(request: RequestOf<"manifests">): Promise<pulumi.
   const { objects } = new Workloads(rootName, {
     ...access,
     rendered: promiseOf(begun.urn).then(() => workloads),
-    setName: `manifests.${set}`,
+    setName: setOwner(set),
     lastReleases,
   });
   return { objects, [setOutput]: pulumi.secret(objects.apply(() => receipt)) };

@@ -14,7 +14,7 @@ import { digest } from "../../core/records";
 import { parse } from "../../core/spec/parse";
 import { shaped } from "../../core/spec/values";
 import type { WorkloadsSpec } from "../../core/spec/workload-schemas";
-import { manifestStackName, objectOfUrn } from "../../core/stack/names";
+import { manifestStackName, objectOfUrn, setOwner } from "../../core/stack/names";
 import { combinedSpec, factsOf } from "../../core/stack/ownership";
 import type { Context } from "../context";
 import { pastConflicts } from "../engine/conflicts";
@@ -66,6 +66,7 @@ export function deploySet(
   return withWorkspace(context, async (workspace) => {
     const cluster = await findCluster(workspace, options);
     const stack = manifestStackName(cluster, name);
+    const owner = setOwner(name);
     const outcome = { clusterName: cluster, name, dryRun };
     const all = ({ steps, notes }: WorkloadSet, change: "created" | "unchanged"): SetResult => {
       for (const step of notes) context.report({ step, state: "warning" });
@@ -88,7 +89,7 @@ export function deploySet(
     const workloads = draft ?? renderWorkloads(spec, baseDir, () => factsOf(cluster, record));
     const state = stored && belongsTo(stored, clusterId) ? stored : undefined;
     if (!state && dryRun) {
-      await withApi(kubeconfig, (api) => survey(api, workloads, `manifests.${name}`));
+      await withApi(kubeconfig, (api) => survey(api, workloads, owner));
       return all(workloads, "created");
     }
 
@@ -97,7 +98,7 @@ export function deploySet(
       run: randomUUID(),
     };
     const drifted =
-      state && (await withApi(kubeconfig, (api) => hasDrifted(api, state, workloads)));
+      state && (await withApi(kubeconfig, (api) => hasDrifted(api, state, workloads, owner)));
     if (state && !drifted && wasApplied(state, receipt.digest)) return all(workloads, "unchanged");
 
     if (stored && !state) await workspace.remove(stack, { force: true });

@@ -1,6 +1,9 @@
 // Whether a set needs an update at all, which its state and the cluster can tell in a second.
+import { isDeepStrictEqual } from "node:util";
 import type { KubeApi } from "../../core/manifests/live/api";
-import type { KubeObject } from "../../core/manifests/object";
+import { fieldManager } from "../../core/manifests/live/ownership";
+import { fieldOf, type KubeObject } from "../../core/manifests/object";
+import type { Tree } from "../../core/manifests/values";
 import { isManifest, type WorkloadSet } from "../../core/manifests/workload-set";
 import { objectOfUrn } from "../../core/stack/names";
 import { type SetReceipt, setOutput } from "../../core/stack/request";
@@ -14,19 +17,24 @@ export function wasApplied({ resources }: StackState, digest: string): boolean {
   return receipt?.digest === digest && receipt.run === begun;
 }
 
-/** Whether someone has deleted or edited an object since the state last saw it. */
+/** Whether someone has deleted an object, or edited a field of its manifest, since the last update. */
 export async function hasDrifted(
   api: KubeApi,
   state: StackState,
   set: WorkloadSet,
+  owner: string,
 ): Promise<boolean> {
   const stored = new Map(state.resources.map((it) => [objectOfUrn(it.urn), storedObject(it)]));
-  // A controller that reports a status changes the version, but not the generation.
-  const mark = (it: KubeObject | undefined): string =>
-    [it?.metadata.uid, it?.metadata.generation ?? it?.metadata.resourceVersion].join();
+  // Kubernetes takes a field from its manager when another writer changes it.
+  const held = (object: KubeObject | undefined): unknown[] => [
+    object?.metadata.uid,
+    ...(fieldOf<Tree[]>(object, "metadata", "managedFields") ?? [])
+      .filter(({ manager }) => manager === fieldManager(owner))
+      .map(({ fieldsV1 }) => fieldsV1),
+  ];
   const changes = set.steps.filter(isManifest).map(async ({ id, object }) => {
     const last = stored.get(id);
-    return last !== undefined && mark(last) !== mark(await api.get(object));
+    return last !== undefined && !isDeepStrictEqual(held(last), held(await api.get(object)));
   });
   return (await Promise.all(changes)).includes(true);
 }

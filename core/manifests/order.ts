@@ -24,7 +24,8 @@ export function inApplyOrder(
 ): Ordered<AnyStep>[] {
   const steps = [...manifests.toSorted((a, b) => rank(a.object) - rank(b.object)), ...releases];
   const ids = new Set(steps.map(({ id }) => id));
-  const definitions = new Map(manifests.map(({ id, object }) => [definedKind(object), id]));
+  const crds = manifests.filter(({ object }) => definedKind(object));
+  const definitions = new Map(crds.map(({ id, object }) => [definedKind(object), id]));
   const forWebhooks = webhookNeeds(manifests);
   const groups = new Groups(steps, findings);
 
@@ -40,6 +41,10 @@ export function inApplyOrder(
     return [
       objectId("Namespace", undefined, namespace ?? "default"),
       definition ?? "",
+      // Operators fail without their kinds. And each new CRD makes the provider read all schemas again.
+      ...(isCustom(object) || runsPods(object) ? crds : []).flatMap((it) =>
+        it.group === group ? it.id : [],
+      ),
       ...named.flatMap((name) => kindsThatPodsName.map((kind) => objectId(kind, namespace, name))),
       ...forWebhooks(manifest),
       ...bringers.filter((it) => !groups.follows(it.group, group)).map(({ id }) => id),

@@ -68,3 +68,8 @@ export function componentUrns(type: string): string[] {
 export function manifestStackName(cluster: string, set: string): string {
   return `${cluster}.manifests.${set}`;
 }
+
+/** What a set's objects are marked with. */
+export function setOwner(set: string): string {
+  return `manifests.${set}`;
+}

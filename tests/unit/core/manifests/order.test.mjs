@@ -48,11 +48,11 @@ describe("the order of workloads", () => {
       "CustomResourceDefinition/goats": [],
       "Goat/barn/a": ["CustomResourceDefinition/goats", ...vet],
       "ConfigMap/other": vet,
-      "Deployment/app": vet,
+      "Deployment/app": ["CustomResourceDefinition/goats", ...vet],
       "Secret/unseen": [],
       "ConfigMap/vet/own": [],
       "Service/vet/vet": [],
-      "Deployment/vet/vet": [],
+      "Deployment/vet/vet": ["CustomResourceDefinition/goats"],
       "ValidatingWebhookConfiguration/vet": ["ConfigMap/vet/own"],
     });
   });
