@@ -26,6 +26,7 @@ import {
 } from "./core/stack/record";
 import { readRequest, type Request, setOutput } from "./core/stack/request";
 import { configInFile, withSecretsMarked } from "./core/stack/secret-config";
+import { checkSpelling } from "./core/stack/spelling";
 
 type RequestOf<Kind> = Extract<Request, { kind: Kind }>;
 
@@ -68,6 +69,7 @@ function stackConfig(): object | undefined {
   const project = pulumi.getProject();
   const config = specFromConfig(pulumi.runtime.allConfig(), project);
   const file = `Pulumi.${pulumi.getStack()}.yaml`;
+  checkSpelling(file);
   return (
     config &&
     withSecretsMarked(
