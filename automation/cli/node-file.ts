@@ -42,7 +42,8 @@ async function readLimited(stream: AsyncIterable<Buffer>): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-function parseFields(text: string): NodeFile["fields"] {
+function parseFields(saved: string): NodeFile["fields"] {
+  const text = saved.replace(/\r\n?/g, "\n");
   // YAML reads JSON, and its trailing commas. But in YAML `//` is text.
   const bare = stripJsonComments(text);
   const fields = parseYaml(/^[\s[]*\{\s*"/.test(bare) ? bare : text);

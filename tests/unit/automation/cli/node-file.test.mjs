@@ -12,6 +12,7 @@ describe("a node's file", () => {
       '{\n\t"role": "worker"\n}',
       "\ufeffrole: worker\r\n",
       '// barn\r\n{\r\n  /* the role */ "role": "worker", // or ha\r\n}\r\n',
+      "# barn\rrole: worker\r",
       "---\n# barn\nrole: worker\n",
     ])
       assert.deepEqual((await read(content)).fields, { role: "worker" });
