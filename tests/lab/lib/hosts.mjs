@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { readFileSync, readlinkSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { chmod, mkdir, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { inGroup, killGroup, memberGroup, processesIn, unlessGone } from "./cgroups.mjs";
@@ -30,6 +30,7 @@ export async function createHost(layout, tools, host) {
     "etc/ssl/certs/ca-certificates.crt": readFileSync(layout.caCert),
     "usr/local/share/ca-certificates/k3span-lab.crt": readFileSync(layout.caCert),
     [`usr/lib/k3span-lab/${LAB_USER}.pub`]: readFileSync(`${layout.sshKey}.pub`),
+    ...(tools.releases.real && imagesForRealK3s(tools.releases)),
   };
   for (const [path, content] of Object.entries(files)) {
     await mkdir(dirname(join(dir, "upper", path)), { recursive: true });
@@ -37,6 +38,22 @@ export async function createHost(layout, tools, host) {
   }
   await run(["cp", "-R", `${source("host/files")}/.`, join(dir, "upper")]);
   await run(["chmod", "-R", "u=rwX,go=rX", join(dir, "upper")]);
+}
+
+/** A real k3s would pull its images, and hosts have no uplink. So it finds them at each start. */
+function imagesForRealK3s({ versions, folders }) {
+  const folder = folders[versions[0]];
+  const archive = readdirSync(folder).find((file) => file.startsWith("k3s-airgap-images"));
+  if (!archive) throw new Error(`K3SPAN_LAB_K3S: no image archive in ${folder}.`);
+  const own = "/usr/lib/k3span-lab";
+  const dropIn = `[Service]
+ExecStartPre=install -D -t /var/lib/rancher/k3s/agent/images ${own}/images.tar ${own}/${archive}
+`;
+  return {
+    [`${own}/${archive}`]: readFileSync(join(folder, archive)),
+    "usr/lib/systemd/system/k3s.service.d/lab.conf": dropIn,
+    "usr/lib/systemd/system/k3s-agent.service.d/lab.conf": dropIn,
+  };
 }
 
 /** Resolves when the host accepts SSH logins. */
