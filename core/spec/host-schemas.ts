@@ -11,8 +11,12 @@ export const proxy = z.strictObject({
     .regex(
       /^https?:\/\/[^\s"'\\]+$/,
       "expected a URL such as http://proxy.example:3128, with any password percent-encoded",
-    ),
-  noProxy: z.array(value.shaped(/^[\w.:/*-]+$/, "a name, an address or a range")).optional(),
+    )
+    .describe("An HTTP proxy for downloads and for k3s."),
+  noProxy: z
+    .array(value.shaped(/^[\w.:/*-]+$/, "a name, an address or a range"))
+    .optional()
+    .describe("Names and ranges to reach directly, beside the private ranges."),
 });
 
 /** k3s's registries.yaml, with its own spelling of the keys. */

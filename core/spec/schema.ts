@@ -18,51 +18,109 @@ const k3sConfig = z.record(
 );
 
 const login = z.strictObject({
-  user: value.text.optional(),
-  port: value.wholeNumber(1, 65535).optional(),
-  keyPath: value.text.optional(),
-  keyEnv: value.text.optional(),
-  key: value.text.optional(),
-  passphrase: value.text.optional(),
-  password: value.text.optional(),
+  user: value.text
+    .optional()
+    .describe("root, or a user who may use sudo or doas. Default: root, or a cloud image's user."),
+  port: value.wholeNumber(1, 65535).optional().describe("Default 22."),
+  keyPath: value.text.optional().describe("A private key's file, in OpenSSH or PEM format."),
+  keyEnv: value.text
+    .optional()
+    .describe("The name of an environment variable that holds the key instead."),
+  key: value.text.optional().describe("The key's text instead; a secret."),
+  passphrase: value.text.optional().describe("The key's passphrase; a secret."),
+  password: value.text.optional().describe("The login's password; a secret."),
 });
 
 const ssh = login.extend({
-  sudoPassword: value.text.regex(/^[^\n]*$/, "must be one line").optional(),
-  jump: login.extend({ host: value.host, hostKey: value.hostKey.optional() }).nullish(),
+  sudoPassword: value.text
+    .regex(/^[^\n]*$/, "must be one line")
+    .optional()
+    .describe("What sudo asks for; a secret. Default: `password`."),
+  jump: login
+    .extend({ host: value.host, hostKey: value.hostKey.optional() })
+    .nullish()
+    .describe(
+      "A jump host: `host`, and any of `port`, `user`, a key, `password` and `hostKey`. It takes the node's user and key by default. `null` on a node opts out.",
+    ),
 });
 
-const hostSsh = ssh.extend({ hostKey: value.hostKey.optional() });
+const hostSsh = ssh.extend({
+  hostKey: value.hostKey
+    .optional()
+    .describe(
+      "Not for the whole cluster: the host's public key, `ssh-ed25519 AAAA…`. Default: known_hosts, else the first contact.",
+    ),
+});
 
 const tags = z.record(value.text, scalar.transform(String));
 
 const anyNode = z.strictObject({
-  role: value.oneOf(roles),
-  group: value.nodeName.optional(),
-  privateNetwork: value.text.optional(),
-  ssh: hostSsh.optional(),
-  protect: value.flag.optional(),
-  ha: value.flag.optional(),
-  labels: value.labels.optional(),
-  taints: z.array(value.taint).optional(),
-  config: k3sConfig.optional(),
-  registries: registries.optional(),
-  proxy: proxy.optional(),
-  fixHost: value.flag.optional(),
+  role: value
+    .oneOf(roles)
+    .describe(
+      "Required. `master` founds the cluster, `ha` is a further server, `worker` is an agent.",
+    ),
+  group: value.nodeName.optional().describe("A name for outputs and inventories."),
+  privateNetwork: value.text
+    .optional()
+    .describe(
+      "Any label. Nodes with the same one are taken to reach each other privately. Default: one for all `edge` nodes, and one for each cloud network.",
+    ),
+  ssh: hostSsh.optional().describe("SSH settings over the cluster's."),
+  protect: value.flag
+    .optional()
+    .describe("Refuse to remove it, or to destroy the cluster, until it is applied without this."),
+  ha: value.flag
+    .optional()
+    .describe(
+      "On the master: use etcd from the start. Otherwise the first `ha` node restarts it into etcd.",
+    ),
+  labels: value.labels
+    .optional()
+    .describe("Node labels. Changing them restarts nothing, and labels that others set stay."),
+  taints: z
+    .array(value.taint)
+    .optional()
+    .describe("A list of `key=value:Effect`. Changing them restarts nothing."),
+  config: k3sConfig.optional().describe("k3s's own keys, over the cluster's."),
+  registries: registries.optional().describe("In the place of the cluster's."),
+  proxy: proxy.optional().describe("In the place of the cluster's."),
+  fixHost: value.flag.optional().describe("In the place of the cluster's `fixHosts`."),
 });
 
 const edgeNode = anyNode.extend({
-  cloud: z.literal("edge"),
-  host: value.host,
-  publicAddress: value.ipAddress.optional(),
-  privateAddress: value.ipAddress.optional(),
+  cloud: z
+    .literal("edge")
+    .describe(
+      "`edge`, the default, for a machine that you have; else `aws`, `openstack`, `hetzner` or `libvirt`.",
+    ),
+  host: value.host.describe(
+    "Required. The address or name that SSH reaches, such as `pi1.local`. The kubeconfig uses the master's.",
+  ),
+  publicAddress: value.ipAddress
+    .optional()
+    .describe("Its address for nodes on other networks. Default: what `host` resolves to."),
+  privateAddress: value.ipAddress
+    .optional()
+    .describe(
+      "The address of one of its own interfaces, for its neighbours and etcd. Default: the one that SSH arrives at.",
+    ),
 });
 
 const cloudNode = anyNode.extend({
-  count: value.wholeNumber(0, 1000).optional(),
-  without: z.array(value.nodeName).optional(),
-  tags: tags.optional(),
-  firewall: z.strictObject(network.firewallRules).optional(),
+  count: value
+    .wholeNumber(0, 1000)
+    .optional()
+    .describe("Makes a group of up to 1000: `NAME-0`, `NAME-1` and so on."),
+  without: z
+    .array(value.nodeName)
+    .optional()
+    .describe("Members of the group to leave out, by name."),
+  tags: tags.optional().describe("Over the cluster's."),
+  firewall: z
+    .strictObject(network.firewallRules)
+    .optional()
+    .describe("`ingress` and `egress` rules, added to the cluster's."),
 });
 
 type SettingsInput<Name extends CloudName> =
@@ -117,41 +175,93 @@ const cloudDefaults = z.strictObject(
 const seconds = value.wholeNumber(1, 86400).optional();
 
 export const specSchema = z.strictObject({
-  ssh: ssh.optional(),
+  ssh: ssh.optional().describe("SSH settings for all nodes."),
   k3s: z
     .strictObject({
-      version: value.k3sVersion.optional(),
-      token: value.token.optional(),
-      source: value.text.optional(),
-      config: k3sConfig.optional(),
+      version: value.k3sVersion
+        .optional()
+        .describe(
+          "A channel (`stable`, `latest`, `testing`, `v1.34`), which is resolved once, or a release (`v1.34.3+k3s1`). Default `stable`.",
+        ),
+      token: value.token
+        .optional()
+        .describe(
+          "The servers' token; a secret that only `k3span rotate-token` changes. Default: generated, as the workers' always is.",
+        ),
+      source: value.text
+        .optional()
+        .describe("A folder or a mirror's URL to install from. Default: k3s's own hosts."),
+      config: k3sConfig.optional().describe("k3s's own keys, for all nodes."),
     })
     .optional(),
-  reach: value.oneOf(["public", "private"]).optional(),
+  reach: value
+    .oneOf(["public", "private"])
+    .optional()
+    .describe(
+      "`private` when all nodes share one network: no external addresses, and VXLAN in the place of WireGuard. Default `public`.",
+    ),
   timeouts: z
-    .strictObject({ install: seconds, start: seconds, ready: seconds, drain: seconds })
+    .strictObject({
+      install: seconds.describe(
+        "Seconds for cloud-init, and for k3s's installer or uninstaller. Default 600.",
+      ),
+      start: seconds.describe("Seconds for k3s to start. Default 300."),
+      ready: seconds.describe(
+        "Seconds for a new node to become Ready, or a server to leave etcd. Default 300.",
+      ),
+      drain: seconds.describe("Seconds to drain a node. Default 300."),
+    })
     .optional(),
-  maxUnavailable: value.wholeNumber(1, 1000).optional(),
-  registries: registries.optional(),
+  maxUnavailable: value
+    .wholeNumber(1, 1000)
+    .optional()
+    .describe("How many workers an update restarts at a time. Default 1."),
+  registries: registries
+    .optional()
+    .describe("k3s's registries.yaml: `mirrors` and `configs`. Set passwords as secrets."),
   proxy: proxy.optional(),
-  fixHosts: value.flag.optional(),
-  adminCidrs: network.cidrs.optional(),
-  nodeCidrs: network.cidrs.optional(),
+  fixHosts: value.flag
+    .optional()
+    .describe(
+      "Mend what the check of a host finds, where a script can, and reboot if that takes one.",
+    ),
+  adminCidrs: network.cidrs
+    .optional()
+    .describe("On clouds: who may reach SSH and the API. Default: the world."),
+  nodeCidrs: network.cidrs
+    .optional()
+    .describe("On clouds: the nodes' public addresses. Default: the world."),
   firewall: z
     .strictObject({ ...network.firewallRules, exposeKubelet: value.flag.optional() })
-    .optional(),
-  apiLoadBalancer: value.flag.optional(),
-  apiEndpoint: network.endpoint.optional(),
-  tags: tags.optional(),
-  clouds: cloudDefaults.optional(),
+    .optional()
+    .describe("On clouds: further `ingress` and `egress` rules, and `exposeKubelet`."),
+  apiLoadBalancer: value.flag
+    .optional()
+    .describe("Put the servers behind their cloud's load balancer."),
+  apiEndpoint: network.endpoint
+    .optional()
+    .describe(
+      "Your own load balancer, as `host` or `host:port`, for certificates, the kubeconfig and workers' joins. Default: the master.",
+    ),
+  tags: tags.optional().describe("For every machine on a cloud."),
+  clouds: cloudDefaults.optional().describe("By cloud, defaults for its nodes."),
   join: z
     .strictObject({
       host: value.host,
       token: z.string().trim().regex(/^\S+$/, "must not be empty or hold white space").optional(),
       ssh: hostSsh.optional(),
     })
-    .optional(),
-  nodes: z.record(value.nodeName, nodeSchema).optional(),
-  nodesFile: value.text.optional(),
+    .optional()
+    .describe(
+      "In a master's place: `host`, `token` and `ssh` of a server that k3span did not build.",
+    ),
+  nodes: z
+    .record(value.nodeName, nodeSchema)
+    .optional()
+    .describe("The nodes, by name. A new cluster has one `master`."),
+  nodesFile: value.text
+    .optional()
+    .describe("A file in YAML or JSON with more nodes by name, for more than a stack file holds."),
   ...workloadsSchema.shape,
 });
 

@@ -36,7 +36,7 @@ function rows([key, { description, properties }]) {
 
 export async function currentPage() {
   const filled = readFileSync(page, "utf8").replace(
-    /^(<!-- The (\w+) keys, from the schema: npm run update:docs -->)\n(?:\n\|.*)*/gm,
+    /^(<!-- The (\w+) keys, from the schema: npm run update:docs -->)(?:\n+\|.*)*/gm,
     (_, mark, name) =>
       [mark, "", "| Key | Meaning |", "| - | - |", ...tables[name].flatMap(rows)].join("\n"),
   );

@@ -3,8 +3,14 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { createProgram } from "../../dist/automation/cli/main.js";
+import { definitionsSchema } from "../../dist/core/manifests/templates/definitions.js";
 import { check } from "../../dist/core/spec/parse.js";
-import { nodeSchema, specSchema } from "../../dist/core/spec/schema.js";
+import { specSchema } from "../../dist/core/spec/schema.js";
+import {
+  manifestFolderSchema,
+  workloadStackSchema,
+} from "../../dist/core/spec/workload-schemas.js";
+import { currentPage } from "../docs/configuration.mjs";
 import { checkout } from "../support/files.mjs";
 
 const pages = readdirSync(join(checkout, "docs"), { recursive: true })
@@ -24,26 +30,29 @@ const examplesIn = (language) =>
     ),
   );
 
-/** An example is a stack file, some of its keys, a node's file, or some of a node's keys. */
-function problemsIn(example, where) {
-  const keys = Object.entries(example.config ?? example).filter(([key]) =>
-    key.startsWith("k3span:"),
-  );
-  if (keys.length > 0) {
-    const spec = Object.fromEntries(
-      keys.map(([key, value]) => [key.slice("k3span:".length), value]),
-    );
-    return check(specSchema, spec).problems;
-  }
-  const { name, ...node } = example;
+/** The schema that an example is of, and the example with what it leaves out. */
+function subjectOf(example, where) {
+  const keys = Object.entries(example.config ?? example)
+    .filter(([key]) => key.startsWith("k3span:"))
+    .map(([key, value]) => [key.slice("k3span:".length), value]);
+  const spec = Object.fromEntries(keys);
+  if (keys.length > 0) return [spec.cluster ? workloadStackSchema : specSchema, spec];
+  if (example.define) return [definitionsSchema, example];
+  if (where.includes("workloads.md")) return [manifestFolderSchema, { path: ".", ...example }];
   const cloud = /clouds\/([a-z]+)\.md/.exec(where)?.[1];
-  return (
-    check(nodeSchema, { role: "worker", ...(cloud ? { cloud } : {}), ...node }).problems ??
-    (name && check(specSchema, { nodes: { [name]: node } }).problems)
-  );
+  const { name = "node", ...node } = example;
+  return [
+    specSchema,
+    example.nodes ? example : { nodes: { [name]: { role: "worker", cloud, ...node } } },
+  ];
 }
 
-describe("the manual", () => {
+describe("the manual", function () {
+  this.timeout(60_000);
+
+  it("has the schema's keys in its tables (else: npm run update:docs)", async () =>
+    assert.equal(read("docs/configuration.md"), await currentPage()));
+
   const yamlExamples = examplesIn("yaml");
   const decrypted = (_, value) => (value?.secure === undefined ? value : "secret");
 
@@ -53,7 +62,7 @@ describe("the manual", () => {
     it(`has a valid example at ${where}`, () => {
       const example = parse(text, decrypted);
       if (example.apiVersion) assert.ok(example.kind && example.metadata.name);
-      else assert.equal(problemsIn(example, where), undefined);
+      else assert.equal(check(...subjectOf(example, where)).problems, undefined);
     });
   }
 
