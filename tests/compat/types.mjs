@@ -49,7 +49,7 @@ export function typeSurface() {
     if (within.length > 0 && names.has(type)) return add(names.get(type));
     if (within.includes(type)) return add("recursive");
     if (type.isUnion()) return type.types.forEach((member) => describe(place, member, within));
-    if (checker.isArrayLikeType(type))
+    if (checker.isArrayType(type) || checker.isTupleType(type))
       return describe(`${place}[]`, type.getNumberIndexType(), inside);
     if (type.isIntersection() && type.types[0].symbol?.name === "OutputInstance") {
       return describe(`${place}<Output>`, checker.getTypeArguments(type.types[0])[0], inside);

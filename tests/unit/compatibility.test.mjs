@@ -14,7 +14,7 @@ describe("the public surface", function () {
 
   it("would miss a flag that went, and not mind one that came", () => {
     const changed = flagSurface().map(([place, kind]) => [
-      place.replace("up --json", "up --yaml"),
+      place.replace(/^up --json/, "up --yaml"),
       kind,
     ]);
     assert.deepEqual(lostFrom("flags.tsv", changed), ["up --json: switch"]);
