@@ -1,10 +1,11 @@
 // A cluster's nodes in a file of their own, as Pulumi's config holds only some hundreds.
 import { readFileSync, statSync } from "node:fs";
-import { LineCounter, parseDocument, type Scalar, visit } from "yaml";
+import { LineCounter, type Node, parseDocument, type Scalar, visit } from "yaml";
 import { messageOf, problemsError } from "../errors";
 import { resolveUserPath } from "../paths";
+import { checkSize } from "./limits";
 
-const maxMegabytes = 16;
+const maxMegabytes = 4;
 
 type Fields = Readonly<Record<string, unknown>>;
 
@@ -38,8 +39,14 @@ function readNodes(file: string): Fields {
   const fail = (offset: number, problem: string): never => {
     throw new Error(`line ${lineCounter.linePos(offset).line}: ${problem}`);
   };
-  for (const { pos, message } of document.errors) fail(pos[0], message);
+  for (const { pos, message } of [...document.errors, ...document.warnings])
+    fail(pos[0], message.replace(/: .*/s, ""));
+  const anchors = new Set<string | undefined>();
+  visit(document, (_, node) => void anchors.add((node as Node | null)?.anchor));
   visit(document, {
+    Alias(_, { source, range }) {
+      if (!anchors.has(source)) fail(range?.[0] ?? 0, "put text that starts with * in quotes");
+    },
     Map(_, { items }) {
       const seen = new Set<string>();
       for (const { source, range } of items.map(({ key }) => key as Scalar.Parsed)) {
@@ -54,6 +61,7 @@ function readNodes(file: string): Fields {
     },
   });
   const nodes: unknown = document.toJS({ maxAliasCount: 10_000 });
+  checkSize(nodes);
   if (isMapping(nodes)) return nodes;
   // An empty file is more likely a generator's failure than a wish to remove every node.
   throw new Error('expected nodes by name, as under k3span:nodes. For none, write "{}"');

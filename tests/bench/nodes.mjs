@@ -23,7 +23,7 @@ for (let index = 0; index < count; index++)
 async function bareProject(stage) {
   const { ssh } = await stage.lightHosts();
   const [host] = await stage.take(1);
-  const connection = { ...ssh, host, privateKey: readFileSync(ssh.keyPath, "utf8") };
+  const connection = { host, port: ssh.port, privateKey: readFileSync(ssh.keyPath, "utf8") };
   // Laid out as k3span's own project is, so that Pulumi searches no more packages for plugins.
   const cwd = folderWith({
     "Pulumi.yaml": `{ name: bare, main: program/main.js, runtime: { name: nodejs, options: { typescript: false } } }`,
