@@ -9,7 +9,16 @@ const manyResources = 100;
 const resourcesPerNode = 3;
 
 /** All that is known of a node before the program has checked it. */
-export type NodeOutlines = Readonly<Record<string, { readonly host?: unknown } | null>>;
+type NodeOutlines = Readonly<Record<string, { readonly host?: unknown } | null>>;
+
+export interface FileOutline {
+  readonly nodes: NodeOutlines;
+  /** The keys of its config. */
+  readonly keys: readonly string[];
+}
+
+/** Helm refuses to install a release twice, and a stack of workloads alone has no hosts. */
+const keysThatNeedCheckpoints = ["k3span:helm", "k3span:cluster"];
 
 const areHosts = (nodes: NodeOutlines): boolean =>
   Object.values(nodes).every((node) => node?.host !== undefined);
@@ -17,15 +26,16 @@ const areHosts = (nodes: NodeOutlines): boolean =>
 /**
  * Whether the update is large, and touches only hosts that the user already has: every step on one
  * can be repeated, so running the command again finishes the job.
- * @param listed the nodes of the stack's file
+ * @param file the stack's, if the request applies it
  */
 export function needsNoCheckpoints(
   request: Request,
   state: StackState | undefined,
-  listed: NodeOutlines,
+  file: FileOutline | undefined,
 ): boolean {
   if (request.kind !== "up" && (request.kind !== "nodes" || request.operation)) return false;
-  const incoming = request.kind === "up" ? listed : (request.add?.nodes ?? {});
+  if (keysThatNeedCheckpoints.some((key) => file?.keys.includes(key))) return false;
+  const incoming = (request.kind === "up" ? file?.nodes : request.add?.nodes) ?? {};
   const newcomers = Object.keys(incoming).filter((name) => !state?.record?.memory.nodes[name]);
   const size = (state?.resources.length ?? 0) + newcomers.length * resourcesPerNode;
   if (size < manyResources || !areHosts(incoming)) return false;

@@ -5,7 +5,7 @@ import { type Document, parseDocument } from "yaml";
 import { K3spanError } from "../../core/errors";
 import { refuseTooMany } from "../../core/spec/check";
 import { withListedNodes } from "../../core/spec/node-list";
-import type { NodeOutlines } from "./checkpoints";
+import type { FileOutline } from "./checkpoints";
 import { type Project, stackFile } from "./project";
 
 /** Pulumi passes all config in one environment variable, and Linux limits each to this. */
@@ -18,8 +18,8 @@ function read(file: string): Document | undefined {
   return document.errors.length === 0 ? document : undefined;
 }
 
-/** The nodes of a stack's file, unchecked. Refuses a file that the program could not be given. */
-export function listedNodes(project: Project, stack: string): NodeOutlines {
+/** Refuses a file that the program could not be given. */
+export function outlineOfFile(project: Project, stack: string): FileOutline {
   const file = stackFile(project, stack);
   const settings = read(file)?.toJS({ maxAliasCount: 10_000 }) as {
     config?: Record<string, unknown> | null;
@@ -40,7 +40,7 @@ export function listedNodes(project: Project, stack: string): NodeOutlines {
       `${file} holds more than the 128 KiB of config that Pulumi can pass on. Move its nodes to a file of their own, and name that in k3span:nodesFile.`,
     );
   }
-  return (spec as { nodes?: NodeOutlines | null }).nodes ?? {};
+  return { nodes: (spec as Partial<FileOutline>).nodes ?? {}, keys: Object.keys(config) };
 }
 
 /**

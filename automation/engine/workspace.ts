@@ -2,6 +2,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import type * as automation from "@pulumi/pulumi/automation";
+import { K3spanError } from "../../core/errors";
 import { perJumpHost } from "../../core/ssh/pacing";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import { readFailureCode, type Request, RequestFile } from "../../core/stack/request";
@@ -13,7 +14,7 @@ import { pruneHistory, withoutBackups } from "./history";
 import { type LockHolder, lockHolders, whenUnlocked } from "./locks";
 import { ensureProject, writeProject } from "./project";
 import { keptCli, loadSdk, pulumiCli, runCli } from "./pulumi-cli";
-import { copyStackFile, listedNodes } from "./stack-file";
+import { copyStackFile, outlineOfFile } from "./stack-file";
 import { type Deployment, StackState } from "./state";
 import { UpdateFailure, UpdateLog } from "./update-log";
 
@@ -50,6 +51,9 @@ export async function withWorkspace<T>(
   context: Context,
   work: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
+  const { parallel = defaultParallel } = context;
+  if (!Number.isInteger(parallel) || parallel < 1)
+    throw new K3spanError("invalid-input", `parallel: expected 1 or more steps, not ${parallel}.`);
   const workDir = mkdtempSync(path.join(tmpdir(), "k3span-"));
   try {
     writeProject(workDir, context.project.settings ?? {});
@@ -132,10 +136,9 @@ export class Workspace {
   ): Promise<Updated> {
     const { project } = this.context;
     const state = this.seen.get(name);
-    const listed = request.kind === "up" ? listedNodes(project, name) : {};
+    const file = request.kind === "up" ? outlineOfFile(project, name) : undefined;
     if (!dryRun) ensureProject(project);
-    const isLarge =
-      !dryRun && this.maySkipCheckpoints && needsNoCheckpoints(request, state, listed);
+    const isLarge = !dryRun && this.maySkipCheckpoints && needsNoCheckpoints(request, state, file);
     if (isLarge && lacksIdentity(state)) {
       this.request.write({ ...request, identityOnly: true });
       await this.run(name, false, (stack, options) => stack.up(options));
@@ -152,7 +155,7 @@ export class Workspace {
 
   destroy(name: string): Promise<UpdateLog> {
     return this.run(name, false, (stack, options) => stack.destroy(options), {
-      skipCheckpoints: this.maySkipCheckpoints && destroyNeedsNoCheckpoints(this.seen.get(name)),
+      skipCheckpoints: destroyNeedsNoCheckpoints(this.seen.get(name)),
     });
   }
 
@@ -219,8 +222,13 @@ export class Workspace {
     return { ...withoutBackups, ...env, ...backend.env, ...backend.secretEnv, ...this.request.env };
   }
 
+  /** Pulumi Cloud is sent only what each step changed, so there is nothing to gain. */
   private get maySkipCheckpoints(): boolean {
-    return { ...process.env, ...this.context.env }.PULUMI_SKIP_CHECKPOINTS !== "false";
+    const { PULUMI_BACKEND_URL: url = "https:", PULUMI_SKIP_CHECKPOINTS: wish } = {
+      ...process.env,
+      ...this.env,
+    };
+    return wish !== "false" && !/^https?:/.test(url);
   }
 
   private local(): Promise<automation.LocalWorkspace> {
@@ -254,7 +262,8 @@ export class Workspace {
     const state = this.seen.get(name);
     copyStackFile(this.context.project, name, this.workDir, state?.salt);
     const local = await this.local();
-    local.envVars = { ...this.env, PULUMI_SKIP_CHECKPOINTS: String(pace.skipCheckpoints ?? false) };
+    const skips = pace.skipCheckpoints === true && this.maySkipCheckpoints;
+    local.envVars = { ...this.env, PULUMI_SKIP_CHECKPOINTS: String(skips) };
     // The program paces the steps that it starts, but has no say in deletions.
     const parallel =
       this.context.parallel ??

@@ -1,7 +1,8 @@
 // A cluster's nodes in a file of their own, as Pulumi's config holds only some hundreds.
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { LineCounter, type Node, parseDocument, type Scalar, visit } from "yaml";
 import { messageOf, problemsError } from "../errors";
+import { readText } from "../manifests/text-file";
 import { resolveUserPath } from "../paths";
 import { checkSize } from "./limits";
 
@@ -30,7 +31,7 @@ export function withListedNodes(input: unknown, baseDir: string): unknown {
 
 function readNodes(file: string): Fields {
   if (statSync(file).size > maxMegabytes * 1e6) throw new Error(`is over ${maxMegabytes} MB`);
-  const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+  const text = readText(file);
   const lineCounter = new LineCounter();
   // A pretty error would quote the line, which may hold a password. The parser's own search for
   // a repeated key takes minutes in a file far past the limit on nodes.

@@ -27,8 +27,9 @@ function stateOf(count, ...others) {
 }
 
 const skips = (change, state) =>
-  needsNoCheckpoints({ kind: "nodes", targeted: true, ...change }, state, {});
-const upSkips = (listed, state) => needsNoCheckpoints({ kind: "up" }, state, listed);
+  needsNoCheckpoints({ kind: "nodes", targeted: true, ...change }, state);
+const upSkips = (nodes, state, keys = []) =>
+  needsNoCheckpoints({ kind: "up" }, state, { nodes, keys });
 const addHost = { add: { nodes: { barn: edge("worker", 200) } } };
 
 describe("checkpoints", () => {
@@ -59,6 +60,11 @@ describe("checkpoints", () => {
 
   it("are skipped beside machines that the update does not target", () => {
     assert.ok(skips(addHost, stateOf(60, server)));
+  });
+
+  it("are kept for Helm's releases, and in a stack of workloads alone", () => {
+    assert.ok(!upSkips(hosts(60), stateOf(60), ["k3span:nodes", "k3span:helm"]));
+    assert.ok(!upSkips({}, stateOf(60), ["k3span:cluster"]));
   });
 
   it("are kept in an operation", () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { copyStackFile, listedNodes } from "../../../../dist/automation/engine/stack-file.js";
+import { copyStackFile, outlineOfFile } from "../../../../dist/automation/engine/stack-file.js";
 import { folderWith } from "../../../support/files.mjs";
 
 const projectWith = (text, more) => ({
@@ -24,7 +24,10 @@ describe("a stack's file", () => {
   it("lists its own nodes and those of the file that it names", () => {
     const text = "config:\n  k3span:nodes: { a: { host: x } }\n  k3span:nodesFile: more.yaml";
     const project = projectWith(text, { "more.yaml": "b: { cloud: aws }" });
-    assert.deepEqual(listedNodes(project, "farm"), { a: { host: "x" }, b: { cloud: "aws" } });
-    assert.deepEqual(listedNodes(projectWith(), "farm"), {});
+    assert.deepEqual(outlineOfFile(project, "farm").nodes, {
+      a: { host: "x" },
+      b: { cloud: "aws" },
+    });
+    assert.deepEqual(outlineOfFile(projectWith(), "farm"), { nodes: {}, keys: [] });
   });
 });

@@ -21,6 +21,7 @@ describe("nodesFile", () => {
     const yaml = "barn:\n  role: worker\n  host: 198.51.100.2\n  labels: { rack: 007 }\n";
     for (const text of [yaml, `\uFEFF${yaml.replaceAll("\n", "\r\n")}`, JSON.stringify({ barn })])
       assert.deepEqual(listing(text), inline);
+    assert.deepEqual(listing(Buffer.from(`\uFEFF${yaml}`, "utf16le")), inline);
   });
 
   it("lets a thousand nodes share settings through an anchor", () => {
@@ -35,6 +36,7 @@ describe("nodesFile", () => {
     ["a list", "- role: worker", /expected nodes by name/],
     ["a repeated name", workers(2) + workers(1), /line 3: w0 is listed twice/],
     ["a name of the stack's file", "main: {}", /lists main, and so does "nodes"/],
+    ["text that reads as an alias", "a: { password: *hunter2 }", /line 1: put text that [^2]*$/],
     ["bad YAML, without quoting it", "a: {}\nb: { password: hunter2", /line 2: (?!.*hunter2)/],
   ]) {
     it(`refuses ${kind}`, () => assert.match(problemsOf(() => listing(text)).nodesFile, message));
