@@ -1,4 +1,4 @@
-encryptionsalt: v1:qmIKEhCZ8sI=:v1:Q3eh8FsIvGDLk7qf:fE1GaksUM1l0zAgawbh1VhJAUh73GQ==
+encryptionsalt: v1:4GaE1oraGSQ=:v1:oComvgaaqHguFCTa:Qd1DZxO/VUC9Euj+QOCwQhiTY7c2eQ==
 config:
   k3span:k3s:
     config:
@@ -15,7 +15,7 @@ config:
       ssh:
         user: lab
         key:
-          secure: v1:TbdkgIH23gutAZ6d:qTfOjwtAZdo3rMlRuNFDRSPqV1Xt1zyxtq7iGk3l+1Q688OAt9LaL0Ljsd/Sj+f3tSgfyLDWbDBHYzCbUuRHsDw9rwdeGVKM4cpAuQGHu42q/EejoiOBXGqp83PKRcU6LBg3YhGrNYwK03EBPWtDJ0nJast3zt6r+9/Tu6LgVLo0yj506wVLUjHCKI9cHXba+dODBCCzrkuzYSJZEYrvpPhoxFHLDu5zOKVdY2YzNIy2NLF4Qw55umtVVfTQP7u6734szx54PtJp54uPnackGz7l5ZWFVCYvBeqi4eZ7elskpxcT6PnglbLFfe1Gd3DZBIZKnnerVfXIZoxwhy3jb0S1TS0mmuzxioTQiD3K9WoFAuqfMYjOf6WhdBN+tGuikYUenN7bRpFqBs5fqnD6vRf1+Rl/SbvJ0un0h3s4tVQpLsWkZkJpzOuxy3s09R40i8HIDKWLppv7T/mzmewwITtXQ0fPc/QQ1uQF/MjTTsig1yH8lzAK7MO1ti1gRDp2LguOk8HBrmYWqpO7k9ioWOip
+          secure: v1:iD1CKBeKCFH8F9ak:tls0GEfJK2LWx3nGBxM21kcGEsv6M71ilNsJ1ClIuD1j5dJGujGuOiRKGS8r6e7vebBVQxloDdQDAmW7/td5F+RL4sodaULvGh4dR7ImP8qvTTrIETjlfWFpGUCsqBH4XDOySOgtVZWt1FJFHG97w1gpcj6weg2Fi5CUWyrzsQi8cBw/R8r0t40sqFwOGXmWjW+Dho8+mSibJKYIk8XByTaxszFZyQQYGDa9T3BLymxOr+zTEjPmDa3WyZM3/bqNcSZNqfJBDrlUTcU8gE3+zIDC/pxJFP8ijjBiUaL5RDaEDci/aw76Vjy1HOmS3dZSgndKsdIkih1pCzR4YQc1H1XYhbcRCcKiSE6sIjV058a2yYPb5Lsz3skQ4bQ/r0S0FpbfsjgR42L0BzObMwIp0ZucyCoiBjNEP9/k2NJkroed+o0UbE3HbAW04UjJ+8Zva3ChFOo97MOiUe8Km7yyufIXNr/4plS0D+N7FhOmLhj+3/MXQ/27/zfn12Vt0jZmxBCNUBoqTpED+P1o3VTqsDku
       labels:
         site: house
     batch:
