@@ -25,7 +25,7 @@ const answers = {
     ],
   }),
   [`GET ${stack}/deployments/1/updates`]: () => [{ updateID: "2", version }],
-  [`GET ${stack}/preview/2/events`]: () => ({ events: previewEvents }),
+  [`GET ${stack}/update/2/events`]: () => ({ events: previewEvents }),
   [`POST ${stack}/deployments`]: async (request) => {
     const body = await json(request);
     console.log(JSON.stringify(body));
