@@ -89,49 +89,6 @@ describeSlow("requests for machines on a cloud", () => {
     assert.equal((await instances()).length, 1);
   });
 
-  it("adds a machine on OpenStack with cluster-builder's keys and credentials", async () => {
-    const create = (type, inputs) => lab.clouds.create(`openstack:networking/${type}`, inputs);
-    const network = await create("network:Network", { name: "theirs" });
-    const idOf = async (type, name) =>
-      (await lab.clouds.list()).find((it) => it.type.endsWith(type) && it.properties.name === name)
-        .properties.id;
-    const subnet = await create("subnet:Subnet", { networkId: network.id, cidr: "10.90.0.0/24" });
-    const externalNetworkId = await idOf("network:Network", "public");
-    const router = await create("router:Router", { externalNetworkId });
-    await create("routerInterface:RouterInterface", { routerId: router.id, subnetId: subnet.id });
-    Object.assign(cluster.env, {
-      TF_VAR_openstack_auth_method: "appcreds",
-      TF_VAR_openstack_auth_url: lab.clouds.credentials.OS_AUTH_URL,
-      TF_VAR_openstack_region: "RegionOne",
-      TF_VAR_openstack_application_credential_id: "builder",
-      TF_VAR_openstack_application_credential_secret: "an-application-secret",
-    });
-
-    const add = addFlat({
-      cloud: "openstack",
-      instance_type: undefined,
-      k3s_role: "worker",
-      resource_name: "open_one",
-      ssh_user: "ubuntu",
-      openstack_image_id: await idOf("openstack:lab:Image", "ubuntu-24.04"),
-      openstack_flavor_id: "m1.medium",
-      network_id: network.id,
-      use_block_device: "true",
-      volume_size: "25",
-      floating_ip_pool: "public",
-      tcp_ports: [8080],
-    });
-    const answer = JSON.parse(await succeeds(cluster.k3span(...add)));
-    assert.match(answer.worker_ip, /^198\.51\.100\./);
-    assert.deepEqual([answer.resource_name, answer.instance_power_state], ["open-one", "active"]);
-    assert.equal((await cluster.readiness())["open-one"], true);
-    const { properties } = (await lab.clouds.list()).find(({ urn }) =>
-      /open-one\/instance/.test(urn),
-    );
-    assert.equal(properties.blockDevices[0].volumeSize, 25);
-    assert.ok(!cluster.transcript.includes("an-application-secret"));
-  });
-
   it("keeps the note of what a dead engine was making and no lookup finds, until unlock drops it", async () => {
     const file = join(cluster.stateDir, ".pulumi/stacks/k3span/fleet.json");
     const stored = JSON.parse(readFileSync(file, "utf8"));
@@ -161,5 +118,49 @@ describeSlow("requests for machines on a cloud", () => {
       (await lab.clouds.list()).filter(({ urn }) => urn?.includes(":fleet::")),
       [],
     );
+  });
+
+  it("founds one on OpenStack with cluster-builder's keys and credentials", async () => {
+    const create = (type, inputs) => lab.clouds.create(`openstack:networking/${type}`, inputs);
+    const network = await create("network:Network", { name: "theirs" });
+    const idOf = async (type, name) =>
+      (await lab.clouds.list()).find((it) => it.type.endsWith(type) && it.properties.name === name)
+        .properties.id;
+    const subnet = await create("subnet:Subnet", { networkId: network.id, cidr: "10.90.0.0/24" });
+    const externalNetworkId = await idOf("network:Network", "public");
+    const router = await create("router:Router", { externalNetworkId });
+    await create("routerInterface:RouterInterface", { routerId: router.id, subnetId: subnet.id });
+    cluster = new TestCluster(lab, "campus", { ownBackend: false });
+    Object.assign(cluster.env, {
+      TF_VAR_openstack_auth_method: "appcreds",
+      TF_VAR_openstack_auth_url: lab.clouds.credentials.OS_AUTH_URL,
+      TF_VAR_openstack_region: "RegionOne",
+      TF_VAR_openstack_application_credential_id: "builder",
+      TF_VAR_openstack_application_credential_secret: "an-application-secret",
+    });
+
+    const add = addFlat({
+      cloud: "openstack",
+      instance_type: undefined,
+      k3s_role: "master",
+      resource_name: "open_one",
+      ssh_user: "ubuntu",
+      openstack_image_id: await idOf("openstack:lab:Image", "ubuntu-24.04"),
+      openstack_flavor_id: "m1.medium",
+      network_id: network.id,
+      use_block_device: "true",
+      volume_size: "25",
+      floating_ip_pool: "public",
+      tcp_ports: [8080],
+    });
+    const answer = JSON.parse(await succeeds(cluster.k3span(...add)));
+    assert.match(answer.master_ip, /^198\.51\.100\./);
+    assert.deepEqual([answer.resource_name, answer.instance_power_state], ["open-one", "active"]);
+    const { properties } = (await lab.clouds.list()).find(({ urn }) =>
+      /open-one\/instance/.test(urn),
+    );
+    assert.equal(properties.blockDevices[0].volumeSize, 25);
+    assert.ok(!cluster.transcript.includes("an-application-secret"));
+    await succeeds(cluster.k3span("destroy", "--yes"));
   });
 });

@@ -15,14 +15,17 @@ describeSlow("a cluster that k3span did not build", () => {
 
   before(async () => {
     lab = await sharedLab();
-    [master, first, second, peer] = lab.hosts;
+    [master, first, second] = lab.hosts;
+    peer = lab.hosts.at(-1);
     user = new TestCluster(lab, `joined-${master.address.replaceAll(".", "-")}`, {
       ownBackend: false,
     });
+    // As cluster-builder starts a master.
     await shell(
       lab,
       master,
-      "curl -sfL https://get.k3s.io | K3S_TOKEN=their-token sh -s - server --node-name theirs --cluster-init",
+      `curl -sfL https://get.k3s.io | K3S_TOKEN=their-token sh -s - server --node-name theirs --cluster-init \\
+        --node-external-ip ${master.address} --flannel-backend wireguard-native --flannel-external-ip`,
     );
     runs = await k3sRuns(lab, [master]);
   });
@@ -78,8 +81,12 @@ describeSlow("a cluster that k3span did not build", () => {
   });
 
   it("takes a further server into its etcd, and lets it leave", async () => {
-    const server = { name: "peer", role: "ha", host: peer.address };
-    await succeeds(user.addNode(server));
+    const theirs = {
+      masterIp: master.address,
+      token: "their-token",
+      masterSsh: { user: lab.user, keyPath: lab.keyPath },
+    };
+    await succeeds(user.addNode({ name: "peer", role: "ha", host: peer.address, ...theirs }));
     assert.deepEqual(await etcdMembers(lab, master), ["peer", "theirs"]);
     await succeeds(user.k3span("remove-node", "peer", "--yes"));
     assert.deepEqual(await etcdMembers(lab, master), ["theirs"]);

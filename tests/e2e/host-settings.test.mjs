@@ -17,7 +17,8 @@ const loseCurl = `set -e; mkdir -p /srv/curl/DEBIAN /srv/curl/usr/bin /srv/repos
   cp /usr/bin/curl /srv/curl/usr/bin/
   printf 'Package: curl\\nVersion: 99\\nArchitecture: all\\nMaintainer: lab\\nDescription: curl\\n' >/srv/curl/DEBIAN/control
   dpkg-deb -b /srv/curl curl.deb
-  { cat /srv/curl/DEBIAN/control; echo "Filename: ./curl.deb"; stat -c 'Size: %s' curl.deb; } >Packages
+  { cat /srv/curl/DEBIAN/control; echo "Filename: ./curl.deb"; stat -c 'Size: %s' curl.deb
+    echo "SHA256: $(sha256sum curl.deb | cut -d' ' -f1)"; } >Packages
   echo 'deb [trusted=yes] file:/srv/repository ./' >/etc/apt/sources.list
   dpkg -r curl wget`;
 

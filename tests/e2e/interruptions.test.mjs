@@ -27,6 +27,14 @@ describeSlow("interrupted commands", () => {
     await assertClean(lab, host);
   }
 
+  /** The server goes on, and deletes the Node. */
+  async function killRemovalInRoster() {
+    const removal = await startUntil(cluster, remove, /retiring those that leave…/);
+    await when(lab, master, "grep -qx barn /etc/rancher/k3s/k3span/leaving");
+    ways[withEngine](removal.pid);
+    await eventually(async () => assert.equal((await cluster.readiness()).barn, undefined));
+  }
+
   before(async () => {
     lab = await sharedLab();
     [master, host] = lab.hosts;
@@ -64,20 +72,22 @@ describeSlow("interrupted commands", () => {
     assert.equal(deployment.pending_operations, undefined);
   });
 
-  it("brings back a node whose removal was killed, and holds up no other add meanwhile", async () => {
-    const hasLeft = async () => assert.equal((await cluster.readiness()).barn, undefined);
-    const removal = await startUntil(cluster, remove, /retiring those that leave…/);
-    await when(lab, master, "grep -qx barn /etc/rancher/k3s/k3span/leaving");
-    ways[withEngine](removal.pid);
-    await eventually(hasLeft);
-    await succeeds(cluster.addNode({ name: "shed", role: "worker", host: lab.hosts[2].address }));
-    await succeeds(cluster.k3span("remove-node", "shed", "--yes"));
+  it("brings back a node whose removal was killed, before and after the record has lost it", async () => {
+    await succeeds(cluster.k3span(...add));
+    await killRemovalInRoster();
     assert.equal(JSON.parse(await succeeds(cluster.k3span(...add, "--json"))).added, true);
     assert.deepEqual(await cluster.readiness(), { barn: true, main: true });
 
     await interrupt(cluster, remove, /uninstalling k3s…/, withEngine);
     await succeeds(cluster.k3span(...add));
     assert.deepEqual(await cluster.readiness(), { barn: true, main: true });
+  });
+
+  it("holds up no other add for a node whose removal was killed", async () => {
+    await killRemovalInRoster();
+    await succeeds(cluster.addNode({ name: "shed", role: "worker", host: lab.hosts[2].address }));
+    await succeeds(cluster.k3span("remove-node", "shed", "--yes"));
+    await succeeds(cluster.k3span(...add));
   });
 
   it("finishes a removal that was killed, engine and all, at each step", async () => {

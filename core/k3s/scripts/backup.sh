@@ -54,6 +54,8 @@ restore() {
   log=$(timeout "$time_limit" k3s server --config "$work/config.yaml" "$@" 2>&1 9<&-) ||
     fail "k3s could not reset etcd: $(echo "$log" | tail -n5)"
   cp "$work/token" "$data_dir/server/token" 2>/dev/null || :
+  # The reset put this stack's agent token in it. k3s exits on a copy that is newer than the datastore's.
+  rm -f "$data_dir/server/cred/passwd"
 }
 
 case $1 in

@@ -5,12 +5,20 @@
 . ./prelude.sh
 . ./preflight.sh
 
+# $1: its name on Debian, $2: on Fedora. Leaves the package manager's account in $log.
 install_package() {
-  if has apt-get; then
-    apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$1"
-  else
-    dnf install -y -q "$2"
-  fi >/dev/null 2>&1
+  log=$(
+    umask 022
+    exec 2>&1 9<&-
+    has apt-get || exec timeout "$time_limit" dnf install -y -q "$2"
+    # One repository that is down need not be the one that has it.
+    timeout "$time_limit" apt-get update -qq || :
+    DEBIAN_FRONTEND=noninteractive timeout "$time_limit" apt-get -o DPkg::Lock::Timeout=120 install -y -qq "$1"
+  )
+}
+
+require_package() {
+  install_package "$@" || fail "could not install $1. Install it yourself: $(echo "$log" | tail -n5)"
 }
 
 # After this script has ended.
@@ -22,10 +30,10 @@ reboot_soon() {
   fi
 }
 
-# What stays broken is left for the preflight to report.
+# What else stays broken is left for the preflight to report.
 apply() {
-  has curl || has wget || install_package curl curl || :
-  has ip || install_package iproute2 iproute || :
+  has curl || has wget || require_package curl curl
+  has ip || require_package iproute2 iproute
   has_wireguard || install_package "linux-modules-extra-$(uname -r)" kernel-modules-extra || :
   problems=
   check_clock
