@@ -51,7 +51,9 @@ describe("a remote deployment", () => {
   it("previews for a dry run, and fails if no preview ran", async () => {
     const { dryRun } = JSON.parse(await succeeds(remote("up", "--dry-run", "--json")));
     assert.deepEqual([dryRun, (await request()).operation], [true, "preview"]);
-    await fails(remote("up", "--dry-run", "--git-branch", "broken"), [/failed\. See https/], { seconds: 180 });
+    await fails(remote("up", "--dry-run", "--git-branch", "broken"), [/failed\. See https/], {
+      seconds: 180,
+    });
     await request();
   });
 
