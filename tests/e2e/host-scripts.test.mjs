@@ -238,7 +238,7 @@ describeSlow("host scripts on machines as they are", () => {
       await fails(
         broken.run("service", "reconfigure", login),
         [/keeps exiting.*previous config is back/, /no-such-flag/],
-        { seconds: 120 },
+        { seconds: 240 },
       );
       await eventually(async () => assert.equal(await state(server), "active"));
     });

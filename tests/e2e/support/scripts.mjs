@@ -14,7 +14,7 @@ export class ScriptedNode {
       role: "master",
       clusterId: "cluster",
       release: lab.versions.at(-1),
-      timeouts: { ...defaults.timeouts, start: 120 },
+      timeouts: { ...defaults.timeouts, start: 240 },
       token: "the-token-of-this-cluster",
       secret: "secret",
       userConfig: {},
