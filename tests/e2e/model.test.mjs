@@ -10,7 +10,6 @@ import { closePort } from "./support/faults.mjs";
 import { assertClean, k3sConfig } from "./support/hosts.mjs";
 import { reaches, start, ways } from "./support/interrupt.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
-import { describeSlow } from "./support/slow.mjs";
 
 const seed = Number(process.env.K3SPAN_MODEL_SEED ?? 625);
 const length = Number(process.env.K3SPAN_MODEL_STEPS ?? 4);
@@ -29,7 +28,7 @@ const draws = fc.sample(
   { seed, numRuns: length },
 );
 
-describeSlow(`a random life of ${length} steps, from seed ${seed}`, () => {
+describe(`a random life of ${length} steps, from seed ${seed}`, () => {
   let lab, cluster, hosts;
   /** By node: the mark of its settings, "unsettled" after a mishap, and nothing while it is absent. */
   const model = {};
