@@ -33,3 +33,13 @@ export function engineError(error: unknown, secrets: readonly string[] = []): K3
     advice ?? `Pulumi failed: ${withoutPasswords.replace(/^error: /, "")}`,
   );
 }
+
+/** Pulumi blames a failed save on the resource whose step it was saving. */
+export function lostBackend(error: unknown): K3spanError | undefined {
+  const cause = /failed to save snapshot: (.*?)\)?$/m.exec(messageOf(error))?.[1];
+  if (cause === undefined) return undefined;
+  return new K3spanError(
+    "engine",
+    `The state could not be saved. Once its backend is back, run the same command again.\n  (${cause})`,
+  );
+}

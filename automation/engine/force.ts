@@ -1,5 +1,6 @@
 // Finishing a removal when a host is gone for good.
 import { nodeOfUrn } from "../../core/stack/names";
+import { lostBackend } from "./failures";
 import { commandInputs } from "./node-shell";
 import type { StackState } from "./state";
 import { UpdateFailure } from "./update-log";
@@ -29,6 +30,8 @@ export async function pastDeadHosts<T>(
     try {
       return { result: await attempt(isRetry), notCleaned };
     } catch (error) {
+      const unsaved = lostBackend(error);
+      if (unsaved) throw unsaved;
       const failed = force && error instanceof UpdateFailure ? error.undeleted : [];
       // A cloud's resource is never given up on: it would go on costing money.
       const stuck = state?.resources.filter(

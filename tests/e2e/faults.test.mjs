@@ -124,8 +124,8 @@ describeSlow("faults", () => {
   it("an upgrade outlasts a senseless channel, bad downloads and an API outage", async () => {
     const version = lab.versions[1];
     const pinned = () => upgrade("--to", version);
-    await lab.setChannel("nonsense", "<html>");
-    await fails(upgrade("--to", "nonsense"), [/channel "nonsense".*names no release/]);
+    await lab.setChannel("v1.35", "<html>");
+    await fails(upgrade("--to", "v1.35"), [/channel "v1.35".*names no release/]);
     await prevents(pinned, /node (main|barn): could not install k3s/, noDownloads());
     await prevents(pinned, /could not install k3s[^]*sha256/, damagedDownloads());
     await assertWhole();
