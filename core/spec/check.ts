@@ -12,6 +12,8 @@ import { type Spec, specSchema } from "./schema";
 /** Every update reads and writes the whole state, which grows with the nodes. */
 export const maxNodes = 1200;
 
+const podRange = "k3s.config.cluster-cidr";
+
 export interface CheckOptions {
   /** Adds what the cluster has beyond this spec, for the rules that see all nodes. */
   readonly complete?: (spec: Spec) => Spec;
@@ -37,7 +39,10 @@ export function checkSpec(given: unknown, baseDir: string, options: CheckOptions
     ...withHosts.problems,
     ...withKeys.problems,
     ...groupProblems,
-    ...ruleProblems(cluster),
+    // Whether some nodes fit depends on the running cluster's range, not on the default one.
+    ...ruleProblems(cluster).filter(
+      ({ path }) => !options.partial || spec.k3s?.config?.["cluster-cidr"] || path !== podRange,
+    ),
     // These would ask for keys that are only missing because they did not parse, or are the cluster's.
     ...(parsed.problems || options.partial ? [] : cloudProblems(cluster)),
   ];

@@ -54,6 +54,13 @@ describe("the limit on nodes", () => {
     assert.throws(() => listing(workers(1200)), /can have 1200 nodes.*would have 1201/);
   });
 
+  it("leaves it to the whole cluster's check whether a request's nodes get pod ranges", () => {
+    const folder = folderWith({ "nodes.yaml": workers(300) });
+    const request = { nodesFile: "nodes.yaml" };
+    assert.equal(Object.keys(checkSpec(request, folder, { partial: true }).nodes).length, 300);
+    assert.throws(() => checkSpec({ ...request, nodes: { main } }, folder), /for 256 nodes/);
+  });
+
   it("counts the members of groups, and added nodes", () => {
     const group = { role: "worker", cloud: "hetzner", count: 600 };
     assert.throws(() => checkSpec({ nodes: { main, a: group, b: group } }, "."), /have 1201/);
