@@ -153,6 +153,10 @@ export class UpdateLog {
     const { op, urn, type } = event;
     const object = objectOfUrn(urn);
     if (object) return this.onObjectStep(object, event);
+    if (type === resourceTypes.workloads && op !== "refresh" && !this.dryRun) {
+      const verb = op === "delete" ? "removing" : "applying";
+      return this.report({ step: `${verb} the workloads`, state });
+    }
     if (type === nodeTypes.master) this.master = nodeOfUrn(urn);
     if (op === "delete" && state === "failed") this.undeleted.push(urn);
     const change = changeOfStep[op];

@@ -174,6 +174,19 @@ export class Workspace {
     await this.cli(["state", "delete", urn, "--yes", "--stack", name]);
   }
 
+  /** Says for these URNs whether deleting the resource leaves what it stands for. */
+  async setRetention(name: string, retained: ReadonlyMap<string, boolean>): Promise<void> {
+    const exported = JSON.parse(await this.cli(["stack", "export", "--stack", name])) as {
+      deployment: Deployment;
+    };
+    const resources = exported.deployment.resources?.map((it) => ({
+      ...it,
+      retainOnDelete: retained.get(it.urn) ?? it.retainOnDelete,
+    }));
+    const edited = { ...exported, deployment: { ...exported.deployment, resources } };
+    await this.cli(["stack", "import", "--stack", name], JSON.stringify(edited));
+  }
+
   /** Drops Pulumi's notes of creations that were cut short. It takes a refresh of something. */
   async forgetPending(name: string, urn: string): Promise<void> {
     await this.run(name, true, (stack, options) =>

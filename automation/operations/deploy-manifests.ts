@@ -1,5 +1,6 @@
 import type { Context } from "../context";
-import { deploySet, setName, type SetOptions, type SetResult } from "./manifest-sets";
+import { deploySet } from "./deploy-set";
+import { setName, type SetOptions, type SetResult } from "./manifest-sets";
 import { type WorkloadOptions, workloadsOf } from "./workload-options";
 
 export interface DeployManifestsOptions extends SetOptions, WorkloadOptions {

@@ -4,7 +4,8 @@ import * as value from "../../core/spec/values";
 import { workloadsSchema } from "../../core/spec/workload-schemas";
 import { registriesFromEnv } from "../compat/environment";
 import type { Context } from "../context";
-import { deploySet, type SetOptions, type SetResult } from "./manifest-sets";
+import { deploySet } from "./deploy-set";
+import type { SetOptions, SetResult } from "./manifest-sets";
 
 const registrySchema = z.strictObject({
   registry: value.text,

@@ -2,7 +2,7 @@ import { K3spanError } from "../../core/errors";
 import { withApi } from "../../core/manifests/live/api";
 import { hasGone } from "../../core/manifests/live/recreate";
 import { suggestion } from "../../core/spec/parse";
-import { manifestStackName, objectOfUrn } from "../../core/stack/names";
+import { manifestStackName, objectOfUrn, setOwner } from "../../core/stack/names";
 import type { Context } from "../context";
 import { storedObject, type StoredResource } from "../engine/state";
 import { objectsThat } from "../engine/update-log";
@@ -10,6 +10,7 @@ import { withWorkspace } from "../engine/workspace";
 import { type DryRunOptions, existingCluster } from "./clusters";
 import { findCluster, type WhichCluster } from "./find-cluster";
 import { belongsTo, dropSet, objectsOf, type SetResult, setName, setsOf } from "./manifest-sets";
+import { settleLeavers } from "./set-leavers";
 
 export interface RemoveManifestsOptions extends WhichCluster, DryRunOptions {
   /** The set's name. @default the folder's name */
@@ -37,10 +38,15 @@ export async function removeManifests(
       throw new K3spanError("not-found", `Cluster ${cluster} has no manifest set ${name}. ${hint}`);
     }
     const clusterId = record?.memory.clusterId;
-    const own = belongsTo(set, clusterId) ? set.resources.filter((it) => !it.retainOnDelete) : [];
-    const objects = objectsThat("deleted", objectsOf({ resources: own }));
+    const { kubeconfig } = outputs;
+    const live = kubeconfig &&
+      belongsTo(set, clusterId) && { stack, state: set, owner: setOwner(name), kubeconfig };
+    const { deleted = [] } = live
+      ? await workspace.whenFree(stack, () => settleLeavers(workspace, live, [], dryRun))
+      : {};
+    const objects = objectsThat("deleted", objectsOf(deleted));
     if (!dryRun) await dropSet(workspace, stack, set, clusterId);
-    if (!dryRun && outputs.kubeconfig) await awaitDeletions(context, outputs.kubeconfig, own);
+    if (!dryRun && live) await awaitDeletions(context, live.kubeconfig, deleted);
     return { clusterName: cluster, name, objects, dryRun };
   });
 }

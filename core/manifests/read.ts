@@ -55,7 +55,9 @@ export class FolderReader {
   }
 
   private objectsOf({ kind, path: file }: Found): SourcedObject[] {
-    if (kind === "chart")
+    if (kind === "chart" && file === this.folder.path)
+      this.findings.add(file, "is a Helm chart, and no folder of manifests. List it under helm");
+    else if (kind === "chart")
       this.findings.notes.push(`${file} was skipped: it is a Helm chart. List it under helm.`);
     if (kind === "kustomization")
       return this.objects(

@@ -2,11 +2,13 @@
 import assert from "node:assert/strict";
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { parse } from "yaml";
 import { startWorkloadServer } from "../lab/workloads/index.mjs";
 import { checkout, folderWith } from "../support/files.mjs";
 import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean } from "./support/hosts.mjs";
+import { startUntil } from "./support/interrupt.mjs";
 import { textOfFolder } from "./support/secrets.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
@@ -186,6 +188,19 @@ describe("workloads", () => {
     await eventually(async () => assert.equal(await exists("pods", "-l", "app=web"), false));
   });
 
+  it("stay while another set holds them, and go with the last", async () => {
+    const inShed = ["--namespace", "shed", "--create-namespace"];
+    const rake = configMap("rake", { a: "1" });
+    await deploy(...set("left", [rake, configMap("hoe", {})]), ...inShed);
+    const uid = await uidOf("configmap", "rake", "-n", "shed");
+    await deploy(...set("right", [rake]), ...inShed);
+    assert.deepEqual((await remove("left")).objects.deleted, ["ConfigMap/shed/hoe"]);
+    const { metadata, data } = await cluster.get("configmap", "rake", "-n", "shed");
+    assert.deepEqual([metadata.uid, data], [uid, { a: "1" }]);
+    await remove("right");
+    assert.equal(await exists("namespace", "shed"), false);
+  });
+
   it("that do not become ready are reported with their pods' reasons, also a second time", async () => {
     const [crashing, homeless] = [deployment("crashing"), deployment("homeless")];
     crashing.spec.template.spec.containers[0].command = ["sh", "-c", "exit 3"];
@@ -199,6 +214,24 @@ describe("workloads", () => {
       const args = [...set("sick", [crashing, homeless]), "--timeout", timeout];
       await fails(cluster.k3span("deploy-manifests", ...args), reasons, { code: 1, seconds: 120 });
     }
+
+    // Neither a refused object nor Ctrl-C waits for the time limit of the others.
+    const refused = { ...configMap("refused", {}), data: { "no/slash": "" } };
+    await fails(
+      cluster.k3span("deploy-manifests", ...set("sick", [homeless, refused])),
+      [/ConfigMap\/refused: .*no\/slash/],
+      { seconds: 120 },
+    );
+    const running = await startUntil(
+      cluster,
+      ["deploy-manifests", ...set("sick", [homeless])],
+      /applying the workloads/,
+    );
+    await sleep(3000);
+    const stopped = Date.now();
+    process.kill(running.pid, "SIGINT");
+    assert.equal((await running.ended)[0], 130);
+    assert.ok(Date.now() - stopped < 60_000);
     await remove("sick");
   });
 
@@ -226,7 +259,7 @@ describe("workloads", () => {
         cluster.get("deployment", "vet").then(({ status }) => assert.ok(status.readyReplicas)),
       ),
     ]);
-    await new Promise((resolve) => setTimeout(resolve, 5000));
+    await sleep(5000);
     assert.deepEqual(
       [await exists("goat", "billy"), await exists("configmap", "nurse")],
       [false, false],

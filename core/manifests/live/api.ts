@@ -83,16 +83,14 @@ export class KubeApi {
   }
 
   /** Why the API would refuse to apply the object; undefined if it would not. Nothing is stored. */
-  async refusal(object: KubeObject, fieldManager: string): Promise<Refusal | undefined> {
-    const path = await this.pathOf(object);
-    if (!path) return { code: 404, message: `the cluster has no kind ${object.kind}` };
-    const query = new URLSearchParams({ dryRun: "All", force: "true", fieldManager });
-    const { status, body } = await this.send(`${path}?${query.toString()}`, {
-      method: "PATCH",
-      headers: { "content-type": "application/apply-patch+yaml" },
-      body: object,
-    });
-    return status < 300 ? undefined : refusalIn(status, body);
+  refusal(object: KubeObject, fieldManager: string): Promise<Refusal | undefined> {
+    return this.patch(object, { fieldManager, dryRun: "All" });
+  }
+
+  /** Makes the object's fields all that this manager has of it. */
+  async apply(object: KubeObject, fieldManager: string): Promise<void> {
+    const { message } = (await this.patch(object, { fieldManager })) ?? {};
+    if (message) throw new K3spanError("update-failed", message);
   }
 
   /** Deletes this very object, and no successor of its name. */
@@ -112,6 +110,21 @@ export class KubeApi {
 
   close(): void {
     this.agent.destroy();
+  }
+
+  private async patch(
+    object: KubeObject,
+    options: Record<string, string>,
+  ): Promise<Refusal | undefined> {
+    const path = await this.pathOf(object);
+    if (!path) return { code: 404, message: `the cluster has no kind ${object.kind}` };
+    const query = new URLSearchParams({ ...options, force: "true" });
+    const { status, body } = await this.send(`${path}?${query.toString()}`, {
+      method: "PATCH",
+      headers: { "content-type": "application/apply-patch+yaml" },
+      body: object,
+    });
+    return status < 300 ? undefined : refusalIn(status, body);
   }
 
   private async pathOf(object: KubeObject): Promise<string | undefined> {

@@ -43,6 +43,20 @@ export function fieldManager(owner: string): string {
   return `k3span-${owner}`;
 }
 
+/** The sets that have applied a live object. */
+export function appliers(live: KubeObject): string[] {
+  const entries = (live.metadata.managedFields ?? []) as { manager: string; operation: string }[];
+  const prefix = fieldManager("");
+  return entries
+    .filter(({ manager, operation }) => operation === "Apply" && manager.startsWith(prefix))
+    .map(({ manager }) => manager.slice(prefix.length));
+}
+
+export function markedAs(object: KubeObject, owner: string): KubeObject {
+  const annotations = { ...object.metadata.annotations, [ownerAnnotation]: owner };
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
 /** The object as the provider gets it. */
 export function asApplied({ id, object }: Manifest, owner: string, isOwned: boolean): KubeObject {
   const annotations = {

@@ -128,6 +128,7 @@ describe("reading a folder", () => {
   it("takes a missing or empty folder for an error, not for an order to prune", () => {
     assert.throws(() => idsOf({ "values.yaml": "a: 1" }), /holds no Kubernetes object/);
     assert.throws(() => idsOf({ "a.json": object("Pod", "a") }, { exclude: "*" }), /holds no/);
+    assert.throws(() => idsOf({ "Chart.yaml": "name: a" }), /is a Helm chart/);
     assert.throws(() => idsOf({}, { path: "gone" }), /gone: no such file or folder/);
   });
 
