@@ -79,14 +79,17 @@ function learnHostKey(
     const prerequisites = ready
       .filter((it) => pulumi.CustomResource.isInstance(it))
       .map((it) => it.id);
+    const { user, password, privateKey, privateKeyPassword } = connection;
     return pulumi
       .output({
+        credentials:
+          id === undefined ? { user, password, privateKey, privateKeyPassword } : undefined,
         host: connection.host,
         port: connection.port ?? defaults.ssh.port,
         proxy: connection.proxy,
         prerequisites,
       })
-      .apply(({ host, port, proxy }) =>
+      .apply(({ host, port, proxy, credentials }) =>
         paced(proxy, () =>
           fewAtOnce(firstHostKey, {
             node,
@@ -95,6 +98,7 @@ function learnHostKey(
             proxy: proxy as Login | undefined,
             isNew: id !== undefined,
             bootTimeout,
+            credentials,
           }),
         ).catch(throwForUser),
       );

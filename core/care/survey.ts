@@ -47,7 +47,9 @@ async function movedNodes(
       proxy: await jumpHosts.loginFor(node),
     };
     // This also makes sure that the host answers, before its key is taken for another's.
-    const key = await firstHostKey({ ...endpoint, node: node.name, isNew: false });
+    const { user, password, key: privateKey, passphrase: privateKeyPassword } = node.ssh;
+    const credentials = { user, password, privateKey, privateKeyPassword };
+    const key = await firstHostKey({ ...endpoint, node: node.name, isNew: false, credentials });
     if (
       (await presentedKey(endpoint, was.hostKey).catch(() => presentedKey(endpoint))) ===
       was.hostKey

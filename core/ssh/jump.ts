@@ -23,10 +23,6 @@ export class JumpHosts {
     const { host, port = defaults.ssh.port, user = ssh.user } = jump;
     if (host === own && port === ssh.port) return undefined;
 
-    const endpoint = sshEndpoint(host, port);
-    const learn = (): string | Promise<string> =>
-      this.offline ? "" : firstHostKey({ node: `${name}'s jump host`, host, port, isNew: false });
-    const pin = (this.keys[endpoint] = jump.hostKey ?? this.keys[endpoint] ?? learn());
     // The node's password is not for the jump host's eyes, but its key gives nothing away.
     const { key, passphrase } = jump.key || jump.password ? jump : ssh;
     const credentials = {
@@ -35,6 +31,12 @@ export class JumpHosts {
       privateKey: key,
       privateKeyPassword: key && passphrase,
     };
+    const endpoint = sshEndpoint(host, port);
+    const learn = (): string | Promise<string> =>
+      this.offline
+        ? ""
+        : firstHostKey({ node: `${name}'s jump host`, host, port, isNew: false, credentials });
+    const pin = (this.keys[endpoint] = jump.hostKey ?? this.keys[endpoint] ?? learn());
     return Promise.resolve(pin).then((hostKey) => ({ host, port, ...credentials, hostKey }));
   }
 }

@@ -117,8 +117,9 @@ describeSlow("logins", () => {
     const credentials = () => ({ user: lab.user, privateKey: readFileSync(lab.keyPath, "utf8") });
 
     it("learn a better key under it", async () => {
-      const learnt = await succeeds(learn(await hostKey("rsa"), credentials()));
-      assert.equal(learnt.trim(), await hostKey("ed25519"));
+      assert.deepEqual(await logIn({ a: login() }, await hostKey("rsa")), {
+        a: { provider: lab.user, own: lab.user, hostKey: await hostKey("ed25519") },
+      });
     });
 
     it("take no key from a host that does not hold it", async () => {
