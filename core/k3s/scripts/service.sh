@@ -150,7 +150,10 @@ start() {
 [ -z "$token_sum" ] || ! grep -qs "^$token_sum" "$notes/retired-tokens" ||
   fail "a rotation of the token is unfinished. Run 'k3span rotate-token' again."
 
-if [ "$(cat "$notes/fingerprint" 2>/dev/null)" = "$fingerprint" ] && is_active; then write_files; else start; fi
+# A running worker that the state has lost may have been retired since, and only a restart rejoins it.
+if [ "$1 $role" != "start worker" ] && [ "$(cat "$notes/fingerprint" 2>/dev/null)" = "$fingerprint" ] && is_active; then
+  write_files
+else start; fi
 
 # What a later start that fails goes back to.
 cp $file "$notes/config.yaml"
