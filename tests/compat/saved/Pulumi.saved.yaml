@@ -1,4 +1,4 @@
-encryptionsalt: v1:4GaE1oraGSQ=:v1:oComvgaaqHguFCTa:Qd1DZxO/VUC9Euj+QOCwQhiTY7c2eQ==
+encryptionsalt: v1:pmA9rPOxLg0=:v1:2ft4NqjdyvENtRrW:ft+AtXczCcTaN7KosrPL1l3jrevqrg==
 config:
   k3span:k3s:
     config:
@@ -15,7 +15,7 @@ config:
       ssh:
         user: lab
         key:
-          secure: v1:iD1CKBeKCFH8F9ak:tls0GEfJK2LWx3nGBxM21kcGEsv6M71ilNsJ1ClIuD1j5dJGujGuOiRKGS8r6e7vebBVQxloDdQDAmW7/td5F+RL4sodaULvGh4dR7ImP8qvTTrIETjlfWFpGUCsqBH4XDOySOgtVZWt1FJFHG97w1gpcj6weg2Fi5CUWyrzsQi8cBw/R8r0t40sqFwOGXmWjW+Dho8+mSibJKYIk8XByTaxszFZyQQYGDa9T3BLymxOr+zTEjPmDa3WyZM3/bqNcSZNqfJBDrlUTcU8gE3+zIDC/pxJFP8ijjBiUaL5RDaEDci/aw76Vjy1HOmS3dZSgndKsdIkih1pCzR4YQc1H1XYhbcRCcKiSE6sIjV058a2yYPb5Lsz3skQ4bQ/r0S0FpbfsjgR42L0BzObMwIp0ZucyCoiBjNEP9/k2NJkroed+o0UbE3HbAW04UjJ+8Zva3ChFOo97MOiUe8Km7yyufIXNr/4plS0D+N7FhOmLhj+3/MXQ/27/zfn12Vt0jZmxBCNUBoqTpED+P1o3VTqsDku
+          secure: v1:Kao7PcSA6o50zDjq:1WqYzb9vcf9mmHnOdeQi1QG3NaN6K9FfpQA9ouanePdssoAwoBo6r8EXkgB+CGV8TqFT2XB9KmsBINcSD8ehuCh4/M+emfuYz7L3lKViGFVJcGBpTi8sdYvE7+IKXI1dnY+FpyXUAboyhTrsesErPY+YVeBRgUpJsHyMSAg068oP4LgWlQWER5IdAzbm/l8I1mpHsH1xFmnS9fJarTe18y93od8lkDTuHbbWUkvNJxuIzZb8OO8b7vZPZTacAilA7Dcsywn3X/px7ZCUGAlfJ/tZxy//97yOZErJ9XOvJi6bf00jZM0BiieCSwfP66b23FIwLTmMtsnzcQ7691xAwBB9tWSDNGLNWcQ6W/sCEh5dIakmLcUmib+kEQAC7ZGb5NWrFpXTke2Cy/mXOjRD+73afPHZfGJ/IysXJlHsCWZIWDy1ivG9wtyd5gedRc1yvcUENlR5J+pvjknHokwmu2c1K27JxovaQ4usYNEdkiQDyhpUfAWfoiTLmgR0MisniuebPPUVNZF6ObKvfdmI2hFy
       labels:
         site: house
     batch:
