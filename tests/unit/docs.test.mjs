@@ -39,6 +39,7 @@ function subjectOf(example, where) {
   if (keys.length > 0) return [spec.cluster ? workloadStackSchema : specSchema, spec];
   if (example.define) return [definitionsSchema, example];
   if (where.includes("workloads.md")) return [manifestFolderSchema, { path: ".", ...example }];
+  if (Object.values(example).every((it) => it?.role)) return [specSchema, { nodes: example }];
   const cloud = /clouds\/([a-z]+)\.md/.exec(where)?.[1];
   const { name = "node", ...node } = example;
   return [
