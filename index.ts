@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs, Workloads, type WorkloadsArgs } from "./components";
 import { findStrays } from "./components/clouds/strays";
-import { promiseOf } from "./components/node-upkeep";
+import { promiseOf } from "./components/known-values";
 import { declareIdentity, refuseUnsavedMachines } from "./components/without-checkpoints";
 import { throwForUser } from "./components/user-error";
 import type { Circumstances } from "./core/care/operation";

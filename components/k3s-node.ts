@@ -10,8 +10,8 @@ import type { RemoteShell } from "../core/ssh/remote-shell";
 import { nodeTypes } from "../core/stack/names";
 import type { ClusterIdentity } from "./cluster-identity";
 import { hostCommand, type Shell } from "./host-command";
+import { promiseOf } from "./known-values";
 import type { Machine } from "./machine";
-import { promiseOf } from "./node-upkeep";
 import { pinConnection, storedConnection } from "./pinned-connection";
 import { throwForUser } from "./user-error";
 

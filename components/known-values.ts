@@ -1,9 +1,14 @@
-// Outputs as plain values, for work that must also be done in a preview that does not know them.
+// Outputs as plain values.
 import * as pulumi from "@pulumi/pulumi";
 import { asSecrets, isTree } from "../core/manifests/values";
 
 /** What the SDK itself passes for a value that a preview does not know. */
 export const unknownText = (pulumi as unknown as { unknown: string }).unknown;
+
+/** It never resolves in a preview that does not know the value. */
+export function promiseOf<T>(input: pulumi.Input<T>): Promise<pulumi.Unwrap<T>> {
+  return new Promise((resolve) => void pulumi.output(input).apply(resolve));
+}
 
 /** `apply` is skipped when a preview does not know a value, and what it declares would seem deleted. */
 export function valueIfKnown<T>(input: pulumi.Input<T>): Promise<T | undefined> {

@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { NodeCare, type Situation } from "../core/care/node-care";
 import { type PlannedNode, usesOwnCloudController } from "../core/spec/plan";
 import type { K3sNode, NodeArgs } from "./k3s-node";
+import { promiseOf } from "./known-values";
 import type { Machine } from "./machine";
 import type { Roll, Turn } from "./roll";
 import { throwForUser } from "./user-error";
@@ -57,9 +58,4 @@ export class NodeUpkeep {
       this.turn.end();
     });
   }
-}
-
-/** It never resolves in a preview that does not know the value. */
-export function promiseOf<T>(input: pulumi.Input<T>): Promise<pulumi.Unwrap<T>> {
-  return new Promise((resolve) => void pulumi.output(input).apply(resolve));
 }

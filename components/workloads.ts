@@ -12,9 +12,8 @@ import { parse } from "../core/spec/parse";
 import { type WorkloadsInput, workloadsSchema } from "../core/spec/workload-schemas";
 import { resourceTypes } from "../core/stack/names";
 import { helmRelease } from "./helm-release";
-import { unknownText, valueIfKnown, withPlainValues } from "./known-values";
+import { promiseOf, unknownText, valueIfKnown, withPlainValues } from "./known-values";
 import { KubernetesObject } from "./kubernetes-object";
-import { promiseOf } from "./node-upkeep";
 import { throwForUser } from "./user-error";
 
 /** The workload keys of a stack's config (docs/workloads.md), and these. Values may be Outputs. */

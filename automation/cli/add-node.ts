@@ -6,6 +6,7 @@ import type { AddNodeOptions, AddNodesOptions, AddNodesResult } from "../operati
 import { withManager } from "./session";
 import {
   absolute,
+  collect,
   type CommonFlags,
   type MasterFlags,
   masterOptions,
@@ -44,7 +45,6 @@ const example =
   "add-node --cluster farm --name main --role master --host 198.51.100.10 --ssh-user ubuntu --ssh-key ~/.ssh/id_ed25519";
 
 export function defineAddNode(program: Command): void {
-  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   const command = subcommand(program, "add-node", {
     summary: "Add nodes and wait until they are Ready; a master founds its cluster",
     example,

@@ -51,6 +51,11 @@ export function subcommand(program: Command, syntax: string, usage: Usage): Comm
     .option("--parallel <steps>", "how many steps may run at once (default: 32)", steps);
 }
 
+/** For a flag that may be repeated. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 function steps(text: string): number {
   if (!/^[1-9]\d{0,2}$/.test(text)) throw new InvalidArgumentError("Expected 1 to 999.");
   return Number(text);

@@ -2,6 +2,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { mergeValues, type Tree } from "../../core/manifests/values";
 import type { WorkloadOptions } from "../operations/workload-options";
+import { collect } from "./shared";
 
 export interface WorkloadFlags {
   readonly config?: string;
@@ -23,7 +24,6 @@ export const dataLossFlag = [
 ] as const;
 
 export function withWorkloadFlags(command: Command): Command {
-  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   return command
     .option("--config <file>", "manifests, helm and secrets, with the keys of a stack file")
     .option("--include <glob>", "read only these files; may be repeated", collect)

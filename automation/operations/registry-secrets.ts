@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { parse } from "../../core/spec/parse";
 import * as value from "../../core/spec/values";
-import { workloadsSchema } from "../../core/spec/workload-schemas";
+import { namespace as namespaceSchema, workloadsSchema } from "../../core/spec/workload-schemas";
 import { registriesFromEnv } from "../compat/environment";
 import type { Context } from "../context";
 import { deploySet } from "./deploy-set";
@@ -14,7 +14,7 @@ const registrySchema = z.strictObject({
 });
 
 const optionsSchema = z.object({
-  namespace: value.shaped(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "a namespace's name"),
+  namespace: namespaceSchema,
   registries: z.array(registrySchema).min(1, "must name at least one registry"),
 });
 

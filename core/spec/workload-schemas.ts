@@ -3,7 +3,7 @@ import { z } from "zod";
 import { asSecrets, mergeValues, secretKey } from "../manifests/values";
 import * as value from "./values";
 
-const namespace = value.shaped(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "a namespace's name");
+export const namespace = value.shaped(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "a namespace's name");
 const values = z.record(z.string(), z.unknown());
 
 function oneOrMore<T extends z.ZodType<string>>(
