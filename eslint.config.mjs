@@ -23,7 +23,7 @@ export default defineConfig(
       "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true }],
     },
   },
-  forbidImports("core", ["@pulumi/*", "**/components/**", "**/automation/**"]),
-  forbidImports("components", ["**/automation/**", "!@pulumi/**"]),
-  forbidImports("automation", ["**/components/**"]),
+  forbidImports("core", ["@pulumi/*", "**/components/**", "**/automation/**", "**/program/**"]),
+  forbidImports("components", ["**/automation/**", "**/program/**", "!@pulumi/**"]),
+  forbidImports("automation", ["**/components/**", "**/program/**"]),
 );

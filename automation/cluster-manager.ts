@@ -6,7 +6,6 @@ import { stackFileSchema } from "../core/stack/json-schema";
 import type { ClusterOutputs } from "../core/stack/outputs";
 import { addFlat, type AddFlatOptions, type AddFlatResult } from "./compat/add-flat";
 import { type CallOptions, type Context, createContext, type ManagerOptions } from "./context";
-import { withRecovery } from "./engine/recovery";
 import {
   addNode,
   type AddNodeOptions,
@@ -111,12 +110,12 @@ export class ClusterManager {
 
   /** Applies the cluster's stack file, as `pulumi up` does. */
   up(options: UpOptions & CallOptions): Promise<UpResult> {
-    return this.call(withRecovery(up), options);
+    return this.call(up, options);
   }
 
   /** Deletes the cluster's manifest sets and machines, and uninstalls k3s from its edge hosts. */
   destroy(options: DestroyOptions & CallOptions): Promise<DestroyResult> {
-    return this.call(withRecovery(destroy), options);
+    return this.call(destroy, options);
   }
 
   /** Moves the cluster to a newer k3s: servers in turn, then workers, each drained. */

@@ -6,7 +6,7 @@ export type { AddFlatOptions, AddFlatResult, FlatOutputs } from "./compat/add-fl
 export type { CallOptions, ManagerOptions, Progress } from "./context";
 export type { LockHolder } from "./engine/locks";
 export type { FieldChange } from "./engine/field-changes";
-export type { Changes, ObjectChanges } from "./engine/update-log";
+export type { Changes, ObjectChanges } from "./engine/changes";
 export type { Inventory, InventoryFormat } from "./inventory/formats";
 export type {
   AddNodeOptions,

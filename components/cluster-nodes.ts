@@ -91,7 +91,7 @@ export class ClusterNodes {
         { via }: Standing,
       ): Pick<JoiningNodeArgs, "master" | "after" | "via"> => ({
         master,
-        after: lastServer,
+        after: plan.role === "ha" ? lastServer : undefined,
         via: memory?.nodes[via ?? ""],
       });
       if (plan.role === "ha") lastServer = this.create(HaNode, plan, joining);

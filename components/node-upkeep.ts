@@ -21,11 +21,15 @@ export class NodeUpkeep {
   ) {
     const { memory, operation } = situation;
     // Workers that are new, or that a restore has stopped, serve nothing and join together.
-    const serves = memory?.nodes[plan.name] !== undefined && operation?.kind !== "restore";
+    const isNew = memory?.nodes[plan.name] === undefined;
+    const serves = !isNew && operation?.kind !== "restore";
     // A worker does not start until a cloud's controller runs. Many that wait for that would take
     // all of the engine's workers, and leave none to install the controller.
     const isWary = usesOwnCloudController(situation.spec);
-    this.turn = plan.role === "worker" && !serves ? roll.freeTurn(isWary) : roll.turn(plan.role);
+    this.turn =
+      plan.role === "worker" && !serves
+        ? roll.freeTurn(isWary)
+        : roll.turn(plan.role, isNew && plan.role === "ha");
     this.care = new NodeCare(plan, situation);
     const drains = this.care.stopsMachine && !pulumi.runtime.isDryRun();
     this.vacated = drains

@@ -12,19 +12,25 @@ export interface Turn {
  */
 export class Roll {
   private servers: Promise<void> = Promise.resolve();
+  /** Those of the servers that have run before, and the one that founds the cluster. */
+  private standingServers: Promise<void> = Promise.resolve();
   private readonly lanes: Promise<void>[] = [];
   private scout: Promise<void> | undefined;
 
   constructor(private readonly maxUnavailable: number) {}
 
-  /** Servers must ask before workers. */
-  turn(role: Role): Turn {
+  /**
+   * Servers must ask before workers.
+   * @param isJoining whether it is a server that new workers can do without
+   */
+  turn(role: Role, isJoining = false): Turn {
     let end = (): void => undefined;
     const ended = new Promise<void>((resolve) => (end = resolve));
     const isFull = role === "worker" && this.lanes.length >= this.maxUnavailable;
     const begins = (isFull ? this.lanes.shift() : undefined) ?? this.servers;
     if (role === "worker") this.lanes.push(ended);
     else this.servers = ended;
+    if (role !== "worker" && !isJoining) this.standingServers = ended;
     return { begins, end };
   }
 
@@ -34,10 +40,10 @@ export class Roll {
    */
   freeTurn(firstAlone = false): Turn {
     if (!firstAlone || this.scout)
-      return { begins: this.scout ?? this.servers, end: () => undefined };
+      return { begins: this.scout ?? this.standingServers, end: () => undefined };
     let end = (): void => undefined;
     this.scout = new Promise((resolve) => (end = resolve));
-    return { begins: this.servers, end };
+    return { begins: this.standingServers, end };
   }
 
   /** Resolves when every turn so far has ended. */

@@ -40,3 +40,9 @@ export function problemsError(
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function maskSecrets(text: string, secrets: readonly string[]): string {
+  return secrets
+    .filter(Boolean)
+    .reduce((masked, secret) => masked.replaceAll(secret, "[secret]"), text);
+}

@@ -1,5 +1,16 @@
 import { createHash } from "node:crypto";
 
+export type Tree = Record<string, unknown>;
+
+export function isTree(value: unknown): value is Tree {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The value at a path of keys, if there is one. */
+export function fieldOf<T>(value: unknown, ...path: (string | number)[]): T | undefined {
+  return path.reduce((holder, key) => (holder as Tree | null)?.[key], value) as T | undefined;
+}
+
 export function mapValues<A, B>(
   source: Readonly<Record<string, A>>,
   change: (value: A, key: string) => B,

@@ -195,7 +195,9 @@ function describe(
       ...planLines(result.plan),
     ];
   }
-  const isOwn = Object.values(result.nodes ?? {}).some(({ role }) => role === "master");
+  const isOwn = Object.values(result.nodes ?? {}).some(
+    (it) => it.publicAddress === result.masterIp,
+  );
   if (!isOwn)
     return [
       `${changed.join(", ")} joined the server at ${result.masterIp}, as cluster ${clusterName}.`,

@@ -1,7 +1,7 @@
 // Results in words.
-import type { NotCleaned } from "../engine/force";
+import type { Changes, ObjectChanges } from "../engine/changes";
 import type { FieldChange } from "../engine/field-changes";
-import type { Changes, ObjectChanges } from "../engine/update-log";
+import type { NotCleaned } from "../engine/force";
 import type { Action, PlannedStep } from "../plan";
 
 const wouldHappen: Readonly<Record<Action, string>> = {

@@ -1,6 +1,7 @@
 // The flags that shape a folder, for `render` and `deploy-manifests`.
 import { type Command, InvalidArgumentError } from "commander";
-import { mergeValues, type Tree } from "../../core/manifests/values";
+import { mergeValues } from "../../core/manifests/values";
+import type { Tree } from "../../core/records";
 import type { WorkloadOptions } from "../operations/workload-options";
 import { collect } from "./shared";
 

@@ -1,5 +1,5 @@
 // The errors of Pulumi's CLI, in the user's terms.
-import { K3spanError, messageOf } from "../../core/errors";
+import { K3spanError, maskSecrets, messageOf } from "../../core/errors";
 
 /** Pulumi's CLI failed. The message is its stderr. */
 export class EngineExit extends Error {}
@@ -25,9 +25,10 @@ export function engineError(error: unknown, secrets: readonly string[] = []): K3
   const output = messageOf(error);
   const cause = /^error: [^]*?(?=\n\s*\n|\n err\?|$(?![^]))/m.exec(output)?.[0] ?? output;
   const advice = engineAdvice.find(([pattern]) => pattern.test(output))?.[1];
-  const withoutPasswords = secrets
-    .reduce((text, secret) => text.replaceAll(secret, "[secret]"), cause)
-    .replace(/(:\/\/[^/:@\s]*:)\S*@/g, "$1[secret]@");
+  const withoutPasswords = maskSecrets(cause, secrets).replace(
+    /(:\/\/[^/:@\s]*:)\S*@/g,
+    "$1[secret]@",
+  );
   return new K3spanError(
     "engine",
     advice ?? `Pulumi failed: ${withoutPasswords.replace(/^error: /, "")}`,

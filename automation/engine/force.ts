@@ -1,5 +1,5 @@
 // Finishing a removal when a host is gone for good.
-import { nodeOfUrn } from "../../core/stack/names";
+import { hostCommandType, nodeOfUrn } from "../../core/stack/names";
 import { lostBackend } from "./failures";
 import { commandInputs } from "./node-shell";
 import type { StackState } from "./state";
@@ -35,7 +35,7 @@ export async function pastDeadHosts<T>(
       const failed = force && error instanceof UpdateFailure ? error.undeleted : [];
       // A cloud's resource is never given up on: it would go on costing money.
       const stuck = state?.resources.filter(
-        ({ urn, type }) => type === "command:remote:Command" && failed.includes(urn),
+        ({ urn, type }) => type === hostCommandType && failed.includes(urn),
       );
       if (!stuck?.length) throw error;
       for (const resource of stuck) {

@@ -6,7 +6,7 @@ import { describeNote, findableStrays, hasOpenNotes, leftoverWarning } from "./i
 import { lockHolders } from "./locks";
 import { type StackState, stackType, type StoredResource } from "./state";
 import { sweep } from "./sweep";
-import { withWorkspace, type Workspace } from "./workspace";
+import type { Workspace } from "./workspace";
 
 interface Target {
   readonly cluster: string;
@@ -38,21 +38,6 @@ export function changeCluster<T, State extends StackState | undefined>(
     if (isSwept) await dropSettledNotes(workspace, cluster, noted.pendingCreates);
     return result;
   });
-}
-
-/** The same around an operation that opens the stack by itself. */
-export function withRecovery<Options extends Target, Result>(
-  operation: (context: Context, options: Options) => Promise<Result>,
-): (context: Context, options: Options) => Promise<Result> {
-  // The operation itself says what is wrong with the cluster's name or its backend.
-  const read = (workspace: Workspace, cluster: string): Promise<StackState | undefined> =>
-    workspace.state(cluster).catch(() => undefined);
-  return (context, options) =>
-    options.dryRun
-      ? operation(context, options)
-      : withWorkspace(context, (workspace) =>
-          changeCluster(context, workspace, options, read, () => operation(context, options)),
-        );
 }
 
 /** False, after a warning, when some may be left. */

@@ -1,30 +1,20 @@
 // What the wrapper needs of a stack's file before Pulumi has read it.
-import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { type Document, parseDocument } from "yaml";
 import { K3spanError } from "../../core/errors";
 import { refuseTooMany } from "../../core/spec/check";
 import { withListedNodes } from "../../core/spec/node-list";
+import { StackFile } from "../../core/stack/stack-file";
 import type { FileOutline } from "./checkpoints";
 import { type Project, stackFile } from "./project";
 
 /** Pulumi passes all config in one environment variable, and Linux limits each to this. */
 const maxConfigBytes = 128 * 1024;
 
-/** Pulumi reports a file that does not parse. */
-function read(file: string): Document | undefined {
-  const text = existsSync(file) ? readFileSync(file, "utf8") : "";
-  const document = parseDocument(text, { merge: true, uniqueKeys: false });
-  return document.errors.length === 0 ? document : undefined;
-}
-
 /** Refuses a file that the program could not be given. */
 export function outlineOfFile(project: Project, stack: string): FileOutline {
   const file = stackFile(project, stack);
-  const settings = read(file)?.toJS({ maxAliasCount: 10_000 }) as {
-    config?: Record<string, unknown> | null;
-  } | null;
-  const config = settings?.config ?? {};
+  const { config } = new StackFile(file);
   const spec = withListedNodes(
     { nodes: config["k3span:nodes"], nodesFile: config["k3span:nodesFile"] },
     project.dir,
@@ -55,11 +45,10 @@ export function copyStackFile(
 ): string {
   const original = stackFile(project, stack);
   const copy = path.join(workDir, path.basename(original));
-  if (existsSync(original)) copyFileSync(original, copy);
-  const text = existsSync(copy) ? readFileSync(copy, "utf8") : "";
-  if (salt && !/encryptionsalt|secretsprovider/.test(text)) {
-    const line = `encryptionsalt: ${salt}\n`;
-    writeFileSync(copy, text ? text.replace(/^(?=config:)/m, line) : line);
-  }
+  // Without a file of the user's, an earlier copy may hold the salt that `stack init` made.
+  const { text } = new StackFile(existsSync(original) ? original : copy);
+  const line =
+    salt && !/encryptionsalt|secretsprovider/.test(text) ? `encryptionsalt: ${salt}\n` : "";
+  if (text || line) writeFileSync(copy, text ? text.replace(/^(?=config:)/m, line) : line);
   return copy;
 }

@@ -2,41 +2,19 @@ import { stripVTControlCharacters } from "node:util";
 import type { DiagnosticEvent, EngineEvent, StepEventMetadata } from "@pulumi/pulumi/automation";
 import { type ErrorCode, K3spanError } from "../../core/errors";
 import { explainFailure } from "../../core/ssh/advice";
-import { nodeOfUrn, nodeTypes, objectOfUrn, resourceTypes } from "../../core/stack/names";
+import {
+  hostCommandType,
+  nodeOfUrn,
+  nodeTypes,
+  objectOfUrn,
+  resourceTypes,
+} from "../../core/stack/names";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import type { Progress } from "../context";
 import { type Action, inOrder, type PlannedStep } from "../plan";
-import { type FieldChange, fieldChanges } from "./field-changes";
+import { type Change, changeOfStep, type Changes, grouped, type ObjectChanges } from "./changes";
+import { ObjectLog } from "./object-log";
 import { stackType } from "./state";
-
-/** Names by what happened to them, or would in a dry run. */
-export interface Changes {
-  readonly created: string[];
-  readonly changed: string[];
-  readonly deleted: string[];
-}
-
-export interface ObjectChanges extends Changes {
-  readonly unchanged: string[];
-  /** Those of `changed` that are deleted and made anew. */
-  readonly recreated: string[];
-  /** For each of `changed`, what differs. */
-  readonly fields: Record<string, FieldChange[]>;
-}
-
-export function objectsThat(change: keyof Changes | "unchanged", ids: string[]): ObjectChanges {
-  const none = { created: [], changed: [], deleted: [], unchanged: [], recreated: [], fields: {} };
-  return { ...none, [change]: ids.toSorted() };
-}
-
-type Change = keyof Changes;
-
-const changeOfStep: Readonly<Record<string, Change>> = {
-  create: "created",
-  update: "changed",
-  replace: "changed",
-  delete: "deleted",
-};
 
 const nodeSteps: Readonly<Record<string, Partial<Record<Change, string>>>> = {
   host: {
@@ -90,10 +68,7 @@ export class UpdateLog {
   private master: string | undefined;
   private readonly steps: PlannedStep[] = [];
   private readonly nodeChanges = new Map<string, Change>();
-  private readonly objectChanges = new Map<string, Change>();
-  private readonly sameObjects = new Set<string>();
-  private readonly recreated = new Set<string>();
-  private readonly fields = new Map<string, FieldChange[]>();
+  private readonly objectLog = new ObjectLog();
 
   constructor(
     private readonly report: (progress: Progress) => void,
@@ -112,13 +87,7 @@ export class UpdateLog {
   }
 
   get objects(): ObjectChanges {
-    const changes = grouped(this.objectChanges);
-    return {
-      ...changes,
-      unchanged: [...this.sameObjects].filter((id) => !changes.changed.includes(id)).sort(),
-      recreated: [...this.recreated].sort(),
-      fields: Object.fromEntries(changes.changed.map((id) => [id, this.fields.get(id) ?? []])),
-    };
+    return this.objectLog.changes;
   }
 
   readonly onEvent = (event: EngineEvent): void => {
@@ -138,21 +107,10 @@ export class UpdateLog {
     this.onStep(step, "done");
   }
 
-  private onObjectStep(id: string, step: StepEventMetadata): void {
-    const change = changeOfStep[step.op];
-    const isKept =
-      change === "deleted" && (step.old as { retainOnDelete?: boolean }).retainOnDelete;
-    if (step.op === "same") this.sameObjects.add(id);
-    if (step.op === "replace") this.recreated.add(id);
-    if (change && !isKept) this.objectChanges.set(id, change);
-    if (step.op !== "refresh" && step.detailedDiff && !this.fields.get(id)?.length)
-      this.fields.set(id, fieldChanges(step));
-  }
-
   private onStep(event: StepEventMetadata, state: Progress["state"]): void {
     const { op, urn, type } = event;
     const object = objectOfUrn(urn);
-    if (object) return this.onObjectStep(object, event);
+    if (object) return this.objectLog.onStep(object, event);
     if (type === resourceTypes.workloads && op !== "refresh" && !this.dryRun) {
       const verb = op === "delete" ? "removing" : "applying";
       return this.report({ step: `${verb} the workloads`, state });
@@ -162,7 +120,7 @@ export class UpdateLog {
     const change = changeOfStep[op];
     if (!change) return;
     const node = nodeOfUrn(urn);
-    const isCommand = type === "command:remote:Command";
+    const isCommand = type === hostCommandType;
     if (node && isCommand && !this.nodeChanges.has(node)) this.nodeChanges.set(node, change);
     const part = urn.slice(urn.lastIndexOf("/") + 1);
     const inMachine = urn.includes(`${resourceTypes.machine}$`);
@@ -193,10 +151,4 @@ export class UpdateLog {
     const subject = host ? `node ${host}` : objectOfUrn(urn);
     this.failures.push(subject ? explainFailure(subject, text) : text);
   }
-}
-
-function grouped(changes: ReadonlyMap<string, Change>): Changes {
-  const named = (wanted: Change): string[] =>
-    [...changes.keys()].filter((name) => changes.get(name) === wanted).sort();
-  return { created: named("created"), changed: named("changed"), deleted: named("deleted") };
 }

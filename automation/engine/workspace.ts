@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import type * as automation from "@pulumi/pulumi/automation";
-import { K3spanError } from "../../core/errors";
+import { K3spanError, messageOf } from "../../core/errors";
 import { perJumpHost } from "../../core/ssh/pacing";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import { readFailureCode, type Request, RequestFile } from "../../core/stack/request";
@@ -295,8 +295,15 @@ export class Workspace {
       const code = readFailureCode(this.request.file) ?? "update-failed";
       throw failures ? new UpdateFailure(code, failures, log.undeleted) : error;
     } finally {
-      if (!dryRun) pruneHistory(this.context.backend.env.PULUMI_BACKEND_URL, name);
+      if (!dryRun) await this.prune(name);
     }
+  }
+
+  private async prune(name: string): Promise<void> {
+    await pruneHistory({ ...process.env, ...this.env }, name).catch((error: unknown) => {
+      const step = `Old updates could not be deleted from the state's history: ${messageOf(error)}`;
+      this.context.report({ step, state: "warning" });
+    });
   }
 }
 

@@ -5,17 +5,17 @@ import { withApi } from "../../core/manifests/live/api";
 import { survey } from "../../core/manifests/live/survey";
 import { isReleaseId } from "../../core/manifests/releases";
 import { renderWorkloads } from "../../core/manifests/render";
-import { maskSecrets, secretsOf } from "../../core/manifests/values";
+import { maskSecretsOf } from "../../core/manifests/values";
 import type { WorkloadSet } from "../../core/manifests/workload-set";
 import { digest } from "../../core/records";
 import type { WorkloadsSpec } from "../../core/spec/workload-schemas";
 import { manifestStackName, setOwner } from "../../core/stack/names";
 import { combinedSpec, factsOf } from "../../core/stack/ownership";
 import type { Context } from "../context";
+import { type ObjectChanges, objectsThat } from "../engine/changes";
 import { pastConflicts } from "../engine/conflicts";
 import { revealed, type StackState } from "../engine/state";
-import { type ObjectChanges, objectsThat } from "../engine/update-log";
-import { type Workspace, withWorkspace } from "../engine/workspace";
+import { withWorkspace, type Workspace } from "../engine/workspace";
 import { applyNodeChange } from "./change-nodes";
 import { kubeconfigOf, runningCluster } from "./clusters";
 import { findCluster, joinSettings } from "./find-cluster";
@@ -65,9 +65,8 @@ export function deploySet(
     return { ...outcome, objects };
   }).catch((error: Error) => {
     // Kubernetes repeats a value that it refuses.
-    const secrets = secretsOf(spec);
-    error.message = maskSecrets(error.message, secrets);
-    error.stack &&= maskSecrets(error.stack, secrets);
+    error.message = maskSecretsOf(spec, error.message);
+    error.stack &&= maskSecretsOf(spec, error.stack);
     throw error;
   });
 }

@@ -6,8 +6,9 @@ import type { Context } from "../context";
 import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../engine/force";
 import { strandedResources, undoInterruptedInstalls } from "../engine/interrupted";
 import { stackFile } from "../engine/project";
+import { changeCluster } from "../engine/recovery";
 import type { StackState } from "../engine/state";
-import { withWorkspace } from "../engine/workspace";
+import { withWorkspace, type Workspace } from "../engine/workspace";
 import type { PlannedStep } from "../plan";
 import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clusters";
 import { dropSet, setsOf } from "./manifest-sets";
@@ -27,51 +28,55 @@ export interface DestroyResult {
   readonly dryRun: boolean;
 }
 
-export function destroy(
-  context: Context,
-  { cluster, force, dryRun = false }: DestroyOptions,
-): Promise<DestroyResult> {
+export function destroy(context: Context, options: DestroyOptions): Promise<DestroyResult> {
   // The cluster is going anyway, so an API that no longer answers need not hold up its sets.
   const env = { ...context.env, PULUMI_K8S_DELETE_UNREACHABLE: "true" };
-  return withWorkspace({ ...context, env }, async (workspace) => {
-    const [state, stacks] = await Promise.all([
-      existingCluster(workspace, cluster),
-      workspace.stackNames(),
-    ]);
-    refuseHarm(cluster, state);
-    const { nodes, record } = state;
-    const manifestSets = setsOf(cluster, stacks);
-    // A cluster that k3span did not build lives on, so its nodes leave it in good order.
-    const plan = removalPlan(state, nodes, record?.memory.joined?.hasLogin === true);
-    const result = {
-      clusterName: cluster,
-      removed: nodes,
-      manifestSets,
-      notCleaned: [],
-      plan,
-      dryRun,
-    };
-    if (dryRun) return result;
+  return withWorkspace({ ...context, env }, (workspace) =>
+    changeCluster(context, workspace, options, existingCluster, (state) =>
+      takeDown(context, workspace, state, options),
+    ),
+  );
+}
 
-    // First, while every node runs, so that controllers can release what they hold outside.
-    for (const stack of manifestSets.map((name) => manifestStackName(cluster, name))) {
-      const set = await workspace.state(stack);
-      await dropSet(workspace, stack, set, record?.memory.clusterId).catch((error: Error) => {
-        // The provider makes that exception for no Helm release.
-        if (!force && !error.message.includes("Helm Release with unreachable cluster")) throw error;
-        return workspace.remove(stack, { force: true });
-      });
-    }
-    const { notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
-      workspace.whenFree(cluster, () => workspace.destroy(cluster)),
-    );
-    await undoInterruptedInstalls(context, state, nodes);
-    for (const { node, message: step } of strandedResources(state))
-      context.report({ node, step, state: "warning" });
-    // A stack file's secrets may only open with its stack.
-    if (!existsSync(stackFile(context.project, cluster))) await workspace.remove(cluster);
-    return { ...result, notCleaned };
-  });
+async function takeDown(
+  context: Context,
+  workspace: Workspace,
+  state: StackState,
+  { cluster, force, dryRun = false }: DestroyOptions,
+): Promise<DestroyResult> {
+  refuseHarm(cluster, state);
+  const { nodes, record } = state;
+  const manifestSets = setsOf(cluster, await workspace.stackNames());
+  // A cluster that k3span did not build lives on, so its nodes leave it in good order.
+  const plan = removalPlan(state, nodes, record?.memory.joined?.hasLogin === true);
+  const result = {
+    clusterName: cluster,
+    removed: nodes,
+    manifestSets,
+    notCleaned: [],
+    plan,
+    dryRun,
+  };
+  if (dryRun) return result;
+
+  // First, while every node runs, so that controllers can release what they hold outside.
+  for (const stack of manifestSets.map((name) => manifestStackName(cluster, name))) {
+    const set = await workspace.state(stack);
+    await dropSet(workspace, stack, set, record?.memory.clusterId).catch((error: Error) => {
+      // The provider makes that exception for no Helm release.
+      if (!force && !error.message.includes("Helm Release with unreachable cluster")) throw error;
+      return workspace.remove(stack, { force: true });
+    });
+  }
+  const { notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
+    workspace.whenFree(cluster, () => workspace.destroy(cluster)),
+  );
+  await undoInterruptedInstalls(context, state, nodes);
+  for (const { node, message: step } of strandedResources(state))
+    context.report({ node, step, state: "warning" });
+  // A stack file's secrets may only open with its stack.
+  if (!existsSync(stackFile(context.project, cluster))) await workspace.remove(cluster);
+  return { ...result, notCleaned };
 }
 
 function refuseHarm(cluster: string, { record }: StackState): void {

@@ -57,7 +57,10 @@ export function joinSettings(
   baseDir: string,
 ): Spec["join"] {
   const known = state?.record && combinedSpec(state.record).join;
-  const isOwn = state?.resources.some(({ type }) => type === nodeTypes.master);
+  // Its master may have left, or its founding may have failed.
+  const isOwn = state?.record
+    ? !known
+    : state?.resources.some(({ type }) => type === nodeTypes.master);
   const host = masterIp ?? known?.host;
   if (isOwn || !host || !(known || token || masterSsh)) return undefined;
   if (known && host !== known.host) {

@@ -1,7 +1,7 @@
 // Nodes that are to be added while a removal of theirs, which was cut short, is still unfinished.
 import { K3spanError } from "../../core/errors";
 import { scriptResult } from "../../core/k3s/host-script";
-import { nodeOfUrn, resourceTypes } from "../../core/stack/names";
+import { hostCommandType, nodeOfUrn, resourceTypes } from "../../core/stack/names";
 import type { Context } from "../context";
 import { NodeShell } from "../engine/node-shell";
 import type { StackState, StoredResource } from "../engine/state";
@@ -19,7 +19,7 @@ export async function halfRemoved(
   dryRun: boolean,
 ): Promise<string[]> {
   const roster: Dated | undefined = state?.resources.find(
-    ({ urn, type }) => urn.includes(resourceTypes.roster) && type === "command:remote:Command",
+    ({ urn, type }) => urn.includes(resourceTypes.roster) && type === hostCommandType,
   );
   if (!state?.record) return [];
   const { memory, removed } = state.record;

@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
+import { maskSecrets } from "../../core/errors";
 import { parse } from "../../core/spec/parse";
 import { wholeNumber } from "../../core/spec/values";
 import type { Context } from "../context";
@@ -21,11 +22,8 @@ export async function logs(context: Context, options: LogsOptions): Promise<Logs
   const { follow } = options;
   const count = parse(wholeNumber(0, 1_000_000), options.lines ?? 100, "The number of lines");
   const shell = await shellOf(context, options);
-  const secrets = String(shell.data.secrets ?? "")
-    .split("\n")
-    .filter(Boolean);
-  const masked = (line: string): string =>
-    secrets.reduce((text, secret) => text.replaceAll(secret, "[secret]"), line);
+  const secrets = String(shell.data.secrets ?? "").split("\n");
+  const masked = (line: string): string => maskSecrets(line, secrets);
 
   const output = follow && new PassThrough();
   if (output) createInterface(output).on("line", (line) => follow(masked(line)));

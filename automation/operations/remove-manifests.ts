@@ -4,12 +4,12 @@ import { hasGone } from "../../core/manifests/live/recreate";
 import { suggestion } from "../../core/spec/parse";
 import { manifestStackName, objectOfUrn, setOwner } from "../../core/stack/names";
 import type { Context } from "../context";
+import { objectsThat } from "../engine/changes";
 import { storedObject, type StoredResource } from "../engine/state";
-import { objectsThat } from "../engine/update-log";
 import { withWorkspace } from "../engine/workspace";
 import { type DryRunOptions, existingCluster } from "./clusters";
 import { findCluster, type WhichCluster } from "./find-cluster";
-import { belongsTo, dropSet, objectsOf, type SetResult, setName, setsOf } from "./manifest-sets";
+import { belongsTo, dropSet, objectsOf, setName, type SetResult, setsOf } from "./manifest-sets";
 import { settleLeavers } from "./set-leavers";
 
 export interface RemoveManifestsOptions extends WhichCluster, DryRunOptions {

@@ -2,12 +2,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KubeApi } from "../../core/manifests/live/api";
 import { fieldManager } from "../../core/manifests/live/ownership";
-import { fieldOf, type KubeObject } from "../../core/manifests/object";
-import type { Tree } from "../../core/manifests/values";
+import type { KubeObject } from "../../core/manifests/object";
 import { isManifest, type WorkloadSet } from "../../core/manifests/workload-set";
+import { fieldOf, type Tree } from "../../core/records";
 import { objectOfUrn } from "../../core/stack/names";
-import { type SetReceipt, setOutput } from "../../core/stack/request";
-import { revealed, stackType, type StackState, storedObject } from "../engine/state";
+import { setOutput, type SetReceipt } from "../../core/stack/request";
+import { revealed, type StackState, stackType, storedObject } from "../engine/state";
 
 /** Whether the last update that began had this digest, and went through. */
 export function wasApplied({ resources }: StackState, digest: string): boolean {

@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { K3spanError } from "../../core/errors";
 import type { Context } from "../context";
+import type { Changes, ObjectChanges } from "../engine/changes";
 import { pastConflicts } from "../engine/conflicts";
 import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../engine/force";
 import { undoInterruptedInstalls, warnOfStranded } from "../engine/interrupted";
 import { stackFile } from "../engine/project";
-import type { Changes, ObjectChanges } from "../engine/update-log";
-import { withWorkspace } from "../engine/workspace";
+import { changeCluster } from "../engine/recovery";
+import type { StackState } from "../engine/state";
+import { withWorkspace, type Workspace } from "../engine/workspace";
 import type { PlannedStep } from "../plan";
 import {
   checkClusterName,
@@ -36,8 +38,7 @@ export async function up(
   const file = stackFile(context.project, checkClusterName(cluster));
   const request = { kind: "up", projectDir: context.project.dir, force, allowDataLoss } as const;
 
-  return withWorkspace(context, async (workspace) => {
-    const state = await workspace.state(cluster);
+  async function apply(workspace: Workspace, state: StackState | undefined): Promise<UpResult> {
     if (!state && !existsSync(file)) {
       throw new K3spanError(
         "not-found",
@@ -45,11 +46,9 @@ export async function up(
       );
     }
     if (!state && dryRun) workspace.useThrowawayBackend();
+    if (!state) await workspace.create(cluster);
     const { result, notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
-      workspace.whenFree(cluster, async () => {
-        if (!state) await workspace.create(cluster);
-        return pastConflicts(() => workspace.update(cluster, request, { dryRun }));
-      }),
+      pastConflicts(() => workspace.update(cluster, request, { dryRun })),
     );
     const { log, outputs } = result;
     if (state && !dryRun) {
@@ -65,5 +64,15 @@ export async function up(
       plan: log.plan,
       dryRun,
     };
-  });
+  }
+
+  return withWorkspace(context, (workspace) =>
+    changeCluster(
+      context,
+      workspace,
+      { cluster, dryRun },
+      () => workspace.state(cluster),
+      (state) => apply(workspace, state),
+    ),
+  );
 }

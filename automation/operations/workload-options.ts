@@ -2,20 +2,20 @@
 import path from "node:path";
 import { K3spanError, problemsError } from "../../core/errors";
 import { Findings } from "../../core/manifests/findings";
-import { readText } from "../../core/manifests/text-file";
-import { isTree, mergeValues, type Tree } from "../../core/manifests/values";
+import { mergeValues } from "../../core/manifests/values";
 import { parseDocuments } from "../../core/manifests/yaml";
 import { resolveUserPath } from "../../core/paths";
-import { filterEntries, withoutUndefined } from "../../core/records";
+import { filterEntries, isTree, type Tree, withoutUndefined } from "../../core/records";
 import { parse } from "../../core/spec/parse";
 import {
-  manifestFolderSchema,
   type ManifestFolder,
+  manifestFolderSchema,
   workloadKeys,
   type WorkloadsInput,
   workloadsSchema,
   type WorkloadsSpec,
 } from "../../core/spec/workload-schemas";
+import { readText } from "../../core/text-file";
 
 /** A folder with the keys of an entry of `manifests`, and the workload keys of a stack file. */
 export interface WorkloadOptions

@@ -1,9 +1,9 @@
 // Which YAML documents are Kubernetes objects.
 import { z } from "zod";
+import { isTree, type Tree } from "../records";
 import { check } from "../spec/parse";
 import type { Findings } from "./findings";
 import type { KubeObject, SourcedObject } from "./object";
-import { isTree, type Tree } from "./values";
 
 const texts = z.record(z.string(), z.string().nullable()).nullish();
 

@@ -113,9 +113,3 @@ export function identifier(all: readonly KubeObject[]): (object: KubeObject) => 
     return objectId(groupKind(object), isClusterWide(object) ? undefined : namespace, name);
   };
 }
-
-/** The value at a path of keys, if there is one. */
-export function fieldOf<T>(value: unknown, ...path: (string | number)[]): T | undefined {
-  return path.reduce((holder, key) => (holder as Record<string, unknown> | null)?.[key], value) as
-    T | undefined;
-}

@@ -1,7 +1,9 @@
 // One folder in, its objects out: find, render, parse.
 import path from "node:path";
+import type { Tree } from "../records";
 import { check } from "../spec/parse";
 import type { FolderSpec } from "../spec/workload-schemas";
+import { readText } from "../text-file";
 import { objectsIn } from "./documents";
 import type { ClusterFacts } from "./facts";
 import { findManifests, type Found } from "./find";
@@ -11,8 +13,6 @@ import { inMebibytes, limits } from "./limits";
 import type { SourcedObject } from "./object";
 import { Definitions, definitionsName, definitionsSchema } from "./templates/definitions";
 import { renderTemplate } from "./templates/render";
-import { readText } from "./text-file";
-import type { Tree } from "./values";
 import { parseDocuments } from "./yaml";
 
 /** What templates and hooks see. */

@@ -4,9 +4,9 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { resolveUserPath } from "../paths";
 import type { ReleaseSpec } from "../spec/workload-schemas";
+import { readText } from "../text-file";
 import type { Findings } from "./findings";
 import { objectId } from "./object";
-import { readText } from "./text-file";
 import { type Release, stepOf } from "./workload-set";
 import { parseDocuments } from "./yaml";
 

@@ -13,7 +13,7 @@ import { limits } from "./limits";
 import { identifier, type KubeObject } from "./object";
 import { inApplyOrder } from "./order";
 import { releaseOf } from "./releases";
-import { maskSecrets, secretKey, secretsOf } from "./values";
+import { maskSecretsOf, secretKey } from "./values";
 import { type Manifest, stepOf, type WorkloadSet } from "./workload-set";
 
 type Draft = Omit<Manifest, "id">;
@@ -51,10 +51,9 @@ export function renderWorkloads(
 
   const refuseIfUnsound = (): void => {
     if (findings.problems.length === 0) return;
-    const secrets = secretsOf(spec);
     const masked = findings.problems.map((it) => ({
       ...it,
-      message: maskSecrets(it.message, secrets),
+      message: maskSecretsOf(spec, it.message),
     }));
     throw problemsError("invalid-input", "The workloads are not valid", masked);
   };

@@ -1,7 +1,7 @@
 // Checks a value against one of Kubernetes' OpenAPI schemas. No message repeats a value.
 import type { Problem } from "../errors";
+import { isTree, type Tree } from "../records";
 import { suggestion } from "../spec/parse";
-import { isTree, type Tree } from "./values";
 
 export interface Schema {
   readonly $ref?: string;

@@ -1,8 +1,9 @@
 // Where secret values land. A filter or a transformer can turn one into anything, so a folder is
 // shaped a second time with other secrets, and whatever then differs is secret.
 import { isDeepStrictEqual } from "node:util";
-import { fieldOf, type KubeObject } from "./object";
-import { isTree, replaceSecrets, type Tree } from "./values";
+import { fieldOf, isTree, type Tree } from "../records";
+import type { KubeObject } from "./object";
+import { replaceSecrets } from "./values";
 import type { FieldPath } from "./workload-set";
 
 /** Each secret keeps its form, so that it parses as the real one does. */

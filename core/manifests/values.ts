@@ -1,14 +1,10 @@
 // Users' values, in which a secret stands as `{ $secret: value }`.
-import { mapValues } from "../records";
+import { maskSecrets } from "../errors";
+import { isTree, mapValues, type Tree } from "../records";
 
 export const secretKey = "$secret";
 
-export type Tree = Record<string, unknown>;
 type Scalar = string | number | boolean;
-
-export function isTree(value: unknown): value is Tree {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 export function isSecret(value: unknown): value is { [secretKey]: Scalar } {
   return isTree(value) && secretKey in value;
@@ -42,10 +38,11 @@ export function secretsOf(value: unknown): string[] {
 }
 
 /** Shorter secrets are left: masking `1` everywhere would show where it is, and garble the rest. */
-export function maskSecrets(text: string, secrets: readonly string[]): string {
-  return secrets
-    .filter((secret) => secret.length >= 4)
-    .reduce((masked, secret) => masked.replaceAll(secret, "[secret]"), text);
+export function maskSecretsOf(values: unknown, text: string): string {
+  return maskSecrets(
+    text,
+    secretsOf(values).filter((secret) => secret.length >= 4),
+  );
 }
 
 /** As Helm layers values: maps are merged, and anything else is replaced. */

@@ -1,8 +1,8 @@
 // Which objects a set's own webhooks intercept, and what serves those webhooks.
+import { fieldOf } from "../records";
 import {
   clusterWideAmong,
   definedKind,
-  fieldOf,
   groupKind,
   groupOf,
   isCustom,

@@ -2,9 +2,8 @@
 // false, but `1:30` and `2024-01-01` are text.
 import { DEFAULT_SCHEMA, dump, FAILSAFE_SCHEMA, load, Type, YAMLException } from "js-yaml";
 import { messageOf } from "../errors";
-import { mapValues } from "../records";
+import { isTree, mapValues } from "../records";
 import { limits } from "./limits";
-import { isTree } from "./values";
 
 function scalar(tag: string, form: RegExp, construct: (text: string) => unknown): Type {
   return new Type(tag.startsWith("!") ? tag : `tag:yaml.org,2002:${tag}`, {

@@ -71,11 +71,11 @@ function withSourceFrom(baseDir: string, spec: Spec): Spec {
   return { ...spec, k3s: { ...spec.k3s, source: absolute } };
 }
 
-type Tree = Record<PropertyKey, unknown>;
+type Branch = Record<PropertyKey, unknown>;
 
 /** Cuts away whatever does not parse, so that the rules can still be tried on the rest. */
 function validPart(input: unknown): Spec {
-  const root: Tree = { spec: JSON.parse(JSON.stringify(input ?? {})) };
+  const root: Branch = { spec: JSON.parse(JSON.stringify(input ?? {})) };
   for (;;) {
     const { data, error } = specSchema.safeParse(root.spec ?? {});
     if (data) return data;
@@ -87,10 +87,10 @@ function validPart(input: unknown): Spec {
 }
 
 /** Deletes the value at `path` or, where that is missing, the nearest one that holds it. */
-function cut(parent: Tree, [key = "", next, ...rest]: PropertyKey[]): void {
+function cut(parent: Branch, [key = "", next, ...rest]: PropertyKey[]): void {
   const child = parent[key];
   if (next !== undefined && child instanceof Object && Object.hasOwn(child, next)) {
-    cut(child as Tree, [next, ...rest]);
+    cut(child as Branch, [next, ...rest]);
   } else {
     delete parent[key];
   }

@@ -19,7 +19,8 @@ export function ruleProblems(spec: Spec): Problem[] {
 
 export function serverWarnings(spec: Spec): string[] {
   const count = Object.values(spec.nodes ?? {}).filter(({ role }) => role !== "worker").length;
-  if (count % 2 === 1) return [];
+  // How many servers another's cluster has is not known here.
+  if (spec.join || count % 2 === 1) return [];
   return [
     `${count} servers survive no more failures than ${count - 1}, and fail more often. Use an odd number.`,
   ];

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { type CloudName, cloudNamed, clouds } from "../clouds";
 import type { Cloud } from "../clouds/cloud";
+import { isTree } from "../records";
 import { proxy, registries } from "./host-schemas";
 import * as network from "./network-values";
 import * as value from "./values";
@@ -144,8 +145,8 @@ const cloudNames = Object.keys(clouds);
 
 export const nodeSchema = z.preprocess(
   (node) => {
-    if (!(node instanceof Object) || Array.isArray(node)) return node;
-    const { cloud = "edge" } = node as { cloud?: unknown };
+    if (!isTree(node)) return node;
+    const { cloud = "edge" } = node;
     return { ...node, cloud: typeof cloud === "string" ? cloud.trim().toLowerCase() : cloud };
   },
   z.discriminatedUnion(

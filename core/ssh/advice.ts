@@ -26,6 +26,7 @@ const sshAdvice: readonly (readonly [RegExp, string])[] = [
     /input: parameter (null or )?not set/,
     "a start-up file of the login's shell reads its input. Make it do so only on a terminal",
   ],
+  [/No space left on device/, "its disk is full. Make room, and run the same command again"],
   [/dial unix/, "the SSH agent does not answer. Start it, or unset SSH_AUTH_SOCK"],
   [
     /dial tcp|^connect E|^getaddrinfo |waiting for handshake/,
@@ -40,5 +41,7 @@ export function explainFailure(subject: string, message: string): string {
   if (fromScript) return fromScript.trim();
   const advice =
     subject.startsWith("node ") && sshAdvice.find(([pattern]) => pattern.test(message))?.[1];
-  return advice ? `${subject}: ${advice}.\n  (${message.trim()})` : `${subject}: ${message.trim()}`;
+  // The provider repeats the command line, which is the same for every script.
+  const cause = message.replace(/ running ".*? k3span [\w-]+":\s*/, " ").trim();
+  return advice ? `${subject}: ${advice}.\n  (${cause})` : `${subject}: ${cause}`;
 }

@@ -10,6 +10,9 @@ export const resourceTypes = {
   workloads: "k3span:index:Workloads",
 } as const;
 
+/** What runs a script on a host. */
+export const hostCommandType = "command:remote:Command";
+
 export const nodeTypes: Readonly<Record<Role, string>> = {
   master: "k3span:index:MasterNode",
   ha: "k3span:index:HaNode",
@@ -56,7 +59,7 @@ export function nodeUrns(node: string): string[] {
 export function edgeWorkerUrns(stack: string, node: string): string[] {
   const type = `urn:pulumi:${stack}::k3span::${resourceTypes.cluster}$${nodeTypes.worker}`;
   const name = nodeResourceName(rootName, node);
-  const commands = ["host", "service"].map((part) => `$command:remote:Command::${name}/${part}`);
+  const commands = ["host", "service"].map((part) => `$${hostCommandType}::${name}/${part}`);
   return [`::${name}`, ...commands].map((rest) => type + rest);
 }
 

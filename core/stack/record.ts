@@ -1,7 +1,7 @@
 // The record: the secret stack output in which a cluster remembers itself. A stored format.
 import { z } from "zod";
 import { K3spanError } from "../errors";
-import { mapValues, sortedEntries, withoutUndefined } from "../records";
+import { isTree, mapValues, sortedEntries, withoutUndefined } from "../records";
 import { memorySchema } from "../spec/memory";
 import { parse } from "../spec/parse";
 import { type Spec, specSchema, type SshSpec } from "../spec/schema";
@@ -60,9 +60,7 @@ function mapKeys(record: ClusterRecord, change: (key: string) => string): Cluste
 
 /** The same cluster must give the same text, or every update would show a changed output. */
 function sortFields(_key: string, value: unknown): unknown {
-  return value instanceof Object && !Array.isArray(value)
-    ? sorted(value as Record<string, unknown>)
-    : value;
+  return isTree(value) ? sorted(value) : value;
 }
 
 function sorted<T>(source: Record<string, T>): Record<string, T> {

@@ -27,6 +27,8 @@ export type Request = Work & {
   readonly identityOnly?: boolean;
 };
 
+export type RequestOf<Kind> = Extract<Request, { kind: Kind }>;
+
 type Work =
   | {
       readonly kind: "up";

@@ -1,10 +1,6 @@
 // Pulumi tells a program which config keys hold a secret somewhere. The stack's file tells where.
-import { existsSync } from "node:fs";
-import { fieldOf } from "../manifests/object";
-import { readText } from "../manifests/text-file";
-import { isTree, secretKey, type Tree } from "../manifests/values";
-import { parseDocuments } from "../manifests/yaml";
-import { mapValues } from "../records";
+import { secretKey } from "../manifests/values";
+import { fieldOf, isTree, mapValues, type Tree } from "../records";
 
 /** Where a workload's values stand in a spec. Its other keys are either secret or not by nature. */
 const valuePlaces =
@@ -33,11 +29,4 @@ export function withSecretsMarked(
       ? marked(value, inFile(key), key)
       : value,
   );
-}
-
-/** A config key as the stack's file has it; undefined where that cannot be told. */
-export function configInFile(file: string, project: string, key: string): unknown {
-  const [document] = existsSync(file) ? parseDocuments(readText(file)) : [];
-  const config = fieldOf<Tree>(document?.value, "config");
-  return config?.[`${project}:${key}`] ?? config?.[key];
 }

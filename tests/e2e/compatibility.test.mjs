@@ -5,9 +5,8 @@ import { jsonSurface } from "../compat/json-shapes.mjs";
 import { lostFrom, readSaved } from "../compat/saved.mjs";
 import { succeeds } from "./support/cluster.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
-import { describeSlow } from "./support/slow.mjs";
 
-describeSlow("the saved cluster", () => {
+describe("the saved cluster", () => {
   let lab, cluster, preview;
   const changes = () =>
     preview.steps

@@ -89,7 +89,7 @@ describeSlow("faults", () => {
   });
 
   it("an add outlasts a failed download, a corrupt one, a full disk and a dropped connection", async () => {
-    await prevents(add, /node shed: could not install k3s/, noDownloads());
+    await prevents(add, /node shed: could not install k3s \S+\. Check/, noDownloads());
     await prevents(add, /node shed: could not install k3s[^]*sha256/, damagedDownloads());
     await prevents(add, /node shed: [^]*MiB free/, fillDisk(lab, shed, "/var/lib/rancher"));
     await strikes(add, dropped("shed"), dropConnections(lab, shed, installing));
@@ -140,7 +140,7 @@ describeSlow("faults", () => {
     const installed = `k3s --version | grep -qF ${version}`;
     await strikes(pinned, /state could not be/, noBackend(barn, installed));
     await strikes(pinned, dropped("main"), dropConnections(lab, main, restarting));
-    await prevents(pinned, /node barn: [^]*No space left/, fillDisk(lab, barn, "/etc/rancher/k3s"));
+    await prevents(pinned, /node barn: its disk is full/, fillDisk(lab, barn, "/etc/rancher/k3s"));
     await strikes(pinned, dropped("barn"), reboot(lab, barn, restarting));
     await upgradeSucceeds(version, "--to", version);
     await succeeds(cluster.k3span("status"));

@@ -280,6 +280,10 @@ describeSlow("host scripts on machines as they are", () => {
         plain,
         "k3s kubectl wait --for=create --for=condition=Ready node/odd --timeout 90s",
       );
+      // As when it was retired while the state knew nothing of it.
+      await shell(lab, plain, "k3s kubectl delete node odd");
+      await succeeds(worker.run("service", "start", login));
+      await shell(lab, plain, "k3s kubectl wait --for=create node/odd --timeout 90s");
       // SQLite's backup stops k3s, and waits until it is back.
       await succeeds(master.run("backup", "save", { upload: "" }));
       await shell(lab, plain, "systemctl is-active k3s");

@@ -1,6 +1,6 @@
 // The files of cloud-init's NoCloud disk. The user's text is one of them, whole, so nothing is merged.
 import { readFileSync } from "node:fs";
-import { stringify } from "yaml";
+import { quotedYaml } from "../../quoted-text";
 import { fixedMac } from "./addresses";
 import { scriptPath } from "./script";
 import type { Settings } from "./settings";
@@ -20,13 +20,9 @@ export interface Seed {
   readonly networkConfig: string | undefined;
 }
 
-// cloud-init reads YAML 1.1, where a node named `no` or `010` would not be text.
-const toYaml = (document: object): string =>
-  stringify(document, { defaultKeyType: "PLAIN", defaultStringType: "QUOTE_DOUBLE", lineWidth: 0 });
-
 export function seedFiles({ domain, hostname, publicKey, settings }: SeedArgs): Seed {
   return {
-    metaData: toYaml({
+    metaData: quotedYaml({
       "instance-id": domain,
       "local-hostname": hostname,
       "public-keys": [publicKey],
@@ -41,7 +37,7 @@ function networkConfig(domain: string, { address, gateway, dns }: Settings): str
   if (!address) return undefined;
   const subnet = { type: "static", address, gateway, dns_nameservers: dns ?? [gateway] };
   // Version 1 means the same to every distribution's renderer.
-  return toYaml({
+  return quotedYaml({
     version: 1,
     config: [{ type: "physical", name: "eth0", mac_address: fixedMac(domain), subnets: [subnet] }],
   });

@@ -72,9 +72,10 @@ install() {
   mkdir -p "$notes"
   echo "$owner" >"$notes/owner"
   log=$(run_installer 2>&1) && return
+  [ $? = 124 ] && advice=" in ${time_limit}s. Raise timeouts.install, or check" || advice=". Check the version, and"
   # Pulumi stores nothing of a failed create, so nothing else would ever clean up.
   [ -n "$claim" ] || uninstall
-  fail "could not install k3s $version in ${time_limit}s. Check the version, and that the host reaches $installer and github.com:
+  fail "could not install k3s $version$advice that the host reaches $installer and github.com:
 $(echo "$log" | tail -n8)"
 }
 

@@ -12,7 +12,7 @@ api() {
     if { error=$(kube --request-timeout 20s "$@" 2>&1 >&3); } 3>&1; then return; fi
     sleep 3
   done
-  fail "'kubectl $*' failed on server $server: $(echo "$error" | tail -n3)"
+  fail "'kubectl $1' failed on server $server. Check that k3s runs there, then try again: $(echo "$error" | tail -n1)"
 }
 
 # $1: true to pass over disruption budgets. Leaves kubectl's account in $log.

@@ -40,10 +40,12 @@ if [ "$(id -u)" != 0 ]; then
   exit
 fi
 
+# A step that has begun finishes even if the connection drops. Unless PIPE is ignored and not just
+# caught, the first program to print a warning then dies of it.
+[ "$1" = look ] || { trap : HUP && trap '' PIPE; }
+
 # These actions change nothing on this host, so they wait for no one and hold no one up.
 if [ "$1" != look ] && [ "$1" != drain ] && [ "$1" != resume ]; then
-  # A step that has begun finishes even if the connection drops.
-  trap : HUP PIPE
   # Locking a folder that only root can open leaves no file behind.
   exec 9<~root
   timeout 900 flock 9 || fail "an earlier run is still at work on the host. Try again later."

@@ -1,10 +1,6 @@
 # Guards etcd's majority. An API that is down has none to lose, and refuses nothing.
 # Data: kubeconfig.
 
-# A node that was stopped or drained must come back although the connection has dropped. Unless
-# this is ignored and not just caught, the first program to print a warning then dies of it.
-trap '' PIPE
-
 ask() {
   k3s kubectl --kubeconfig "$kubeconfig" --request-timeout 5s get "$@" 2>/dev/null
 }

@@ -102,7 +102,7 @@ apply_marks() {
   [ -z "${marks%;*}" ] || api label --overwrite node "$node" $(words "${marks%;*}")
   # Added before the old ones go, so that no pod slips in between.
   [ -z "${marks#*;}" ] || api taint --overwrite node "$node" $(words "${marks#*;}")
-  present=$(api get node "$node" -o 'jsonpath={range .spec.taints[*]},{.key}:{.effect}{end},')
+  [ -z "${applied#*;}" ] || present=$(api get node "$node" -o 'jsonpath={range .spec.taints[*]},{.key}:{.effect}{end},')
   kept=$(echo ",${marks#*;}," | sed 's/=[^:]*//g')
   for taint in $(words "${applied#*;}" | sed 's/=[^:]*//g'); do
     case $kept in *",$taint,"*) continue ;; esac

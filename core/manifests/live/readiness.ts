@@ -1,5 +1,6 @@
 // Whether a workload is ready, and if not, why.
-import { fieldOf, isBeingDeleted, type KubeObject } from "../object";
+import { fieldOf } from "../../records";
+import { isBeingDeleted, type KubeObject } from "../object";
 import type { KubeApi } from "./api";
 import { installerOf } from "./ownership";
 

@@ -1,6 +1,7 @@
 // An object whose immutable field changes is deleted, and then made anew.
 import { K3spanError } from "../../errors";
-import { fieldOf, groupKind, crdKind, isBeingDeleted, type KubeObject } from "../object";
+import { fieldOf } from "../../records";
+import { crdKind, groupKind, isBeingDeleted, type KubeObject } from "../object";
 import type { Manifest } from "../workload-set";
 import type { KubeApi } from "./api";
 import { pollUntil } from "./poll";

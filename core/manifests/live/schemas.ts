@@ -1,6 +1,7 @@
 // Finds each object's schema, among the set's own CRDs or in the cluster.
 import type { Problem } from "../../errors";
-import { definedKind, fieldOf, groupKind, groupOf, isCustom, type KubeObject } from "../object";
+import { fieldOf } from "../../records";
+import { definedKind, groupKind, groupOf, isCustom, type KubeObject } from "../object";
 import { type CheckOptions, type Schema, schemaProblems } from "../schema-check";
 import type { Manifest } from "../workload-set";
 import type { KubeApi } from "./api";

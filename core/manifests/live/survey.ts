@@ -1,7 +1,7 @@
 // A look at the cluster before anything is applied: whose each object is, and what would go wrong.
 import { messageOf, type Problem, problemsError } from "../../errors";
+import { isTree } from "../../records";
 import { isBeingDeleted, isCustom, type KubeObject, runsPods } from "../object";
-import { isTree } from "../values";
 import {
   isManifest,
   isRelease,

@@ -1,8 +1,9 @@
 // *.tmpl.yaml files: `define` names a template, and `apply` renders it with values.
 import path from "node:path";
 import { z } from "zod";
+import type { Tree } from "../../records";
 import { suggestion } from "../../spec/parse";
-import { mapLeaves, type Tree } from "../values";
+import { mapLeaves } from "../values";
 
 export const definitionsName = /\.tmpl\.ya?ml$/i;
 

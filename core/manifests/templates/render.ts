@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { Environment, Template } from "nunjucks";
 import { messageOf } from "../../errors";
+import { isTree, type Tree } from "../../records";
 import { inMebibytes, limits } from "../limits";
-import { isTree, type Tree } from "../values";
 import { type Code, compileTemplate } from "./compile";
 import { defaultFilter, type Filter, filters, tests } from "./filters";
 import { defined, isTrue, member, Missing, toList, toText } from "./python";

@@ -40,14 +40,14 @@ describe("Cluster", () => {
     assert.equal(graph.data("k3s-barn/host").wireguard, "false");
   });
 
-  it("starts servers in turn and workers together, and holds up no download", async () => {
+  it("starts servers in turn and workers beside them, and holds up no download", async () => {
     const graph = await clusterGraph({ nodes: large });
     const waitsFor = (name) =>
       graph.command(`k3s-${name}`).dependsOn.filter((it) => it.endsWith("/service"));
     assert.deepEqual(waitsFor("peer1/service"), ["k3s-main/service"]);
     assert.deepEqual(waitsFor("peer2/service"), ["k3s-peer1/service"]);
     for (const worker of ["barn", "shed"])
-      assert.deepEqual(waitsFor(`${worker}/service`), ["k3s-peer2/service"]);
+      assert.deepEqual(waitsFor(`${worker}/service`), ["k3s-main/service"]);
     for (const node of Object.keys(large)) {
       assert.deepEqual(graph.command(`k3s-${node}/host`).dependsOn, ["k3s-id"]);
       assert.equal(graph.data(`k3s-${node}/host`).version, release);

@@ -15,6 +15,20 @@ describe("Roll", () => {
     assert.deepEqual(begun, [0, 1, 2]);
   });
 
+  it("lets a new worker start after the running servers, and beside one that joins", async () => {
+    const roll = new Roll(1);
+    const [master, peer] = [roll.turn("master"), roll.turn("ha"), roll.turn("ha", true)];
+    const begun = [];
+    roll.freeTurn().begins.then(() => begun.push("new"));
+    roll.turn("worker").begins.then(() => begun.push("running"));
+    master.end();
+    await settle();
+    assert.deepEqual(begun, []);
+    peer.end();
+    await settle();
+    assert.deepEqual(begun, ["new"]);
+  });
+
   it("takes servers one at a time, then workers maxUnavailable at a time", async () => {
     const roll = new Roll(2);
     const begun = [];

@@ -1,8 +1,10 @@
 // What the tests of each cloud's rules and resource graph have in common.
 import assert from "node:assert/strict";
 import { mock } from "node:test";
+import fc from "fast-check";
 import { cloudWarnings } from "../../../dist/core/clouds/rules.js";
 import { checkSpec } from "../../../dist/core/spec/check.js";
+import { anyText } from "../../support/any-text.mjs";
 import { clusterGraph } from "./graph.mjs";
 import { problemsOf } from "./problems.mjs";
 
@@ -92,7 +94,7 @@ export function waitsFor(graph, dependent, other) {
 }
 
 /** The tests that every cloud's graph must pass. `inbound` lists a graph's rules in one form. */
-export function itKeepsTheContractOfASite(graphFor, { machine, inbound }) {
+export function itKeepsTheContractOfASite(graphFor, { machine, tags, inbound }) {
   const nodes = { peer: { role: "ha", count: 2 }, batch: { count: 2 } };
   const sharedOf = ({ resources }) =>
     resources
@@ -135,6 +137,19 @@ export function itKeepsTheContractOfASite(graphFor, { machine, inbound }) {
     const opened = inbound(graph).map(({ from }) => from);
     assert.equal(graph.command("k3s-main/service").inputs.connection.port, 22);
     assert.deepEqual([opened.includes(22), opened.includes(2222)], [true, false]);
+  });
+
+  it("hands its provider any cloud-init and any tag that it takes, as they are", async function () {
+    this.timeout(30_000);
+    const texts = fc.sample(anyText, { seed: 9, numRuns: 40 });
+    const fits = (text) => tags !== "labels" || /^[a-z\d]+$/i.test(text);
+    const given = Object.fromEntries(texts.filter(fits).map((text, index) => [`t${index}`, text]));
+    const cloudInit = `#cloud-config\n${texts.join("\n")}`;
+    const graph = await graphFor({ tags: given, settings: { cloudInit } });
+    const { inputs } = graph.named(`main/${machine}`);
+    assert.equal(inputs.userData, cloudInit);
+    assert.notDeepEqual(given, {});
+    assert.deepEqual({ ...inputs[tags], ...given }, inputs[tags]);
   });
 
   it("deletes a machine before its successor is made", async () => {

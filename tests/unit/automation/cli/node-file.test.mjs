@@ -13,6 +13,7 @@ describe("a node's file", () => {
       "\ufeffrole: worker\r\n",
       '// barn\r\n{\r\n  /* the role */ "role": "worker", // or ha\r\n}\r\n',
       "# barn\rrole: worker\r",
+      Buffer.from("\ufeffrole: worker\r\n", "utf16le"),
       "---\n# barn\nrole: worker\n",
     ])
       assert.deepEqual((await read(content)).fields, { role: "worker" });
@@ -80,8 +81,8 @@ describe("a node's file", () => {
     const doubling = (line) =>
       Array.from({ length: 40 }, (_, n) => `k${n + 1}: &k${n + 1} ${line(`*k${n}`)}`).join("\n");
     const cases = [
-      [`# ${"x".repeat(2 ** 21)}`, /larger than 2 MiB/],
-      ["[".repeat(2 ** 20), /more than 200000 words/],
+      [`# ${"x".repeat(2 ** 22)}`, /larger than 4 MiB/],
+      ["[".repeat(2 ** 20), /more than 500000 words/],
       ["[".repeat(20_000) + "]".repeat(20_000), /nested too deeply/],
       ["[".repeat(101) + "]".repeat(101), /nested more than 100 deep/],
       ["a: &a [*a]", /nested more than 100 deep/],

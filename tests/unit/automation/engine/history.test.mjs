@@ -16,11 +16,11 @@ const filesOf = (stack, some) =>
   ]);
 
 describe("pruneHistory", () => {
-  it("keeps a stack's last ten updates, and all that is not an update of that stack", () => {
+  it("keeps a stack's last ten updates, and all that is not an update of that stack", async () => {
     const others = [...filesOf("farm-2", times), ".pulumi/history/k3span/farm/notes.json"];
     const all = [...filesOf("farm", times), ...others];
     const root = folderWith(Object.fromEntries(all.map((file) => [file, ""])));
-    pruneHistory(`file://${root}?no_tmp_dir=true`, "farm");
+    await pruneHistory({ PULUMI_BACKEND_URL: `file://${root}?no_tmp_dir=true` }, "farm");
     assert.deepEqual(
       readdirSync(root, { recursive: true })
         .filter((file) => file.includes(".json"))

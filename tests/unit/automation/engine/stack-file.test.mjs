@@ -13,13 +13,22 @@ const copied = (text) =>
 describe("a stack's file", () => {
   it("is copied with the state's salt, unless it says how its secrets open", () => {
     assert.deepEqual(copied(), { encryptionsalt: "v1:a:b" });
-    assert.deepEqual(copied("config:\n  a: b\n"), { encryptionsalt: "v1:a:b", config: { a: "b" } });
+    const marked = "\ufeffconfig:\r\n  a: b\r\n";
+    for (const text of ["config:\n  a: b\n", marked, Buffer.from(marked, "utf16le")])
+      assert.deepEqual(copied(text), { encryptionsalt: "v1:a:b", config: { a: "b" } });
     for (const own of [
       "encryptionsalt: v1:c:d\nconfig: {}",
       "secretsprovider: awskms://k\nconfig:",
     ])
       assert.deepEqual(copied(own), parse(own));
   });
+
+  it("is refused by name for an alias with no anchor, which may be a password", () =>
+    assert.throws(
+      () => outlineOfFile(projectWith("config:\n  k3span:ssh: { password: *hunter2 }"), "farm"),
+      ({ code, message }) =>
+        code === "invalid-input" && /farm\.yaml: .*alias(?!.*hunter2)/.test(message),
+    ));
 
   it("lists its own nodes and those of the file that it names", () => {
     const text = "config:\n  k3span:nodes: { a: { host: x } }\n  k3span:nodesFile: more.yaml";

@@ -67,6 +67,7 @@ describe("AwsSite", () => {
 
   itKeepsTheContractOfASite(graphFor, {
     machine: "instance",
+    tags: "tags",
     inbound: (graph) =>
       graph
         .all("SecurityGroup")

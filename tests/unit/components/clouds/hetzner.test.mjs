@@ -34,6 +34,7 @@ describe("HetznerSite", () => {
 
   itKeepsTheContractOfASite(graphFor, {
     machine: "server",
+    tags: "labels",
     inbound: (graph) =>
       graph
         .all("Firewall")

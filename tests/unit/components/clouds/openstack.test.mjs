@@ -56,6 +56,7 @@ describe("OpenStackSite", () => {
 
   itKeepsTheContractOfASite(graphFor, {
     machine: "instance",
+    tags: "metadata",
     inbound: (graph) =>
       rulesOf(graph, "ingress").map((rule) => ({
         protocol: rule.protocol ?? "all",

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import ssh2 from "ssh2";
+import { serverWarnings } from "../../../../dist/core/spec/rules.js";
 import { checkSpec } from "../../../../dist/core/spec/check.js";
 import { configWarnings } from "../../../../dist/core/spec/config-rules.js";
 import { plannedNodes } from "../../../../dist/core/spec/plan.js";
@@ -165,5 +166,13 @@ describe("checkSpec", () => {
       configWarnings(spec).join("|"),
       /^k3s.config.disabel is not a k3s key[^|]*Did you mean "disable"\?$/,
     );
+  });
+});
+
+describe("serverWarnings", () => {
+  it("tells of an even number of servers, unless others are not k3span's", () => {
+    const nodes = { main: { role: "master" }, peer: { role: "ha" } };
+    assert.match(serverWarnings({ nodes }).join(), /^2 servers survive no more failures than 1/);
+    assert.deepEqual(serverWarnings({ join: {}, nodes: { barn: { role: "worker" } } }), []);
   });
 });

@@ -19,7 +19,13 @@ describe("nodesFile", () => {
     const barn = { role: "worker", host: "198.51.100.2", labels: { rack: "007" } };
     const inline = checkSpec({ k3s, nodes: { main, barn } }, ".");
     const yaml = "barn:\n  role: worker\n  host: 198.51.100.2\n  labels: { rack: 007 }\n";
-    for (const text of [yaml, `\uFEFF${yaml.replaceAll("\n", "\r\n")}`, JSON.stringify({ barn })])
+    const commented = `// The farm\n{"barn": ${JSON.stringify(barn)}, /* more to come */}`;
+    for (const text of [
+      yaml,
+      commented,
+      `\uFEFF${yaml.replaceAll("\n", "\r\n")}`,
+      JSON.stringify({ barn }),
+    ])
       assert.deepEqual(listing(text), inline);
     assert.deepEqual(listing(Buffer.from(`\uFEFF${yaml}`, "utf16le")), inline);
   });
@@ -34,7 +40,7 @@ describe("nodesFile", () => {
   for (const [kind, text, message] of [
     ["an empty file", "", /expected nodes by name.*"\{\}"/],
     ["a list", "- role: worker", /expected nodes by name/],
-    ["a repeated name", workers(2) + workers(1), /line 3: w0 is listed twice/],
+    ["a repeated name", workers(2) + workers(1), /line 3: the key "w0" is there twice/],
     ["a name of the stack's file", "main: {}", /lists main, and so does "nodes"/],
     ["text that reads as an alias", "a: { password: *hunter2 }", /line 1: put text that [^2]*$/],
     ["bad YAML, without quoting it", "a: {}\nb: { password: hunter2", /line 2: (?!.*hunter2)/],

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { checkSpelling } from "../../../../dist/core/stack/spelling.js";
+import { StackFile } from "../../../../dist/core/stack/stack-file.js";
 import { folderWith } from "../../../support/files.mjs";
 
 const check = (config) =>
-  checkSpelling(join(folderWith({ stack: `config:\n  ${config}\n` }), "stack"));
+  checkSpelling(new StackFile(join(folderWith({ stack: `config:\n  ${config}\n` }), "stack")));
 
 describe("a stack file's spelling", () => {
   it("is refused where Pulumi would change a label, a tag or a k3s key", () => {

@@ -1,10 +1,10 @@
 // The program's part in an update that saves its state only at its end.
 import * as pulumi from "@pulumi/pulumi";
+import { ClusterIdentity } from "../components";
 import { K3spanError } from "../core/errors";
 import type { Spec } from "../core/spec/schema";
 import { resourceTypes, rootName } from "../core/stack/names";
 import type { ClusterRecord } from "../core/stack/record";
-import { ClusterIdentity } from "./cluster-identity";
 
 /** Registers what the Cluster will find as its identity, and touches no host. */
 export function declareIdentity({ k3s }: Spec, last: ClusterRecord | undefined): pulumi.Inputs {

@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import {
   declareIdentity,
   refuseUnsavedMachines,
-} from "../../../dist/components/without-checkpoints.js";
+} from "../../../dist/program/without-checkpoints.js";
 import { clusterGraph, graphOf } from "../support/graph.mjs";
 import { edge } from "../support/records.mjs";
 

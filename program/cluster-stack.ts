@@ -1,0 +1,111 @@
+// A stack that holds a cluster.
+import { isDeepStrictEqual } from "node:util";
+import * as pulumi from "@pulumi/pulumi";
+import { Cluster, type ClusterArgs } from "../components";
+import type { Circumstances } from "../core/care/operation";
+import { surveyHosts } from "../core/care/survey";
+import { K3spanError } from "../core/errors";
+import { withoutDeadAgent } from "../core/ssh/agent";
+import { rootName } from "../core/stack/names";
+import { applyChange, applyFile, combinedSpec } from "../core/stack/ownership";
+import {
+  type ClusterRecord,
+  encodeRecord,
+  type Ownership,
+  recordOutput,
+} from "../core/stack/record";
+import type { RequestOf } from "../core/stack/request";
+import { openStack } from "./open-stack";
+import { stackFileName } from "./stack-config";
+import { declareIdentity, refuseUnsavedMachines } from "./without-checkpoints";
+
+export async function applyClusterFile(
+  { projectDir: baseDir, force, identityOnly }: RequestOf<"up">,
+  config: object | undefined,
+  record: ClusterRecord | undefined,
+  consent: Pick<ClusterArgs, "allowDataLoss">,
+): Promise<pulumi.Inputs> {
+  const ownership = config ? applyFile(record, config, baseDir) : withoutFile(record);
+  if (identityOnly) return declareIdentity(combinedSpec(ownership), record);
+  // The k3span command hides such an agent, but a program has no say in its providers' environment.
+  if ("SSH_AUTH_SOCK" in (await withoutDeadAgent(process.env))) {
+    void pulumi.log.warn(
+      "SSH_AUTH_SOCK names an agent that has gone, so Pulumi can log in to no host, even with a key. Unset it.",
+    );
+  }
+  return declareCluster(ownership, record, { force }, { baseDir, ...consent });
+}
+
+/** A missing stack file never removes a node. */
+function withoutFile(record: ClusterRecord | undefined): Ownership {
+  const file = stackFileName();
+  if (!record) {
+    throw new K3spanError(
+      "invalid-input",
+      `${file} lists no nodes yet. Describe your machines under k3span:nodes, as the example in ` +
+        'Pulumi.dev.yaml does, or start with "k3span add-node --role master --host HOST".',
+    );
+  }
+  if (Object.keys(record.file).length > 0) {
+    void pulumi.log.warn(
+      `${file} is missing or has no k3span key, so its last version stays in force. ` +
+        'To drop all that it listed, write "k3span:nodes: {}".',
+    );
+  }
+  return record;
+}
+
+export async function changeNodes(request: RequestOf<"nodes">): Promise<pulumi.Inputs> {
+  const { record } = await openStack(pulumi.getStack());
+  const { operation, force } = request;
+  const ownership = applyChange(record, request);
+  if (request.identityOnly) return declareIdentity(combinedSpec(ownership), record);
+  return declareCluster(
+    ownership,
+    record,
+    { operation, force },
+    {
+      // The wrapper keeps the file's workloads out of the update, so their folders are not needed.
+      withoutWorkloads: true,
+      onlyWorkers: request.targeted ? Object.keys(request.add?.nodes ?? {}) : undefined,
+      sparedNodes: request.unfinished,
+    },
+  );
+}
+
+async function declareCluster(
+  ownership: Ownership,
+  last: ClusterRecord | undefined,
+  asked: Circumstances,
+  args: ClusterArgs,
+): Promise<pulumi.Inputs> {
+  const spec = combinedSpec(ownership);
+  refuseUnsavedMachines(spec, args.onlyWorkers);
+  // The roster must run on a server that is up. A restore stops them all.
+  const changes =
+    last &&
+    (asked.operation
+      ? asked.operation.kind !== "restore"
+      : !isDeepStrictEqual(spec.nodes, combinedSpec(last).nodes));
+  const survey =
+    last && (await surveyHosts(spec, last.memory, changes === true && !pulumi.runtime.isDryRun()));
+  const cluster = new Cluster(rootName, {
+    ...(spec as ClusterArgs),
+    clusterName: pulumi.getStack(),
+    memory: last?.memory,
+    circumstances: { ...asked, survey },
+    ...args,
+  });
+  const { clusterName, masterIp, apiEndpoint, k3sVersion, nodes, kubeconfig, k3sToken } = cluster;
+  const record = cluster.memory.apply((memory) => encodeRecord({ ...ownership, memory }));
+  return {
+    clusterName,
+    masterIp,
+    apiEndpoint,
+    k3sVersion,
+    nodes,
+    kubeconfig,
+    k3sToken,
+    [recordOutput]: record,
+  };
+}

@@ -1,0 +1,31 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Tree } from "../core/records";
+import { specFromConfig } from "../core/stack/config";
+import { withSecretsMarked } from "../core/stack/secret-config";
+import { checkSpelling } from "../core/stack/spelling";
+import { StackFile } from "../core/stack/stack-file";
+
+// The SDK's types leave this out; its version is pinned.
+const { isConfigSecret } = pulumi.runtime as unknown as {
+  isConfigSecret: (key: string) => boolean;
+};
+
+export function stackFileName(): string {
+  return `Pulumi.${pulumi.getStack()}.yaml`;
+}
+
+/** k3span's keys of the running stack's config, still unchecked; undefined when it has none. */
+export function stackConfig(): object | undefined {
+  const project = pulumi.getProject();
+  const config = specFromConfig(pulumi.runtime.allConfig(), project);
+  const file = new StackFile(stackFileName());
+  checkSpelling(file);
+  return (
+    config &&
+    withSecretsMarked(
+      config as Tree,
+      (key) => isConfigSecret(`${project}:${key}`),
+      (key) => file.config[`${project}:${key}`] ?? file.config[key],
+    )
+  );
+}

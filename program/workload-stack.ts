@@ -1,0 +1,54 @@
+// A stack that holds workloads alone, for the cluster of another.
+import * as pulumi from "@pulumi/pulumi";
+import { Workloads, type WorkloadsArgs } from "../components";
+import { promiseOf } from "../components/known-values";
+import { K3spanError } from "../core/errors";
+import { renderWorkloads } from "../core/manifests/render";
+import { parse } from "../core/spec/parse";
+import { workloadStackSchema } from "../core/spec/workload-schemas";
+import { rootName, setOwner } from "../core/stack/names";
+import { factsOf } from "../core/stack/ownership";
+import type { ClusterRecord } from "../core/stack/record";
+import { type RequestOf, setOutput } from "../core/stack/request";
+import { openStack } from "./open-stack";
+
+export async function applyWorkloadFile(
+  config: object,
+  baseDir: string,
+  lastReleases: readonly string[] | undefined,
+): Promise<pulumi.Inputs> {
+  const { cluster, ...spec } = parse(workloadStackSchema, config, "The config");
+  const { access, record } = await openCluster(cluster);
+  const { objects, releases } = new Workloads(rootName, {
+    ...access,
+    rendered: renderWorkloads(spec, baseDir, () => factsOf(cluster.replace(/.*\//, ""), record)),
+    setName: `stack.${pulumi.getStack()}`,
+    lastReleases,
+  });
+  return { objects, releases };
+}
+
+export async function deployManifests(request: RequestOf<"manifests">): Promise<pulumi.Inputs> {
+  const { cluster, set, workloads, lastReleases, receipt } = request;
+  const { access } = await openCluster(cluster);
+  // Stored first, so that the receipt of an earlier update no longer counts if this one fails.
+  const begun = new pulumi.Stash("run", { input: receipt.run });
+  const { objects } = new Workloads(rootName, {
+    ...access,
+    rendered: promiseOf(begun.urn).then(() => workloads),
+    setName: setOwner(set),
+    lastReleases,
+  });
+  return { objects, [setOutput]: pulumi.secret(objects.apply(() => receipt)) };
+}
+
+async function openCluster(stack: string): Promise<{
+  access: Pick<WorkloadsArgs, "kubeconfig" | "clusterId">;
+  record: ClusterRecord;
+}> {
+  const { reference, record } = await openStack(stack, "target");
+  if (!record)
+    throw new K3spanError("not-found", `Cluster ${stack} has no nodes. Add a master first.`);
+  const kubeconfig = reference.requireOutput("kubeconfig") as pulumi.Output<string>;
+  return { access: { kubeconfig, clusterId: record.memory.clusterId }, record };
+}
