@@ -1,29 +1,10 @@
 #!/bin/sh
-# Copies the hosts' root file system $1 to $2, puts OpenRC in systemd's place,
-# and adds the shells, firewalls and tools that people's own machines have.
+# Puts OpenRC in systemd's place in the root file system $1, and adds a German locale.
 set -eu
 umask 022
-hosts_root=$1 root=$2
+root=$1
 
-inside() {
-  env -i PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive chroot "$root" "$@"
-}
-
-cp -a "$hosts_root/." "$root"
-mount -t proc proc "$root/proc"
-# apt inside needs this machine's way to the mirror.
-mount -t tmpfs tmpfs "$root/etc/apt/apt.conf.d"
-apt-config dump | grep -i '^Acquire::https\?::' >"$root/etc/apt/apt.conf.d/machine" || true
-cp /etc/resolv.conf /etc/hosts "$root/etc/"
-printf '#!/bin/sh\nexit 101\n' >"$root/usr/sbin/policy-rc.d"
-chmod +x "$root/usr/sbin/policy-rc.d"
-
-inside apt-get -q update
-inside apt-get -q install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io \
-  openrc fish tcsh zsh opendoas locales ufw firewalld
-inside apt-get clean
-inside localedef -i de_DE -f UTF-8 de_DE.UTF-8
-rm -f "$root/usr/sbin/policy-rc.d" "$root"/var/lib/apt/lists/*_*
+chroot "$root" /usr/bin/localedef -i de_DE -f UTF-8 de_DE.UTF-8
 
 rm "$root/lib/systemd/systemd" "$root"/usr/bin/systemctl "$root"/usr/bin/journalctl \
   "$root"/usr/bin/timedatectl "$root"/usr/bin/systemd-run

@@ -1,8 +1,9 @@
 #!/bin/sh
-# Copies the hosts' root file system $1 to $2, and adds what a cloud image has.
+# Copies the hosts' root file system $1 to $2, and installs the packages that follow.
 set -eu
 umask 022
 hosts_root=$1 root=$2
+shift 2
 
 inside() {
   env -i PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive chroot "$root" "$@"
@@ -18,8 +19,6 @@ printf '#!/bin/sh\nexit 101\n' >"$root/usr/sbin/policy-rc.d"
 chmod +x "$root/usr/sbin/policy-rc.d"
 
 inside apt-get -q update
-inside apt-get -q install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io \
-  linux-image-cloud-amd64 cloud-init cloud-guest-utils qemu-guest-agent \
-  udev ifupdown isc-dhcp-client e2fsprogs fdisk
+inside apt-get -q install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io "$@"
 inside apt-get clean
 rm -f "$root/usr/sbin/policy-rc.d" "$root"/var/lib/apt/lists/*_*
