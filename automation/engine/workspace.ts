@@ -2,24 +2,26 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import type * as automation from "@pulumi/pulumi/automation";
-import { K3spanError, messageOf } from "../../core/errors";
+import { K3spanError } from "../../core/errors";
 import { perJumpHost } from "../../core/ssh/pacing";
 import type { ClusterOutputs } from "../../core/stack/outputs";
-import { readFailureCode, type Request, RequestFile } from "../../core/stack/request";
+import type { Request } from "../../core/stack/request";
 import type { Context } from "../context";
 import { localBackend } from "./backend";
 import { destroyNeedsNoCheckpoints, lacksIdentity, needsNoCheckpoints } from "./checkpoints";
 import { EngineExit, engineError } from "./failures";
-import { pruneHistory, withoutBackups } from "./history";
 import { type LockHolder, lockHolders, whenUnlocked } from "./locks";
 import { ensureProject, writeProject } from "./project";
-import { keptCli, loadSdk, pulumiCli, runCli } from "./pulumi-cli";
+import { loadSdk } from "./pulumi-cli";
+import { type EngineOperation, type Pace, Runner } from "./runner";
 import { copyStackFile, outlineOfFile } from "./stack-file";
 import { type Deployment, StackState } from "./state";
-import { UpdateFailure, UpdateLog } from "./update-log";
+import type { UpdateLog } from "./update-log";
 
 /** Steps mostly wait for hosts, so the engine's default of four for each core is too few. */
 const defaultParallel = 32;
+/** The program takes about 1.5 MB for each node that it registers. */
+const manyNodes = 100;
 
 export interface UpdateOptions {
   readonly dryRun?: boolean | undefined;
@@ -68,8 +70,7 @@ export async function withWorkspace<T>(
 
 /** The stacks of one backend. */
 export class Workspace {
-  private readonly request: RequestFile;
-  private sdkWorkspace: Promise<automation.LocalWorkspace> | undefined;
+  private runner: Runner;
   /** Each stack as it was last read. Another caller may have changed it since. */
   private readonly seen = new Map<string, StackState>();
 
@@ -77,12 +78,14 @@ export class Workspace {
     private context: Context,
     private readonly workDir: string,
   ) {
-    this.request = new RequestFile(path.join(workDir, "request"));
+    this.runner = new Runner(context, workDir);
   }
 
   async stacks(): Promise<automation.StackSummary[]> {
     if (!this.context.backend.exists()) return [];
-    return JSON.parse(await this.read(["stack", "ls", "--json"])) as automation.StackSummary[];
+    return JSON.parse(
+      await this.runner.read(["stack", "ls", "--json"]),
+    ) as automation.StackSummary[];
   }
 
   async stackNames(): Promise<string[]> {
@@ -93,7 +96,13 @@ export class Workspace {
   async state(name: string): Promise<StackState | undefined> {
     if (!this.context.backend.exists()) return undefined;
     try {
-      const exported = await this.read(["stack", "export", "--show-secrets", "--stack", name]);
+      const exported = await this.runner.read([
+        "stack",
+        "export",
+        "--show-secrets",
+        "--stack",
+        name,
+      ]);
       const { deployment } = JSON.parse(exported) as { deployment?: Deployment | null };
       const state = new StackState(deployment ?? {});
       this.seen.set(name, state);
@@ -108,7 +117,7 @@ export class Workspace {
   async create(name: string): Promise<void> {
     this.context.backend.create();
     copyStackFile(this.context.project, name, this.workDir);
-    await this.cli(["stack", "init", "--no-select", name]).catch((error: Error) => {
+    await this.runner.cli(["stack", "init", "--no-select", name]).catch((error: Error) => {
       if (!/stack.*already exists/.test(error.message)) throw error;
     });
   }
@@ -119,12 +128,13 @@ export class Workspace {
     const secrets = { ...env, ...(backend.exists() ? backend.env : {}) };
     const throwaway = localBackend(this.workDir, { ...process.env, ...secrets });
     this.context = { ...this.context, backend: throwaway };
+    this.runner = new Runner(this.context, this.workDir);
   }
 
   /** Without `force`, only a stack that holds nothing. */
   async remove(name: string, options: { force?: boolean } = {}): Promise<void> {
     const args = ["stack", "rm", "--yes", ...(options.force ? ["--force"] : []), name];
-    await this.whenFree(name, () => this.cli(args)).catch((error) => {
+    await this.whenFree(name, () => this.runner.cli(args)).catch((error) => {
       if (!isNoSuchStack(error)) throw error;
     });
   }
@@ -138,17 +148,20 @@ export class Workspace {
     const state = this.seen.get(name);
     const file = request.kind === "up" ? outlineOfFile(project, name) : undefined;
     if (!dryRun) ensureProject(project);
-    const isLarge = !dryRun && this.maySkipCheckpoints && needsNoCheckpoints(request, state, file);
+    const isLarge =
+      !dryRun && this.runner.maySkipCheckpoints && needsNoCheckpoints(request, state, file);
     if (isLarge && lacksIdentity(state)) {
-      this.request.write({ ...request, identityOnly: true });
+      this.runner.request.write({ ...request, identityOnly: true });
       await this.run(name, false, (stack, options) => stack.up(options));
     }
-    this.request.write(request);
+    this.runner.request.write(request);
+    const nodes = request.kind === "nodes" ? request.add?.nodes : file?.nodes;
+    const sparesMemory = Object.keys(nodes ?? {}).length > manyNodes;
     const log = await this.run(
       name,
       dryRun,
       (stack, options) => stack[dryRun ? "preview" : "up"]({ ...options, ...scope }),
-      { parallel, skipCheckpoints: skipCheckpoints ?? isLarge },
+      { parallel, skipCheckpoints: skipCheckpoints ?? isLarge, sparesMemory },
     );
     return { log, outputs: dryRun ? {} : log.outputs };
   }
@@ -171,12 +184,12 @@ export class Workspace {
 
   /** Drops a resource from the state, and leaves what it stands for. */
   async forget(name: string, urn: string): Promise<void> {
-    await this.cli(["state", "delete", urn, "--yes", "--stack", name]);
+    await this.runner.cli(["state", "delete", urn, "--yes", "--stack", name]);
   }
 
   /** Says for these URNs whether deleting the resource leaves what it stands for. */
   async setRetention(name: string, retained: ReadonlyMap<string, boolean>): Promise<void> {
-    const exported = JSON.parse(await this.cli(["stack", "export", "--stack", name])) as {
+    const exported = JSON.parse(await this.runner.cli(["stack", "export", "--stack", name])) as {
       deployment: Deployment;
     };
     const resources = exported.deployment.resources?.map((it) => ({
@@ -184,7 +197,7 @@ export class Workspace {
       retainOnDelete: retained.get(it.urn) ?? it.retainOnDelete,
     }));
     const edited = { ...exported, deployment: { ...exported.deployment, resources } };
-    await this.cli(["stack", "import", "--stack", name], JSON.stringify(edited));
+    await this.runner.cli(["stack", "import", "--stack", name], JSON.stringify(edited));
   }
 
   /** Drops Pulumi's notes of creations that were cut short. It takes a refresh of something. */
@@ -214,7 +227,7 @@ export class Workspace {
   }
 
   async unlock(name: string): Promise<void> {
-    await this.cli(["cancel", "--yes", "--stack", name]);
+    await this.runner.cli(["cancel", "--yes", "--stack", name]);
   }
 
   /** The stack's file, with `secrets` encrypted under the config keys `secret:0` and so on. */
@@ -222,7 +235,7 @@ export class Workspace {
     const copy = copyStackFile(this.context.project, name, this.workDir);
     for (const [index, secret] of secrets.entries()) {
       // Pulumi drops one final line break.
-      await this.cli(
+      await this.runner.cli(
         ["config", "set", "--secret", `secret:${index}`, "--stack", name],
         `${secret}\n`,
       );
@@ -230,80 +243,20 @@ export class Workspace {
     return existsSync(copy) ? readFileSync(copy, "utf8") : "";
   }
 
-  private get env(): Record<string, string> {
-    const { env, backend } = this.context;
-    return { ...withoutBackups, ...env, ...backend.env, ...backend.secretEnv, ...this.request.env };
-  }
-
-  /** Pulumi Cloud is sent only what each step changed, so there is nothing to gain. */
-  private get maySkipCheckpoints(): boolean {
-    const { PULUMI_BACKEND_URL: url = "https:", PULUMI_SKIP_CHECKPOINTS: wish } = {
-      ...process.env,
-      ...this.env,
-    };
-    return wish !== "false" && !/^https?:/.test(url);
-  }
-
-  private local(): Promise<automation.LocalWorkspace> {
-    return (this.sdkWorkspace ??= pulumiCli(this.context).then(async (cli) => {
-      const pulumiCommand = keptCli(cli, this.context.signal);
-      const local = await loadSdk().LocalWorkspace.create({ workDir: this.workDir, pulumiCommand });
-      // Every command names its stack, so selecting it would only cost a process.
-      local.selectStack = (): Promise<void> => Promise.resolve();
-      return local;
-    }));
-  }
-
-  private async cli(args: readonly string[], input?: string): Promise<string> {
-    const { pulumiCommand } = await this.local();
-    return runCli(pulumiCommand, args, { cwd: this.workDir, env: this.env, input });
-  }
-
-  /** Starts the CLI on PATH at once, and meanwhile loads the SDK and finds out if that one will do. */
-  private async read(args: readonly string[]): Promise<string> {
-    const early = runCli({ command: "pulumi" }, args, { cwd: this.workDir, env: this.env });
-    const [{ pulumiCommand }] = await Promise.all([this.local(), early.catch(() => "")]);
-    return pulumiCommand.command === "pulumi" ? early : this.cli(args);
-  }
-
-  private async run(
+  private run(
     name: string,
     dryRun: boolean,
-    operation: (stack: automation.Stack, options: automation.DestroyOptions) => Promise<unknown>,
-    pace: Pick<UpdateOptions, "parallel" | "skipCheckpoints"> = {},
+    operation: EngineOperation,
+    pace: Partial<Pace> = {},
   ): Promise<UpdateLog> {
     const state = this.seen.get(name);
     copyStackFile(this.context.project, name, this.workDir, state?.salt);
-    const local = await this.local();
-    const skips = pace.skipCheckpoints === true && this.maySkipCheckpoints;
-    local.envVars = { ...this.env, PULUMI_SKIP_CHECKPOINTS: String(skips) };
     // The program paces the steps that it starts, but has no say in deletions.
     const parallel =
       this.context.parallel ??
       pace.parallel ??
       (state?.usesJumpHost ? perJumpHost : defaultParallel);
-    const log = new UpdateLog(this.context.report, dryRun);
-    const stack = await loadSdk().Stack.select(name, local);
-    // These start three more processes after each update, for what its events have told already.
-    stack.outputs = (): Promise<automation.OutputMap> => Promise.resolve({});
-    stack.info = (): Promise<undefined> => Promise.resolve(undefined);
-    try {
-      await operation(stack, { parallel, onEvent: log.onEvent, color: "never" });
-      return log;
-    } catch (error) {
-      const failures = [...new Set(log.failures)].join("\n");
-      const code = readFailureCode(this.request.file) ?? "update-failed";
-      throw failures ? new UpdateFailure(code, failures, log.undeleted) : error;
-    } finally {
-      if (!dryRun) await this.prune(name);
-    }
-  }
-
-  private async prune(name: string): Promise<void> {
-    await pruneHistory({ ...process.env, ...this.env }, name).catch((error: unknown) => {
-      const step = `Old updates could not be deleted from the state's history: ${messageOf(error)}`;
-      this.context.report({ step, state: "warning" });
-    });
+    return this.runner.run(name, dryRun, operation, { ...pace, parallel });
   }
 }
 

@@ -61,9 +61,9 @@ await_server() {
 
 is_up() {
   is_active || return
-  # The next server may only join once this one votes.
-  [ ! -d "$data_dir/server/db/etcd" ] || [ "$(k3s kubectl --kubeconfig "$kubeconfig" --request-timeout 5s get node "$node" \
-    -o 'jsonpath={.status.conditions[?(@.type=="EtcdIsVoter")].status}' 2>/dev/null)" = True ]
+  # The next server may only join once this one votes. Its API serves no sooner, whereas the Node's
+  # EtcdIsVoter comes up to 15 s later.
+  [ ! -d "$data_dir/server/db/etcd" ] || ask node "$node" >/dev/null
 }
 
 # k3s retries forever, so only its journal tells a slow start from a hopeless one.
@@ -137,10 +137,10 @@ start() {
   svc enable
   restart
   deadline=$(($(date +%s) + time_limit))
-  until is_up; do
+  while :; do
+    for _ in 1 2 3 4; do if is_up; then return 0; else sleep 0.25; fi; done
     reason=$(verdict)
     [ -z "$reason" ] || give_up "$reason"
-    sleep 1
   done
 }
 

@@ -1,7 +1,6 @@
 import { basename, join } from "node:path";
 import { cached } from "../lib/cache.mjs";
 import { source } from "../lib/layout.mjs";
-import { log } from "../lib/log.mjs";
 import { build, ensureExtendedRoot } from "../lib/root.mjs";
 
 const cloudPackages = `linux-image-cloud-amd64 cloud-init cloud-guest-utils qemu-guest-agent

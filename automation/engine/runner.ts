@@ -1,0 +1,110 @@
+// Pulumi's CLI, in one folder and on one backend.
+import path from "node:path";
+import type * as automation from "@pulumi/pulumi/automation";
+import { messageOf } from "../../core/errors";
+import { readFailureCode, RequestFile } from "../../core/stack/request";
+import type { Context } from "../context";
+import { pruneHistory, withoutBackups } from "./history";
+import { keptCli, loadSdk, pulumiCli, runCli } from "./pulumi-cli";
+import { UpdateFailure, UpdateLog } from "./update-log";
+
+export type EngineOperation = (
+  stack: automation.Stack,
+  options: automation.DestroyOptions,
+) => Promise<unknown>;
+
+export interface Pace {
+  readonly parallel: number;
+  readonly skipCheckpoints?: boolean | undefined;
+  /** Leaves Go's collector at its own pace, for an update whose program needs the memory. */
+  readonly sparesMemory?: boolean | undefined;
+}
+
+/** Go then collects less often: a seventh less time on a large state, for half as much memory again. */
+const lazyCollector = { GOGC: process.env.GOGC ?? "400" };
+
+export class Runner {
+  /** What the program is asked to do. */
+  readonly request: RequestFile;
+  private sdkWorkspace: Promise<automation.LocalWorkspace> | undefined;
+
+  constructor(
+    private readonly context: Context,
+    private readonly workDir: string,
+  ) {
+    this.request = new RequestFile(path.join(workDir, "request"));
+  }
+
+  /** Pulumi Cloud is sent only what each step changed, so there is nothing to gain. */
+  get maySkipCheckpoints(): boolean {
+    const { PULUMI_BACKEND_URL: url = "https:", PULUMI_SKIP_CHECKPOINTS: wish } = {
+      ...process.env,
+      ...this.env,
+    };
+    return wish !== "false" && !/^https?:/.test(url);
+  }
+
+  async cli(args: readonly string[], input?: string): Promise<string> {
+    const { pulumiCommand } = await this.local();
+    return runCli(pulumiCommand, args, { cwd: this.workDir, env: this.env, input });
+  }
+
+  /** Starts the CLI on PATH at once, and meanwhile loads the SDK and finds out if that one will do. */
+  async read(args: readonly string[]): Promise<string> {
+    const env = { ...lazyCollector, ...this.env };
+    const early = runCli({ command: "pulumi" }, args, { cwd: this.workDir, env });
+    const [{ pulumiCommand }] = await Promise.all([this.local(), early.catch(() => "")]);
+    return pulumiCommand.command === "pulumi" ? early : this.cli(args);
+  }
+
+  async run(
+    name: string,
+    dryRun: boolean,
+    operation: EngineOperation,
+    { parallel, skipCheckpoints = false, sparesMemory = false }: Pace,
+  ): Promise<UpdateLog> {
+    const local = await this.local();
+    local.envVars = {
+      ...(sparesMemory ? {} : lazyCollector),
+      ...this.env,
+      PULUMI_SKIP_CHECKPOINTS: String(skipCheckpoints && this.maySkipCheckpoints),
+    };
+    const log = new UpdateLog(this.context.report, dryRun);
+    const stack = await loadSdk().Stack.select(name, local);
+    // These start three more processes after each update, for what its events have told already.
+    stack.outputs = (): Promise<automation.OutputMap> => Promise.resolve({});
+    stack.info = (): Promise<undefined> => Promise.resolve(undefined);
+    try {
+      await operation(stack, { parallel, onEvent: log.onEvent, color: "never" });
+      return log;
+    } catch (error) {
+      const failures = [...new Set(log.failures)].join("\n");
+      const code = readFailureCode(this.request.file) ?? "update-failed";
+      throw failures ? new UpdateFailure(code, failures, log.undeleted) : error;
+    } finally {
+      if (!dryRun) await this.prune(name);
+    }
+  }
+
+  private get env(): Record<string, string> {
+    const { env, backend } = this.context;
+    return { ...withoutBackups, ...env, ...backend.env, ...backend.secretEnv, ...this.request.env };
+  }
+
+  private local(): Promise<automation.LocalWorkspace> {
+    return (this.sdkWorkspace ??= pulumiCli(this.context).then(async (cli) => {
+      const pulumiCommand = keptCli(cli, this.context.signal);
+      const local = await loadSdk().LocalWorkspace.create({ workDir: this.workDir, pulumiCommand });
+      // Every command names its stack, so selecting it would only cost a process.
+      local.selectStack = (): Promise<void> => Promise.resolve();
+      return local;
+    }));
+  }
+
+  private async prune(name: string): Promise<void> {
+    await pruneHistory({ ...process.env, ...this.env }, name).catch((error: unknown) => {
+      const step = `Old updates could not be deleted from the state's history: ${messageOf(error)}`;
+      this.context.report({ step, state: "warning" });
+    });
+  }
+}
