@@ -1,4 +1,4 @@
-encryptionsalt: v1:pmA9rPOxLg0=:v1:2ft4NqjdyvENtRrW:ft+AtXczCcTaN7KosrPL1l3jrevqrg==
+encryptionsalt: v1:QIZ/mVwb3o0=:v1:aTf/xXx9TLWXdme2:70HtrJ+zDvHzAfQChpt2G3IEv79OTg==
 config:
   k3span:k3s:
     config:
@@ -15,7 +15,7 @@ config:
       ssh:
         user: lab
         key:
-          secure: v1:Kao7PcSA6o50zDjq:1WqYzb9vcf9mmHnOdeQi1QG3NaN6K9FfpQA9ouanePdssoAwoBo6r8EXkgB+CGV8TqFT2XB9KmsBINcSD8ehuCh4/M+emfuYz7L3lKViGFVJcGBpTi8sdYvE7+IKXI1dnY+FpyXUAboyhTrsesErPY+YVeBRgUpJsHyMSAg068oP4LgWlQWER5IdAzbm/l8I1mpHsH1xFmnS9fJarTe18y93od8lkDTuHbbWUkvNJxuIzZb8OO8b7vZPZTacAilA7Dcsywn3X/px7ZCUGAlfJ/tZxy//97yOZErJ9XOvJi6bf00jZM0BiieCSwfP66b23FIwLTmMtsnzcQ7691xAwBB9tWSDNGLNWcQ6W/sCEh5dIakmLcUmib+kEQAC7ZGb5NWrFpXTke2Cy/mXOjRD+73afPHZfGJ/IysXJlHsCWZIWDy1ivG9wtyd5gedRc1yvcUENlR5J+pvjknHokwmu2c1K27JxovaQ4usYNEdkiQDyhpUfAWfoiTLmgR0MisniuebPPUVNZF6ObKvfdmI2hFy
+          secure: v1:VZFhl+qdlF//Nzc2:9nlf3+PCnfIsJVFn8TA+XeuqOD/PT7FbFP8+weLXA2Ca4xq8hbX4RgE7tHKZm4gHkhbTpl2oyvoUIN8gPCHvoLOROkAMs9CKyiC2emcevinymkONOfUVn+z6asXNHhBrlPrSK0mMO6WVlMji6vg2SBssG1743WTK8ghILg0cEM37ZdNsV1qAa9x564wCglfFkPVoM1/EbvsfD8IhdgDS99VKGWvTZDtsW5HOIJlbMLZGArJqGTWIrLtfxfnOqRJcQ2nvvDAEnoIQa5h99gxscNZ7rmXxby+lEMkiCLwzHDhd41cRgKD3mZEWUhkm8MZ+WTy1EyidiSaKwYHlgiBma2Sd7R+MK4BVWX6ztAbroKHpbFYQLL1pDF67xDKmDpe+DsJ6elYRqhrIFNLt3VOltXwDZaZTM2ImXd2lg79CYZoMJEdCstoILmDiVVtetl+XwcRdWpPayehqt3nhAxqwDXXvq3Az9sCPrQSeFrtwpTnEcxUmQvtb7tqwnzpwo9MdSYWDg/RYlwWMAicAmIZ1lwB7
       labels:
         site: house
     batch:
