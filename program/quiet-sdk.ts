@@ -1,6 +1,7 @@
 // Turns off the SDK's bookkeeping for debugging, which takes half of a large update's time.
 import * as pulumi from "@pulumi/pulumi";
 import { LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
+import { RegisterResourceResponse } from "@pulumi/pulumi/proto/resource_pb";
 import { requestVariable } from "../core/stack/request";
 
 interface Engine {
@@ -16,6 +17,8 @@ export function quietSdk(): void {
 
   // It sends four debug messages for each resource. Only plain `pulumi` can show them.
   if (!process.env[requestVariable]) return;
+  // One of them would spell out all of the resource's outputs.
+  RegisterResourceResponse.prototype.toString = (): string => "";
   const engine = pulumi.runtime.getEngine() as Engine;
   const send = engine.log.bind(engine);
   engine.log = (entry, done): void =>

@@ -6,7 +6,7 @@ export const secretKey = "$secret";
 
 type Scalar = string | number | boolean;
 
-export function isSecret(value: unknown): value is { [secretKey]: Scalar } {
+function isSecret(value: unknown): value is { [secretKey]: Scalar } {
   return isTree(value) && secretKey in value;
 }
 

@@ -10,7 +10,7 @@ import { missingMaster, ruleProblems } from "./rules";
 import { type Spec, specSchema } from "./schema";
 
 /** Every update reads and writes the whole state, which grows with the nodes. */
-export const maxNodes = 1200;
+const maxNodes = 1200;
 
 const podRange = "k3s.config.cluster-cidr";
 

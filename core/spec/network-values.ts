@@ -4,7 +4,7 @@ import { z } from "zod";
 import * as value from "./values";
 
 /** A bare address is a range of one. Host bits are cleared, since clouds refuse or rewrite them. */
-export const cidr = z
+const cidr = z
   .string()
   .trim()
   .overwrite((text) => (text.includes("/") ? text : `${text}/${text.includes(":") ? 128 : 32}`))

@@ -62,6 +62,8 @@ function parseYaml(text: string): unknown {
 
 const explanations: Readonly<Record<string, string>> = {
   MULTIPLE_DOCS: "a second document starts. Put all nodes in one",
+  MULTILINE_IMPLICIT_KEY:
+    'expected "key: value". Look for a missing colon, a no-break space after one, or a ``` line',
   RESOURCE_EXHAUSTION: "nested too deeply",
   TAG_RESOLVE_FAILED: "put text that starts with ! in quotes",
   BAD_DQ_ESCAPE: "in double quotes, write a backslash as \\\\",

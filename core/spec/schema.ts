@@ -143,7 +143,7 @@ export type NodeInput =
 
 const cloudNames = Object.keys(clouds);
 
-export const nodeSchema = z.preprocess(
+const nodeSchema = z.preprocess(
   (node) => {
     if (!isTree(node)) return node;
     const { cloud = "edge" } = node;

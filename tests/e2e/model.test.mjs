@@ -11,8 +11,8 @@ import { assertClean, k3sConfig } from "./support/hosts.mjs";
 import { reaches, start, ways } from "./support/interrupt.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 
-const seed = Number(process.env.K3SPAN_MODEL_SEED ?? 625);
-const length = Number(process.env.K3SPAN_MODEL_STEPS ?? 4);
+const seed = Number(process.env.K3SPAN_MODEL_SEED ?? 1023);
+const length = Number(process.env.K3SPAN_MODEL_STEPS ?? 5);
 
 const roles = { barn: "worker", shed: "worker", peer: "ha" };
 const rosterStep = /retiring those that leave…/;

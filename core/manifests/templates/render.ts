@@ -8,7 +8,7 @@ import { type Code, compileTemplate } from "./compile";
 import { defaultFilter, type Filter, filters, tests } from "./filters";
 import { defined, isTrue, member, Missing, toList, toText } from "./python";
 
-export class TemplateError extends Error {
+class TemplateError extends Error {
   constructor(
     message: string,
     readonly line: number,

@@ -40,6 +40,8 @@ describe("nodesFile", () => {
   for (const [kind, text, message] of [
     ["an empty file", "", /expected nodes by name.*"\{\}"/],
     ["a list", "- role: worker", /expected nodes by name/],
+    ["a Markdown fence", "```yaml\na: {}\n```", /line 1: .*``` line/],
+    ["a no-break space", "a:\n  role:\u00a0worker\n  host: b", /line 2: .*no-break space/],
     ["a repeated name", workers(2) + workers(1), /line 3: the key "w0" is there twice/],
     ["a name of the stack's file", "main: {}", /lists main, and so does "nodes"/],
     ["text that reads as an alias", "a: { password: *hunter2 }", /line 1: put text that [^2]*$/],
