@@ -53,7 +53,7 @@ describeSlow("the README", () => {
     const look = "node automation/k3span.js status --cluster dev";
     const shown = await type(blockWith("pulumi stack init").replace(/^pulumi up$/m, `$&\n${look}`));
     for (const node of ["main", "peer-0", "peer-1", "barn"])
-      assert.match(shown, new RegExp(`^${node} .*\\bReady\\b`, "m"));
+      assert.match(shown, new RegExp(`^${node} +ready `, "m"));
     assert.deepEqual(
       (await lab.clouds.list()).filter(({ urn }) => urn),
       before.filter(({ urn }) => urn),
