@@ -13,7 +13,8 @@ cp "$kubernetes"/kubelet* "$kubernetes/kube-proxy" "$kubernetes/kubectl" \
   root/usr/lib/k3span-lab/kubernetes/
 echo 'LABEL=root / ext4 defaults 0 1' >root/etc/fstab
 echo '127.0.0.1 localhost' >root/etc/hosts
-: >root/etc/resolv.conf
+# Only resolvconf hands on the name servers of a fixed address.
+ln -sf ../run/resolvconf/resolv.conf root/etc/resolv.conf
 : >root/etc/machine-id
 # Unlike the hosts, a guest has a kernel of its own to set up.
 rm root/etc/systemd/system/systemd-sysctl.service root/etc/systemd/system/systemd-modules-load.service

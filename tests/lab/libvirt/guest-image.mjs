@@ -4,7 +4,7 @@ import { source } from "../lib/layout.mjs";
 import { build, ensureExtendedRoot } from "../lib/root.mjs";
 
 const cloudPackages = `linux-image-cloud-amd64 cloud-init cloud-guest-utils qemu-guest-agent
-  udev ifupdown isc-dhcp-client e2fsprogs fdisk`.split(/\s+/);
+  udev ifupdown resolvconf isc-dhcp-client e2fsprogs fdisk`.split(/\s+/);
 
 /** Resolves to a cloud image of the hosts' Debian, which can run the lab's k3s as an agent. */
 export async function ensureGuestImage({ root, kubernetes }) {
