@@ -1,4 +1,5 @@
 // Programs that only some tests need: from PATH, or else from conda-forge into the lab's cache.
+import { realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { cached } from "../../lab/lib/cache.mjs";
 import { findProgram, run } from "../../lab/lib/process.mjs";
@@ -12,7 +13,9 @@ const packages = {
 /** The folder that holds `program` and its siblings. */
 export async function folderOf(program) {
   const onPath = findProgram(program);
-  return onPath ? dirname(onPath) : join(await condaPrefix(packages[program]), "bin");
+  // A link on PATH may stand there without its siblings.
+  if (onPath) return dirname(realpathSync(onPath));
+  return join(await condaPrefix(packages[program]), "bin");
 }
 
 /** A folder with these packages. Its programs also run from wherever it is copied to. */
