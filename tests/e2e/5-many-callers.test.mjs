@@ -245,14 +245,13 @@ describe("many callers on one cluster", () => {
     assert.deepEqual([nodes["worker-1"].state, nodes["worker-3"].state], ["stopped", "unknown"]);
   });
 
-  it("keeps the last ten updates in the database, plain pulumi's among them", async () => {
+  it("keeps ten updates in the database, also after one more", async () => {
     const query = `SELECT count(*) FROM pulumi_state WHERE key LIKE '%/history/k3span/${here.name}/%.checkpoint.json'`;
     const psql = [join(await folderOf("initdb"), "psql"), "-Atc", query];
     const login = { PGHOST: "127.0.0.1", PGUSER: "builder", PGDATABASE: "postgres" };
     const env = { ...login, PGPASSWORD: postgres.variables.POSTGRES_PASSWORD };
     const kept = async () => Number(await succeeds(lab.exec(psql, { env })));
-    // The destroy that plain pulumi tried is one more, until k3span's next update.
-    assert.equal(await kept(), 11);
+    assert.equal(await kept(), 10);
     await succeeds(here.k3span(...addWorker(0, "--update")));
     assert.equal(await kept(), 10);
     assert.doesNotMatch(here.transcript + there.transcript, /Old updates could not be deleted/);
