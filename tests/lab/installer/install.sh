@@ -181,6 +181,11 @@ HEADER
 write_killall() {
   info "Creating killall script $bin_dir/k3s-killall.sh"
   write_script "$bin_dir/k3s-killall.sh" <<'SCRIPT'
+# k3s's own iptables serve a host that has none.
+for folder in "$data_dir"/data/*/bin; do
+  [ ! -d "$folder" ] || PATH=$PATH:$folder:$folder/aux
+done
+
 for unit in /etc/systemd/system/k3s*.service; do
   [ ! -s "$unit" ] || systemctl stop "${unit##*/}"
 done
@@ -194,21 +199,32 @@ with_descendants() {
     with_descendants $(pgrep -P "$pid")
   done
 }
-shims=$(pgrep -f '^/usr/lib/k3span-lab/bin/containerd-shim')
+# The pods of a k3s with another data folder run on.
+shims=$(pgrep -f "$data_dir/data/[^/]*/bin/containerd-shim")
 [ -z "$shims" ] || kill -9 $(set +x; with_descendants $shims)
 
 findmnt --raw --noheadings --output TARGET | sort -r |
   grep -E '^(/run/k3s|/var/lib/kubelet/(pods|plugins)|/run/netns/cni-)' |
   while read -r target; do
-    umount --lazy "$target" && rm -rf "$target"
+    umount --force "$target" && rm -rf "$target"
   done
 
-ip link delete cni0 2>/dev/null
+pod_links=$(ip -oneline link show master cni0 2>/dev/null | awk -F'[ :@]+' '{ print $2 }')
+for link in $pod_links cni0 flannel.1 flannel-v6.1 kube-ipvs0 flannel-wg flannel-wg-v6; do
+  ip link delete "$link"
+done
+# Whoever advertised them.
+if command -v tailscale >/dev/null; then tailscale set --advertise-routes=; fi
+
+# The lab's own: its static routes, and the sockets of Debian's shims.
 ip route flush proto 75
 ip -6 route flush proto 75
-rm -rf /var/lib/cni /run/containerd
+[ -z "$shims" ] || rm -rf /run/containerd
+
+rm -rf /var/lib/cni
+# The script's status is that of ip6tables-restore, so 127 where there is none.
 for tables in iptables ip6tables; do
-  "$tables-save" | grep -Eiv 'KUBE-|CNI-|flannel' | "$tables-restore"
+  "$tables-save" | grep -Ev 'KUBE-|CNI-' | grep -iv flannel | "$tables-restore"
 done
 SCRIPT
 }
@@ -234,8 +250,18 @@ done
 for tool in kubectl crictl ctr; do
   [ ! -L "$bin_dir/$tool" ] || rm -f "$bin_dir/$tool"
 done
-# Mount points inside the data folder are spared.
-rm -rf --one-file-system "$data_dir"
+
+# Keeps mount points and the folders above them, but not what is in them, apart from the hidden
+# names directly there. As in the original, a mere prefix of a mount point's path counts as one.
+clear_out() {
+  if [ -d "$1" ] && grep -q " $1" /proc/mounts; then
+    for entry in "$1"/*; do clear_out "$entry"; done
+  else
+    rm -rf "$1"
+  fi
+}
+clear_out "$data_dir"
+# These go whole, with whatever is mounted in them.
 rm -rf /etc/rancher/k3s /run/k3s /run/flannel /var/lib/kubelet "$bin_dir/k3s" "$bin_dir/k3s-killall.sh"
 SCRIPT
 }

@@ -13,7 +13,6 @@ import (
 const (
 	labDir        = "/usr/lib/k3span-lab"
 	kubernetesDir = labDir + "/kubernetes"
-	toolsDir      = labDir + "/bin"
 	apiVersion    = "v1.34.3+k3s1"
 )
 
@@ -38,9 +37,9 @@ func main() {
 	case "--help", "-h", "help":
 		fmt.Println("Usage: k3s server|agent|kubectl|crictl|ctr|etcd-snapshot|token|certificate [ARGUMENT...]")
 	case "server":
-		runServer(loadConfig(command, rest))
+		runServer(unpackTools(loadConfig(command, rest)))
 	case "agent":
-		runAgent(loadConfig(command, rest))
+		runAgent(unpackTools(loadConfig(command, rest)))
 	case "kubectl":
 		runKubectl(rest)
 	case "ctr":
