@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
-	"crypto/sha256"
+	"crypto/pbkdf2"
+	"crypto/sha1"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -14,9 +16,20 @@ import (
 	"time"
 )
 
-// bootstrapData is what all servers share, by path under DATA/server: authorities and passwords.
-// The datastore holds a copy, encrypted with the server token.
+// bootstrapData is what all servers share: authorities, passwords and the key of the Secrets.
+// The datastore holds a copy in k3s's format, encrypted with the server token.
 type bootstrapData map[string]bootstrapFile
+
+// bootstrapPaths leads from k3s's name for each file to its path under DATA/server.
+var bootstrapPaths = map[string]string{
+	"ServerCA": "tls/server-ca.crt", "ServerCAKey": "tls/server-ca.key",
+	"ClientCA": "tls/client-ca.crt", "ClientCAKey": "tls/client-ca.key",
+	"RequestHeaderCA": "tls/request-header-ca.crt", "RequestHeaderCAKey": "tls/request-header-ca.key",
+	"ETCDServerCA": "tls/etcd/server-ca.crt", "ETCDServerCAKey": "tls/etcd/server-ca.key",
+	"ServiceCert": "tls/service.crt", "ServiceKey": "tls/service.key",
+	"PasswdFile":       passwordsFile,
+	"EncryptionConfig": encryptionConfigFile, "EncryptionHash": encryptionStateFile,
+}
 
 type bootstrapFile struct {
 	Timestamp time.Time
@@ -34,9 +47,9 @@ func bootstrapKey(password string) string {
 	return bootstrapFolder + "/" + sha256Hex([]byte(password))[:12]
 }
 
-func cipherOf(password string) cipher.AEAD {
-	key := sha256.Sum256([]byte("bootstrap data " + password))
-	return must(cipher.NewGCMWithRandomNonce(must(aes.NewCipher(key[:]))))
+func cipherOf(password, salt string) cipher.AEAD {
+	key := must(pbkdf2.Key(sha1.New, password, []byte(salt), 4096, 32))
+	return must(cipher.NewGCMWithRandomNonce(must(aes.NewCipher(key))))
 }
 
 // readBootstrap gives nil for a datastore that has none yet.
@@ -45,7 +58,9 @@ func (e etcdClient) readBootstrap(password string) (data bootstrapData, err erro
 	if err != nil || len(stored) == 0 {
 		return nil, err
 	}
-	plain, err := cipherOf(password).Open(nil, nil, stored[bootstrapKey(password)], nil)
+	salt, encoded, _ := strings.Cut(string(stored[bootstrapKey(password)]), ":")
+	sealed, _ := base64.StdEncoding.DecodeString(encoded)
+	plain, err := cipherOf(password, salt).Open(nil, nil, sealed, nil)
 	if err != nil {
 		return nil, errOtherToken
 	}
@@ -53,24 +68,24 @@ func (e etcdClient) readBootstrap(password string) (data bootstrapData, err erro
 }
 
 func (e etcdClient) writeBootstrap(password string, data bootstrapData) error {
-	return e.put(bootstrapKey(password), cipherOf(password).Seal(nil, nil, must(json.Marshal(data)), nil))
+	salt := randomHex(16)
+	sealed := cipherOf(password, salt).Seal(nil, nil, must(json.Marshal(data)), nil)
+	return e.put(bootstrapKey(password), []byte(salt+":"+base64.StdEncoding.EncodeToString(sealed)))
 }
 
 func (s *server) bootstrapOnDisk() bootstrapData {
-	names := []string{passwordsFile}
-	for _, authority := range authorityNames {
-		names = append(names, "tls/"+authority+".crt", "tls/"+authority+".key")
-	}
 	data := bootstrapData{}
-	for _, name := range names {
-		data[name] = bootstrapFile{must(os.Stat(s.path(name))).ModTime(), must(os.ReadFile(s.path(name)))}
+	for name, path := range bootstrapPaths {
+		if info, err := os.Stat(s.path(path)); err == nil {
+			data[name] = bootstrapFile{info.ModTime(), must(os.ReadFile(s.path(path)))}
+		}
 	}
 	return data
 }
 
 func (s *server) writeBootstrapToDisk(data bootstrapData) {
 	for name, file := range data {
-		check(os.Chtimes(writePrivate(s.path(name), file.Content), file.Timestamp, file.Timestamp))
+		check(os.Chtimes(writePrivate(s.path(bootstrapPaths[name]), file.Content), file.Timestamp, file.Timestamp))
 	}
 }
 
@@ -79,7 +94,7 @@ func (s *server) reconcile(data bootstrapData) {
 	infof("Reconciling bootstrap data between datastore and disk")
 	var newer []string
 	for _, name := range slices.Sorted(maps.Keys(data)) {
-		path := s.path(name)
+		path := s.path(bootstrapPaths[name])
 		content, err := os.ReadFile(path)
 		if err == nil && !bytes.Equal(content, data[name].Content) && must(os.Stat(path)).ModTime().Sub(data[name].Timestamp) >= clockSkew {
 			newer = append(newer, path)
@@ -102,13 +117,15 @@ func (s *server) reconcileOnRestart() {
 		}
 		warnf("Unable to reconcile with remote datastore: %v", err)
 	}
-	withCopyOf(s.store.dir(), func(etcd etcdClient) {
-		data, err := etcd.readBootstrap(s.password)
-		if err != nil {
-			fatalf("preparing server: failed to bootstrap cluster data: %v", err)
-		}
-		s.reconcile(data)
-	})
+	withCopyOf(s.store.dir(), s.reconcileWith)
+}
+
+func (s *server) reconcileWith(etcd etcdClient) {
+	data, err := etcd.readBootstrap(s.password)
+	if err != nil {
+		fatalf("preparing server: failed to bootstrap cluster data: %v", err)
+	}
+	s.reconcile(data)
 }
 
 func (s *server) fetchBootstrap(url string) (data bootstrapData, err error) {

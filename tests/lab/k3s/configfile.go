@@ -26,7 +26,7 @@ func readConfigFiles(path string) ([]setting, error) {
 	}
 	dropIns, _ := os.ReadDir(path + ".d")
 	for _, entry := range dropIns {
-		if extension := strings.ToLower(filepath.Ext(entry.Name())); extension == ".yaml" || extension == ".yml" {
+		if extension := strings.ToLower(filepath.Ext(entry.Name())); !entry.IsDir() && (extension == ".yaml" || extension == ".yml") {
 			files = append(files, filepath.Join(path+".d", entry.Name()))
 		}
 	}

@@ -38,7 +38,7 @@ func (s *server) startAPIServer() {
 	toExtensions := s.authorities["request-header-ca"].issueClient("system:auth-proxy").renew(s.tlsPath("client-auth-proxy"))
 	issuer := "https://kubernetes.default.svc." + s.config.text("cluster-domain")
 
-	child{path: kubernetesDir + "/kube-apiserver", args: append([]string{
+	child{path: kubernetesDir + "/kube-apiserver", args: slices.Concat([]string{
 		"--version=" + apiVersion,
 		"--bind-address=" + apiserverAddress, "--secure-port=" + s.port(), "--permit-port-sharing",
 		"--permit-address-sharing", "--advertise-address=" + s.advertiseAddress(),
@@ -65,7 +65,7 @@ func (s *server) startAPIServer() {
 		"--service-cluster-ip-range=" + s.settings.Critical["service-cidr"],
 		"--service-node-port-range=" + s.config.text("service-node-port-range"),
 		"--allow-privileged", "--enable-aggregator-routing", "--profiling=false",
-	}, s.config.passedOn("kube-apiserver-arg")...)}.start()
+	}, s.encryptionArgs(), s.config.passedOn("kube-apiserver-arg"))}.start()
 }
 
 func (s *server) startController(name string, args ...string) {

@@ -7,23 +7,24 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 )
 
 // datastore is always a real etcd. As "SQLite" it listens on loopback only and takes no members.
 type datastore struct {
-	config config
-	node   identity
-	isEtcd bool
+	config     config
+	node       identity
+	isEtcd     bool
+	memberName string
 
 	// These are set by start.
-	memberName string
-	url        string
-	tlsDir     string
-	tls        *tls.Config
-	etcd       etcdClient
-	removed    atomic.Bool
+	url     string
+	tlsDir  string
+	tls     *tls.Config
+	etcd    etcdClient
+	removed atomic.Bool
 }
 
 func openDatastore(c config, node identity) *datastore {
@@ -36,13 +37,32 @@ func openDatastore(c config, node identity) *datastore {
 		infof("tombstone file has been detected, removing data dir to rejoin the cluster")
 		d.setEtcdAside()
 	}
-	d.isEtcd = d.hasEtcdData() || c.enabled("cluster-init") || c.text("server") != ""
+	// k3s names an etcd member at every start, whatever its datastore.
+	check(os.MkdirAll(d.path("etcd"), 0o700))
+	d.memberName = remembered(d.path("etcd/name"), d.newMemberName())
+	wantsEtcd := c.enabled("cluster-init") || c.text("server") != ""
+	d.isEtcd = d.hasEtcdData() || (wantsEtcd && c.text("datastore-endpoint") == "")
 	return d
 }
 
 func (d *datastore) path(name string) string { return d.config.dataPath("server", "db", name) }
 func (d *datastore) hasEtcdData() bool       { return exists(d.path("etcd/member/wal")) }
-func (d *datastore) mustJoin() bool          { return !d.hasEtcdData() && d.config.text("server") != "" }
+
+func (d *datastore) mustJoin() bool {
+	return d.isEtcd && !d.hasEtcdData() && d.config.text("server") != ""
+}
+
+func (d *datastore) isExternal() bool { return !d.isEtcd && d.config.text("datastore-endpoint") != "" }
+
+// connectExternal knows one kind of the user's own datastores: a single etcd without TLS.
+func (d *datastore) connectExternal() etcdClient {
+	d.url = d.config.text("datastore-endpoint")
+	if !strings.HasPrefix(d.url, "http://") || strings.Contains(d.url, ",") {
+		notStoodIn("a --datastore-endpoint other than one http:// URL")
+	}
+	d.etcd = etcdClient{newClient(d.url, nil)}
+	return d.etcd
+}
 
 func (d *datastore) newMemberName() string { return d.node.Name + "-" + randomHex(8) }
 
@@ -70,7 +90,7 @@ func (d *datastore) start(authority keyPair, peer *client) {
 
 	if d.isEtcd {
 		d.startEtcd(peer)
-	} else {
+	} else if !d.isExternal() {
 		d.startSQLite()
 	}
 }
@@ -95,9 +115,8 @@ func (d *datastore) startEtcd(peer *client) {
 		check(os.RemoveAll(d.path("etcd")))
 		check(os.Rename(d.path("state.db-data"), d.path("etcd")))
 		check(os.Rename(d.path("state.db"), d.path("state.db.migrated")))
+		remembered(d.path("etcd/name"), d.memberName)
 	}
-	check(os.MkdirAll(d.path("etcd"), 0o700))
-	d.memberName = remembered(d.path("etcd/name"), d.newMemberName())
 	self := member{Name: d.memberName, PeerURLs: []string{d.urlOn("2380")}}
 
 	cluster := []string{"--initial-cluster=" + self.String()}

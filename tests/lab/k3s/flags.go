@@ -102,7 +102,7 @@ var flagVariables = map[string]string{
 }
 
 // Ignoring these would give a cluster of another shape than the one asked for.
-var unimplementedFlags = strings.Fields(`datastore-endpoint
+var unimplementedFlags = strings.Fields(`
 	disable-agent disable-apiserver disable-etcd docker container-runtime-endpoint rootless vpn-auth
 	vpn-auth-file advertise-port`)
 

@@ -11,7 +11,8 @@ import (
 
 const resetFlag = "reset-flag"
 
-// resetCluster makes this server etcd's only member, with its own data or a snapshot's.
+// resetCluster makes this server etcd's only member, with its own data or a snapshot's. It
+// migrates nothing from SQLite: such a server is left with an empty etcd, which its next start prefers.
 func (s *server) resetCluster() {
 	snapshot := s.config.text("cluster-reset-restore-path")
 	s.refuseBadReset(snapshot)
@@ -43,6 +44,7 @@ func (s *server) resetCluster() {
 	}, "--name="+self.Name, "--force-new-cluster")
 
 	s.loadAuthorities()
+	s.ensureEncryptionKey()
 	s.recordPasswords(s.passwords())
 	s.writeTokens()
 	infof("Managed etcd cluster membership has been reset, restart without --cluster-reset flag now. " +

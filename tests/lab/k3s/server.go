@@ -46,10 +46,13 @@ func runServer(c config) {
 	var peer *client
 	if s.store.mustJoin() {
 		peer = s.bootstrapFromPeer()
+	} else if s.store.isExternal() {
+		s.reconcileWith(s.store.connectExternal())
 	} else if s.store.hasData() {
 		s.reconcileOnRestart()
 	}
 	s.loadAuthorities()
+	s.ensureEncryptionKey()
 	s.recordPasswords(s.passwords())
 	s.api = newClient(s.apiserverURL(), clientTLS(s.serverCA().Cert, s.admin()))
 	s.serve()
