@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -20,6 +21,12 @@ func (s *server) resetCluster() {
 	check(os.RemoveAll(s.config.dataPath("agent", balancerFile)))
 
 	self := member{Name: s.store.newMemberName(), PeerURLs: []string{s.store.urlOn("2380")}}
+	if from := bucketOf(s.config); from != nil && snapshot != "" {
+		// With etcd-s3, the path is an object's bare name, even where such a file exists.
+		check(from.open())
+		infof("Retrieving etcd snapshot %s from S3", snapshot)
+		snapshot = must(from.download(snapshot, cmp.Or(s.config.text("etcd-snapshot-dir"), s.store.path("snapshots"))))
+	}
 	if snapshot != "" {
 		s.store.restore(snapshot, self)
 	}
@@ -60,8 +67,6 @@ func (s *server) refuseBadReset(snapshot string) {
 	case snapshot == "" && exists(s.store.path(resetFlag)):
 		fatalf("Managed etcd cluster membership was previously reset, please remove the cluster-reset flag and start k3s "+
 			"normally. If you need to perform another cluster reset, you must first manually delete the %s file", s.store.path(resetFlag))
-	case snapshot != "" && s.config.enabled("etcd-s3"):
-		fatalf("%v", errNoS3)
 	}
 	// A k3s that is still running holds the port.
 	check(must(net.Listen("tcp", ":"+s.port())).Close())

@@ -69,6 +69,7 @@ func runServer(c config) {
 
 	go s.deployAddons()
 	go s.controlNodes()
+	go s.publishArgs()
 	if s.store.isEtcd {
 		go s.manageLearners()
 	}

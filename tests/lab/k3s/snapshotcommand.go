@@ -39,7 +39,7 @@ func runSnapshotCommand(subcommand string, args []string) {
 		Dir:       c.text("etcd-snapshot-dir"),
 		Retention: must(strconv.Atoi(c.text("etcd-snapshot-retention"))),
 		Compress:  c.enabled("etcd-snapshot-compress"),
-		S3:        c.enabled("etcd-s3"),
+		S3:        bucketOf(c),
 	}, &snapshots)
 	if err != nil {
 		fatalf("see server log for details: %v", err)
@@ -66,7 +66,7 @@ func printSnapshots(snapshots []snapshot) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 1, ' ', 0)
 	fmt.Fprintln(table, "Name\tLocation\tSize\tCreated")
 	for _, one := range snapshots {
-		fmt.Fprintf(table, "%s\tfile://%s\t%d\t%s\n", one.Name, one.Path, one.Size, one.Created.Format(time.RFC3339))
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", one.Name, one.Location, one.Size, one.Created.Format(time.RFC3339))
 	}
 	check(table.Flush())
 }
