@@ -24,6 +24,8 @@ func (a *agent) startKubelet() {
 		"containerRuntimeEndpoint": "unix://" + containerdSocket,
 		"serializeImagePulls":      false,
 		"volumePluginDir":          "/var/lib/kubelet/volume-plugins",
+		// The default of Kubernetes 1.35. The flag --fail-cgroupv1 wins over it.
+		"failCgroupV1": version() >= "v1.35",
 
 		// A lab host is a container on a shared machine, whose memory and disk are not its concern.
 		"failSwapOn":                  false,

@@ -8,13 +8,15 @@ import { source } from "./layout.mjs";
 import { log } from "./log.mjs";
 import { findProgram, run } from "./process.mjs";
 
-export const STAND_IN_VERSIONS = ["v1.33.7+k3s3", "v1.34.2+k3s1", "v1.34.3+k3s1"];
+/** Its kubelet refuses control groups v1, so no channel but its minor's leads to it. */
+const NEXT_MINOR = "v1.35.3+k3s1";
+export const STAND_IN_VERSIONS = ["v1.33.7+k3s3", "v1.34.2+k3s1", "v1.34.3+k3s1", NEXT_MINOR];
 
 const BINARY = ARCH === "amd64" ? "k3s" : `k3s-${ARCH}`;
 const ARCHIVES = ["tar", "tar.gz", "tar.zst"];
 const VERSION_PLACEHOLDER = "<release tag, padded to 32 byte>";
 
-/** Resolves to `{ real, installer, versions, channels, folders }`; `folders` is by version. */
+/** Resolves to `{ real, installer, versions, nextMinor, channels, folders }`; `folders` is by version. */
 export async function ensureReleases(rootPromise) {
   const folder = process.env.K3SPAN_LAB_K3S;
   return folder ? realRelease(resolve(folder)) : standInReleases(rootPromise);
@@ -38,16 +40,19 @@ async function standInReleases(rootPromise) {
     for (const version of STAND_IN_VERSIONS) await publish(join(draft, version), build, root);
   });
   const folders = STAND_IN_VERSIONS.map((version) => [version, join(dir, version)]);
-  return describe(false, join(dir, "install.sh"), Object.fromEntries(folders));
+  return describe(false, join(dir, "install.sh"), Object.fromEntries(folders), NEXT_MINOR);
 }
 
 async function compile(dir) {
   if (!findProgram("go")) throw new Error("The lab builds its k3s stand-in with Go. Install Go.");
   log("building the k3s stand-in");
-  await run(["go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", join(dir, "k3s"), "."], {
-    cwd: source("k3s"),
-    env: { CGO_ENABLED: "0" },
-  });
+  await run(
+    ["go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", join(dir, "k3s"), "."],
+    {
+      cwd: source("k3s"),
+      env: { CGO_ENABLED: "0" },
+    },
+  );
 }
 
 async function publish(dir, build, root) {
@@ -62,15 +67,17 @@ async function publish(dir, build, root) {
   }
 }
 
-function describe(real, installer, folders) {
-  const versions = Object.keys(folders);
+function describe(real, installer, folders, nextMinor) {
+  const all = Object.keys(folders);
+  const versions = all.filter((version) => version !== nextMinor);
   const newest = versions.at(-1);
-  const byMinor = versions.map((version) => [/^v\d+\.\d+/.exec(version)[0], version]);
+  const byMinor = all.map((version) => [/^v\d+\.\d+/.exec(version)[0], version]);
   const channels = { stable: newest, latest: newest, testing: newest };
   return {
     real,
     installer,
     versions,
+    nextMinor,
     folders,
     channels: { ...channels, ...Object.fromEntries(byMinor) },
   };

@@ -26,8 +26,8 @@ export const sha256 = (content) => createHash("sha256").update(content).digest("
 const assetsIn = (folder) => readdirSync(folder).filter((file) => file.startsWith("k3s"));
 
 /** The content of one of a release's files, or undefined if there is none such. */
-export function releaseAsset({ versions, folders }, version, name) {
-  if (!versions.includes(version)) return undefined;
+export function releaseAsset({ folders }, version, name) {
+  if (!Object.hasOwn(folders, version)) return undefined;
   const files = assetsIn(folders[version]);
   const content = (file) => readFileSync(join(folders[version], file));
   if (name === CHECKSUMS) {
@@ -38,8 +38,8 @@ export function releaseAsset({ versions, folders }, version, name) {
 
 /** Fills a folder as a download would, so nothing in it is executable. */
 export function releaseFolder(layout, releases, version) {
-  if (!releases.versions.includes(version)) {
-    throw new Error(`The lab has ${releases.versions.join(", ")}, not ${version}.`);
+  if (!Object.hasOwn(releases.folders, version)) {
+    throw new Error(`The lab has ${Object.keys(releases.folders).join(", ")}, not ${version}.`);
   }
   const dir = join(layout.dir, "releases", version);
   mkdirSync(dir, { recursive: true });

@@ -65,7 +65,9 @@ function followChannel({ channels }, name) {
 }
 
 function releasePage({ tools }, version) {
-  return tools.releases.versions.includes(version) ? { body: `Release ${version}\n` } : NOT_FOUND;
+  return Object.hasOwn(tools.releases.folders, version)
+    ? { body: `Release ${version}\n` }
+    : NOT_FOUND;
 }
 
 function releaseFile({ tools, isDamaged }, version, name) {
