@@ -7,6 +7,8 @@ import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 
 const SERVERS = ["main", "peer-0", "peer-1"];
+/** That of IPv6, which shares its firewall rules with IPv4's. WireGuard itself answers no probe. */
+const SPARE_WIREGUARD_PORT = 51821;
 
 const tcp = (addresses, ...ports) =>
   addresses.flatMap((address) => ports.map((port) => `tcp/${address}/${port}`));
@@ -109,11 +111,11 @@ describe("a cluster across AWS, OpenStack, Hetzner and an edge host", () => {
     );
     const hosts = Object.values(machines);
     assert.deepEqual(tunnelEnds.toSorted(), publicAddresses(hosts).sort());
-    await Promise.all(hosts.map((host) => echoOn(lab, host, 51820)));
+    await Promise.all(hosts.map((host) => echoOn(lab, host, SPARE_WIREGUARD_PORT)));
 
     const targets = [
       ...tcp(advertised, 6443),
-      ...tunnelEnds.map((address) => `udp/${address}/51820`),
+      ...tunnelEnds.map((address) => `udp/${address}/${SPARE_WIREGUARD_PORT}`),
     ];
     for (const host of hosts) {
       await eventually(
@@ -134,7 +136,7 @@ describe("a cluster across AWS, OpenStack, Hetzner and an edge host", () => {
       ...forAdmins,
       ...etcd,
       ...tcp(onClouds, 10250),
-      ...onClouds.map((address) => `udp/${address}/51820`),
+      ...onClouds.map((address) => `udp/${address}/${SPARE_WIREGUARD_PORT}`),
     ];
     const inside = tcp(
       servers.map(({ privateAddress }) => privateAddress),

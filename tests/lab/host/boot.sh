@@ -2,7 +2,7 @@
 # Boots one host. Runs in a mount namespace of its own, so its mounts end with it.
 set -eu
 umask 022
-name=$1 dir=$2 base=$3 kubernetes=$4 network_namespace=$5
+name=$1 dir=$2 base=$3 kubernetes=$4 bundled=$5 network_namespace=$6
 
 mount -t overlay overlay -o "lowerdir=$base,upperdir=$dir/upper,workdir=$dir/work" "$dir/root"
 mkdir -p /run/systemd/nspawn
@@ -14,4 +14,5 @@ exec systemd-nspawn --boot --directory="$dir/root" --machine="$name" \
   --resolv-conf=off --timezone=off --link-journal=no \
   --network-namespace-path="$network_namespace" \
   --bind=/dev/kmsg --bind="$dir/var-lib:/var/lib" \
-  --bind-ro="$kubernetes:/usr/lib/k3span-lab/kubernetes"
+  --bind-ro="$kubernetes:/usr/lib/k3span-lab/kubernetes" \
+  ${bundled:+--bind-ro="$bundled:/usr/lib/k3span-lab/bundled"}

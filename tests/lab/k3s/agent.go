@@ -13,6 +13,9 @@ var errNodePassword = errors.New("Node password rejected, duplicate hostname or 
 	"'/etc/rancher/node/password' may not match server node-passwd entry, try enabling a unique node " +
 	"name with the --with-node-id flag")
 
+// serverKubeletDelay is how long a server is "active" with no kubelet, at the least.
+const serverKubeletDelay = 2 * time.Second
+
 // agent is the part of k3s that runs pods, on workers and on servers.
 type agent struct {
 	config     config
@@ -46,8 +49,9 @@ func runAgent(c config) {
 	select {}
 }
 
-// run returns once the node is registered and its network is up.
+// run returns once the node is registered and flannel is started. It reads the servers' settings once.
 func (a *agent) run() {
+	started := time.Now()
 	check(os.MkdirAll(a.path(""), 0o700))
 	servers := startBalancer(a.localAddress(), a.serverURL, a.path(balancerFile))
 	a.enrol()
@@ -57,14 +61,19 @@ func (a *agent) run() {
 		go servers.follow(a.apiAs(a.credentials.Kubelet))
 	}
 
+	a.kubeconfigFor("k3scontroller", a.credentials.Controller)
+	a.preparePodNetwork()
 	a.startContainerd()
+	if a.home != nil {
+		time.Sleep(time.Until(started.Add(serverKubeletDelay)))
+	}
 	a.startKubelet()
 	if !a.settings.DisableKubeProxy {
 		a.startKubeProxy()
 	}
 	await("Waiting for node "+a.node.Name+" to register", a.describeNode)
 	infof("Annotations and labels have been set successfully on node: %s", a.node.Name)
-	a.startPodNetwork()
+	a.startFlannel()
 }
 
 func (a *agent) path(name string) string { return a.config.dataPath("agent", name) }
@@ -98,18 +107,16 @@ func (a *agent) enrol() {
 	writePrivate(a.path("client-ca.crt"), a.credentials.ClientCA)
 }
 
-// describeNode sets the configured labels at every start. It never removes one, nor touches taints.
+// describeNode sets labels and annotations at every start. It never removes one, nor touches taints.
 func (a *agent) describeNode() error {
 	labels := object{}
 	for _, label := range a.config.list("node-label") {
 		key, value, _ := strings.Cut(label, "=")
 		labels[key] = value
 	}
-	annotations := object{
-		hostnameAnnotation:   a.node.Name,
-		internalIPAnnotation: strings.Join(a.node.IPs, ","),
-		externalIPAnnotation: nil,
-	}
+	annotations := a.flannelOverrides()
+	annotations[hostnameAnnotation] = a.node.Name
+	annotations[internalIPAnnotation] = strings.Join(a.node.IPs, ",")
 	if len(a.node.ExternalIPs) > 0 {
 		annotations[externalIPAnnotation] = strings.Join(a.node.ExternalIPs, ",")
 	}

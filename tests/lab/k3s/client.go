@@ -19,6 +19,9 @@ type client struct {
 	header    http.Header
 }
 
+// mergePatch is for custom resources, which take no strategic merge patch.
+type mergePatch object
+
 type statusError struct {
 	url  string
 	code int
@@ -102,7 +105,9 @@ func (c *client) send(method, path string, body any, limit time.Duration) (*http
 	}
 	request.Header = c.header.Clone()
 	request.Header.Set("Content-Type", "application/json")
-	if method == http.MethodPatch {
+	if _, isMerge := body.(mergePatch); isMerge {
+		request.Header.Set("Content-Type", "application/merge-patch+json")
+	} else if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
 	}
 	return (&http.Client{Transport: c.transport, Timeout: limit}).Do(request)

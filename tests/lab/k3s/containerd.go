@@ -28,7 +28,7 @@ restrict_oom_score_adj = true
 disable_apparmor = true
 disable_hugetlb_controller = true
 containerd = { snapshotter = %q }
-cni = { bin_dir = "/usr/lib/cni", conf_dir = %q }
+cni = { bin_dir = %q, conf_dir = %q }
 `
 
 func (a *agent) startContainerd() {
@@ -41,7 +41,8 @@ func (a *agent) startContainerd() {
 		snapshotter = "native"
 	}
 
-	settings := fmt.Appendf(nil, containerdTemplate, root, containerdSocket, a.config.text("pause-image"), snapshotter, a.cniDir())
+	cniPlugins, cniSettings := a.cniDirs()
+	settings := fmt.Appendf(nil, containerdTemplate, root, containerdSocket, a.config.text("pause-image"), snapshotter, cniPlugins, cniSettings)
 	settings = append(settings, a.registries.containerdSettings()...)
 	logFile := must(os.OpenFile(root+"/containerd.log", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
 	args := []string{"--config", writePrivate(a.path("etc/containerd/config.toml"), settings)}

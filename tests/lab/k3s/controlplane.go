@@ -1,7 +1,6 @@
 package main
 
 import (
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +11,6 @@ import (
 func (s *server) startControlPlane() {
 	s.startAPIServer()
 	await("Waiting for API server to become available", func() error { return s.api.get("/readyz", nil) })
-	await("Waiting to create k3s's own roles", s.letAgentsListNodes)
 	infof("Kube API server is now running")
 
 	if !s.config.enabled("disable-controller-manager") {
@@ -81,20 +79,4 @@ func (s *server) startController(name string, args ...string) {
 		// A lease lost on a starved machine must not look like a restart of k3s.
 		onExit: func(ranFor time.Duration) bool { return ranFor > 20*time.Second },
 	}.start()
-}
-
-func (s *server) letAgentsListNodes() error {
-	const rbac, name = "/apis/rbac.authorization.k8s.io/v1/", "system:k3s-controller"
-	err := s.api.post(rbac+"clusterroles", object{
-		"metadata": object{"name": name},
-		"rules":    []object{{"apiGroups": []string{""}, "resources": []string{"nodes"}, "verbs": []string{"get", "list", "watch"}}},
-	}, nil)
-	if err := ignoring(http.StatusConflict, err); err != nil {
-		return err
-	}
-	return ignoring(http.StatusConflict, s.api.post(rbac+"clusterrolebindings", object{
-		"metadata": object{"name": name},
-		"roleRef":  object{"kind": "ClusterRole", "name": name},
-		"subjects": []object{{"kind": "User", "name": name}},
-	}, nil))
 }

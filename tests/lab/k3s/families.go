@@ -19,7 +19,7 @@ func (c config) defaultRangesFor(node identity) {
 
 // requireFamilies stops a node that lacks an address in one of the pods' IP families.
 func (a *agent) requireFamilies() {
-	ranges := strings.Split(a.settings.Critical["cluster-cidr"], ",")
+	ranges := a.podRanges()
 	for _, cidr := range ranges {
 		if !slices.ContainsFunc(a.node.IPs, func(address string) bool { return isIPv6(address) == isIPv6(cidr) }) {
 			fatalf("cluster-cidr: %v and node-ip: %v, must share the same IP version (IPv4, IPv6 or dual-stack)", ranges, a.node.IPs)

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -45,6 +46,10 @@ type node struct {
 }
 
 func (n node) path() string { return nodesPath + "/" + n.Metadata.Name }
+
+func (n node) isReady() bool {
+	return slices.ContainsFunc(n.Status.Conditions, func(c condition) bool { return c.Type == "Ready" && c.Status == "True" })
+}
 
 func (n node) annotate(api *client, annotations object) error {
 	return api.patch(n.path(), object{"metadata": object{"annotations": annotations}})

@@ -77,6 +77,7 @@ export async function startContainer(layout, tools, host) {
         dir,
         readlinkSync(join(dir, "base")),
         tools.kubernetes,
+        tools.bundled ?? "",
         namespacePath(layout, host.name),
       ],
     ],
@@ -115,6 +116,13 @@ export function runOnHost(layout, host, script) {
 export async function runOnHostOrThrow(layout, host, script) {
   const { code, stderr } = await runOnHost(layout, host, script);
   if (code !== 0) throw new Error(`${host.name}: ${script} exited with ${code}:\n${stderr}`);
+}
+
+/** Sets whether `modprobe`, `modinfo` and flannel find a kernel module. */
+export function setModule(layout, host, module, present) {
+  const script = `cd /usr/lib/k3span-lab && mkdir -p no-modules &&
+    ${present ? "rm -f" : "touch"} no-modules/${module} && ./list-modules.sh`;
+  return runOnHostOrThrow(layout, host, script);
 }
 
 function initOf(layout, host) {

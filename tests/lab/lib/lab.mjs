@@ -5,7 +5,14 @@ import { withLock } from "./cache.mjs";
 import { killGroup, labGroup } from "./cgroups.mjs";
 import { createCredentials } from "./credentials.mjs";
 import { execInLab, spawnInLab } from "./exec.mjs";
-import { bootHost, createHost, powerOffHost, runOnHost, runOnHostOrThrow } from "./hosts.mjs";
+import {
+  bootHost,
+  createHost,
+  powerOffHost,
+  runOnHost,
+  runOnHostOrThrow,
+  setModule,
+} from "./hosts.mjs";
 import { LAB_USER, layoutOf } from "./layout.mjs";
 import { log } from "./log.mjs";
 import { requireLinuxRoot } from "./machine.mjs";
@@ -61,8 +68,10 @@ export async function attachLab({ name } = {}) {
     user: LAB_USER,
     keyPath: layout.sshKey,
     hosts: listed,
-    /** The k3s versions that the download server has, oldest first. */
+    /** The k3s versions that the download server has up to `stable`, oldest first. */
     versions: tools.releases.versions,
+    /** A release after those, which only its minor's channel leads to. A real k3s has none. */
+    nextMinorRelease: tools.releases.nextMinor,
 
     /** Runs a command in the lab and resolves to `{ code, stdout, stderr }`, whatever the code. */
     exec: (argv, options) => execInLab(layout, tools, argv, options),
@@ -86,10 +95,9 @@ export async function attachLab({ name } = {}) {
       await bootHost(layout, tools, host(hostName));
     },
 
-    async setWireGuard(hostName, present) {
-      const script = `/usr/lib/k3span-lab/list-modules.sh ${present ? "wireguard" : ""}`;
-      await runOnHostOrThrow(layout, host(hostName), script);
-    },
+    setWireGuard: async (hostName, present) =>
+      setModule(layout, host(hostName), "wireguard", present),
+    setVxlan: async (hostName, present) => setModule(layout, host(hostName), "vxlan", present),
     /** Whether a server that was removed from etcd joins again when k3s restarts. */
     async setRejoinAfterRemoval(hostName, rejoins) {
       const script = `${rejoins ? "touch" : "rm -f"} /usr/lib/k3span-lab/rejoin-after-removal`;

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ensureEngine } from "../engine/index.mjs";
+import { BUNDLED_PROGRAMS, ensureBundled } from "./bundled.mjs";
 import { ensureKubernetes } from "./kubernetes.mjs";
 import { cacheDir } from "./layout.mjs";
 import { log } from "./log.mjs";
@@ -22,16 +23,24 @@ export async function prepare() {
     withEngine ? ensureEngine({ cacheDir: cacheDir(), log }) : undefined,
   ]);
 
+  // After the engine, whose build has then compiled most of what these need.
+  const bundled = releases.real ? undefined : await ensureBundled();
+
   const programs = [
     { name: "hosts", real: true, source: "Debian 12 with systemd, sshd and sudo" },
     { name: "Kubernetes", real: true, source: readFileSync(join(kubernetes, "origin"), "utf8") },
     { name: "etcd, containerd, runc", real: true, source: "Debian" },
-    { name: "k3s and its installer", real: releases.real, source: releases.versions.join(", ") },
+    {
+      name: "k3s and its installer",
+      real: releases.real,
+      source: Object.keys(releases.folders).join(", "),
+    },
+    ...(bundled ? BUNDLED_PROGRAMS : []),
     { name: "k3s's download hosts", real: false, source: "the lab's own server" },
     ...(engine?.programs ?? []),
   ];
   for (const { name, real, source } of programs.sort((a, b) => b.real - a.real)) {
     log(`${real ? "real    " : "stand-in"}  ${name} (${source})`);
   }
-  return { root, kubernetes, releases, engine };
+  return { root, kubernetes, bundled, releases, engine };
 }

@@ -1,9 +1,10 @@
 #!/bin/sh
-# Makes the bootable image $4/debian-12.qcow2 from the guest's root $1, its own files $2 and
-# Kubernetes' programs $3. Runs in a mount namespace of its own, and needs no loop device.
+# Makes the bootable image $4/debian-12.qcow2 from the guest's root $1, its own files $2,
+# Kubernetes' programs $3 and any that k3s bundles, $5. Runs in a mount namespace of its own, and
+# needs no loop device.
 set -eu
 umask 022
-base=$1 files=$2 kubernetes=$3
+base=$1 files=$2 kubernetes=$3 bundled=$5
 cd "$4"
 
 mkdir upper work root
@@ -11,6 +12,7 @@ mount -t overlay overlay -o "lowerdir=$base,upperdir=$PWD/upper,workdir=$PWD/wor
 cp -R "$files/." root/
 cp "$kubernetes"/kubelet* "$kubernetes/kube-proxy" "$kubernetes/kubectl" \
   root/usr/lib/k3span-lab/kubernetes/
+[ -z "$bundled" ] || cp -R "$bundled" root/usr/lib/k3span-lab/bundled
 echo 'LABEL=root / ext4 defaults 0 1' >root/etc/fstab
 echo '127.0.0.1 localhost' >root/etc/hosts
 # Only resolvconf hands on the name servers of a fixed address.

@@ -8,7 +8,7 @@ first_boot() {
   ssh-keygen -A
   install -d -o lab -g lab -m 700 /home/lab/.ssh
   install -o lab -g lab -m 600 "$lab/lab.pub" /home/lab/.ssh/authorized_keys
-  "$lab/list-modules.sh" wireguard
+  "$lab/list-modules.sh"
   touch "$lab/booted"
 }
 
