@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import type { Operation } from "../core/care/operation";
+import { encryptionIn, encryptsSecrets } from "../core/k3s/encryption";
 import { chooseRelease, isRelease } from "../core/k3s/versions";
 import { digest, withoutUndefined } from "../core/records";
 import type { ClusterMemory } from "../core/spec/memory";
@@ -39,6 +40,8 @@ export class ClusterIdentity extends pulumi.ComponentResource {
   readonly agentToken: pulumi.Output<string>;
   /** Held by no node. The generated SSH key and the nodes' passwords derive from it. */
   readonly secret: pulumi.Output<string>;
+  /** Whether its own servers encrypt Secrets where their config does not say. */
+  readonly encryptsSecrets: pulumi.Output<boolean>;
   /** Deleted only when the whole cluster is. */
   readonly lifetime: pulumi.Resource;
   readonly clusterName: string;
@@ -57,9 +60,22 @@ export class ClusterIdentity extends pulumi.ComponentResource {
     this.config = args.config ?? {};
     this.timeouts = { ...defaults.timeouts, ...withoutUndefined(args.timeouts ?? {}) };
 
-    const id = new random.RandomId(`${name}-id`, { byteLength: 8 }, { parent: this });
+    const { memory, operation } = args;
+    // The keepers stay as they were at the founding, so a new default changes no running cluster.
+    const keepers = { secretsEncryption: String(encryptionIn(this.config) ?? true) };
+    const id = new random.RandomId(
+      `${name}-id`,
+      { byteLength: 8, keepers },
+      { parent: this, ignoreChanges: ["keepers"] },
+    );
     this.lifetime = id;
     this.clusterId = id.hex;
+    const backup = operation?.kind === "restore" ? operation.backup : undefined;
+    this.encryptsSecrets = pulumi.output(
+      backup?.encrypted ??
+        (memory && encryptsSecrets(memory)) ??
+        id.keepers.apply((atFounding) => atFounding?.secretsEncryption === "true"),
+    );
 
     const generate = (purpose: string): pulumi.Output<string> =>
       new random.RandomPassword(
@@ -69,7 +85,6 @@ export class ClusterIdentity extends pulumi.ComponentResource {
       ).result
         // k3s reads a leading K10 as the start of another token format.
         .apply((password) => password.replace(/^K10/, "k10"));
-    const { memory, operation } = args;
     const [token, agentToken] = [generate("token"), generate("agent-token")];
     this.secret = generate("secret");
     // Derived, so that a rotation that is run again after a failure arrives at the same tokens.
@@ -80,11 +95,10 @@ export class ClusterIdentity extends pulumi.ComponentResource {
         .apply(([value, secret]) =>
           operation?.kind === "rotate-token" ? digest(secret + value).slice(0, 48) : value,
         );
-    const restored = operation?.kind === "restore" ? operation.backup?.token : undefined;
-    this.token = current(restored ?? args.token ?? memory?.token ?? token);
+    this.token = current(backup?.token ?? args.token ?? memory?.token ?? token);
     this.agentToken = current(memory?.agentToken ?? agentToken);
 
-    const pinned = this.pinRelease(name, args.version ?? defaults.version, memory?.version);
+    const pinned = this.pinRelease(name, args.version ?? defaults.version, memory);
     this.release = operation?.kind === "upgrade" ? pulumi.output(operation.release) : pinned;
     this.registerOutputs();
   }
@@ -92,12 +106,14 @@ export class ClusterIdentity extends pulumi.ComponentResource {
   private pinRelease(
     name: string,
     requested: string,
-    last?: ClusterMemory["version"],
+    memory: ClusterMemory | undefined,
   ): pulumi.Output<string> {
+    const last = memory?.version;
     // A first preview contacts nothing, and shows the channel in place of its release.
     const known = last?.requested === requested ? last.release : undefined;
     const shown = !last && pulumi.runtime.isDryRun() ? requested : undefined;
-    const release = known ?? shown ?? chooseRelease(requested, last?.release).catch(throwForUser);
+    const release =
+      known ?? shown ?? chooseRelease(requested, last?.release, memory).catch(throwForUser);
     if (isRelease(requested)) return pulumi.output(release);
     // Held in a resource, so that the pin also survives a first update that fails halfway.
     const pin = new pulumi.Stash(

@@ -2,11 +2,12 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Circumstances } from "../core/care/operation";
 import { cloudWarnings, credentialProblems } from "../core/clouds/rules";
 import { problemsError } from "../core/errors";
+import { requestedEncryption } from "../core/k3s/encryption";
 import { expiryWarning } from "../core/k3s/kubeconfig";
 import { type ClusterFacts, clusterFacts } from "../core/manifests/facts";
 import { checkSpec } from "../core/spec/check";
 import { configWarnings } from "../core/spec/config-rules";
-import type { ClusterMemory } from "../core/spec/memory";
+import { type ClusterMemory, formerTokens } from "../core/spec/memory";
 import { defaults, plannedNodes, wantsEtcd } from "../core/spec/plan";
 import { serverWarnings } from "../core/spec/rules";
 import type { SpecInput } from "../core/spec/schema";
@@ -153,6 +154,10 @@ export class Cluster extends pulumi.ComponentResource {
           clusterId: identity.clusterId,
           token: identity.token,
           agentToken: identity.agentToken,
+          formerTokens: identity.token.apply((token) => formerTokens(memory, token)),
+          secretsEncryption: spec.join
+            ? undefined
+            : (requestedEncryption(spec) ?? identity.encryptsSecrets),
           version,
           etcd,
           founding: foundingSettings(spec),

@@ -2,7 +2,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { K3sConfig } from "../core/spec/schema";
 import type { ClusterIdentity } from "./cluster-identity";
 import { K3sNode, type NodeArgs } from "./k3s-node";
-import type { Addresses, SharedEndpoint } from "./master-node";
+import type { Addresses, JoinConfig, SharedEndpoint } from "./master-node";
 
 /** What a node needs of the server that it joins: a MasterNode, or a ForeignServer. */
 export interface Joinable {
@@ -12,7 +12,7 @@ export interface Joinable {
   readonly api?: SharedEndpoint | undefined;
   /** Done once it runs, unless it always has. */
   readonly service?: pulumi.Resource;
-  joinConfig(role: "ha" | "worker", via?: Addresses): Record<string, pulumi.Input<string | null>>;
+  joinConfig(role: "ha" | "worker", via?: Addresses): JoinConfig;
 }
 
 export interface JoiningNodeArgs extends NodeArgs {

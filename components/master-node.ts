@@ -13,6 +13,9 @@ export interface SharedEndpoint {
   readonly joinThrough?: boolean;
 }
 
+/** The keys of config.yaml with which a node joins; null leaves one out. */
+export type JoinConfig = Record<string, pulumi.Input<string | boolean | null>>;
+
 export interface Addresses {
   readonly privateAddress: pulumi.Input<string>;
   readonly publicAddress: pulumi.Input<string>;
@@ -60,6 +63,7 @@ export class MasterNode extends K3sNode {
         .apply(([peer, token]) => (peer ? k3s.secureToken(peer.caHash, "server", token) : token)),
       "agent-token": identity.agentToken,
       "cluster-init": args.ha ? true : null,
+      "secrets-encryption": encryptionKey(identity),
     };
     const serverConfig = k3s.layerConfigs(identity.config, args.config ?? {});
     super(
@@ -103,16 +107,14 @@ export class MasterNode extends K3sNode {
   }
 
   /** The config with which another node joins. Servers join privately, as etcd talks that way. */
-  joinConfig(
-    role: "ha" | "worker",
-    server: Addresses = this,
-  ): Record<string, pulumi.Input<string | null>> {
+  joinConfig(role: "ha" | "worker", server: Addresses = this): JoinConfig {
     const { reach, token, agentToken } = this.identity;
     const address = pulumi.output(
       role === "worker" && reach === "public" ? server.publicAddress : server.privateAddress,
     );
     return {
       "agent-token": role === "ha" ? agentToken : null,
+      "secrets-encryption": role === "ha" ? encryptionKey(this.identity) : null,
       server:
         role === "worker" && this.api && this.api.joinThrough !== false
           ? this.apiEndpoint
@@ -124,4 +126,8 @@ export class MasterNode extends K3sNode {
         ),
     };
   }
+}
+
+function encryptionKey({ encryptsSecrets }: ClusterIdentity): pulumi.Output<true | null> {
+  return encryptsSecrets.apply((encrypts) => encrypts || null);
 }

@@ -40,3 +40,8 @@ export function sortedEntries<T>(source: Readonly<Record<string, T>>): [string, 
 export function digest(text: string): string {
   return createHash("sha256").update(text).digest("hex");
 }
+
+/** Enough to tell whether a value has changed. */
+export function shortDigest(text: string): string {
+  return digest(text).slice(0, 12);
+}

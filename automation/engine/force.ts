@@ -11,6 +11,11 @@ export interface ForceOptions {
   readonly force?: boolean | undefined;
 }
 
+export interface DataLossOptions {
+  /** The claims, by id, whose local volumes may go with their node; or true for all. @default none */
+  readonly allowDataLoss?: boolean | readonly string[] | undefined;
+}
+
 /** A host that may still have k3s on it. */
 export interface NotCleaned {
   readonly node: string;

@@ -1,7 +1,7 @@
 import { K3spanError } from "../../core/errors";
 import { nodeOfUrn } from "../../core/stack/names";
 import type { Context } from "../context";
-import type { ForceOptions } from "../engine/force";
+import type { DataLossOptions, ForceOptions } from "../engine/force";
 import {
   checkNodes,
   maintain,
@@ -10,7 +10,7 @@ import {
   stepsFor,
 } from "./maintenance";
 
-export interface ReplaceOptions extends MaintenanceOptions, ForceOptions {
+export interface ReplaceOptions extends MaintenanceOptions, ForceOptions, DataLossOptions {
   /** The node whose machine is swapped for a new one. */
   readonly name: string;
 }

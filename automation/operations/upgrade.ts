@@ -21,7 +21,7 @@ export function upgrade(context: Context, options: UpgradeOptions): Promise<Main
         `The stack's file asks for k3s ${requested}. Change k3s.version there, and run "k3span up".`,
       );
     }
-    const release = await chooseRelease(to ?? requested, running);
+    const release = await chooseRelease(to ?? requested, running, record.memory);
     const plan = release === running ? [] : stepsFor(nodes, "upgrade");
     return { operation: { kind: "upgrade", release }, plan, force: options.force };
   });

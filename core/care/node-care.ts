@@ -8,6 +8,7 @@ import type { RemoteShell } from "../ssh/remote-shell";
 import { fixHost } from "./host-fixes";
 import { stageRelease } from "./offline";
 import { type Circumstances, restarts } from "./operation";
+import { prepareForRejoins, restoreDatastore, stopForRestore } from "./restore-steps";
 import type { Servers } from "./servers";
 
 /** What all nodes' care shares in one update. */
@@ -71,15 +72,8 @@ export class NodeCare {
   async beforeInstall(shell: RemoteShell, newMachine: boolean): Promise<void> {
     const { spec, operation, front, settled, meet } = this.situation;
     const [{ release }, upgrades] = [await settled, await this.upgrades()];
-    if (operation?.kind === "restore") {
-      // Nothing is stopped until every host has answered, and no old server may meet the new one.
-      await shell.run("host", "claimable");
-      await meet("all answer");
-      await shell.run("care", "stand-down", {
-        data: { keep_data: this.node.name === front && !operation.backup },
-      });
-      await meet("all stopped");
-    }
+    if (operation?.kind === "restore")
+      await stopForRestore(shell, operation, this.node.name === front, meet);
     if (upgrades && this.node.name === front) await shell.run("backup", "before-upgrade");
 
     const installs =
@@ -108,9 +102,7 @@ export class NodeCare {
     if (await this.upgrades()) await this.drain({ version: release });
 
     if (operation?.kind === "restore") {
-      if (name !== front) return;
-      const upload = operation.backup && (await shell.upload(operation.backup.file));
-      await shell.run("backup", "restore", { data: { upload } });
+      if (name === front) await restoreDatastore(shell, operation);
     } else if (operation?.kind === "rotate-certs") {
       await shell.run("care", "rotate-certs");
     } else if (operation?.kind === "rotate-token" && role !== "worker") {
@@ -133,7 +125,7 @@ export class NodeCare {
     if (kind === "restore" || kind === "rotate-token") {
       await this.shell?.run("care", "save-tokens", { data: { new_token: (await settled).token } });
     }
-    if (kind === "restore") await this.shell?.run("cluster", "forget-others");
+    if (kind === "restore" && this.shell) await prepareForRejoins(this.shell);
     if (!this.drained) return;
     const data = { target: this.node.name, version: (await settled).release };
     // A lone server that was just resized may still be booting.

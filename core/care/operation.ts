@@ -17,6 +17,8 @@ export interface Backup {
   readonly file: string;
   readonly token: string;
   readonly etcd: boolean;
+  /** Whether its Secrets are encrypted. The cluster follows, unless its config says otherwise. */
+  readonly encrypted?: boolean | undefined;
 }
 
 /** What was found out about the hosts just before an update. */

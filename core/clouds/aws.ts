@@ -134,6 +134,7 @@ export const aws: Cloud<typeof schema> = {
           `${servers.length} servers take an Elastic IP each in ${servers[0]?.settings.region}, where AWS's default quota is ${elasticIpQuota}.`,
       ),
 
+  translatesAddresses: true,
   missingCredentials({ profile }, env) {
     if (profile) {
       return hasAwsProfiles(env)

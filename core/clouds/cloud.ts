@@ -31,6 +31,8 @@ export interface Cloud<Schema extends z.ZodObject = z.ZodObject> {
   readonly schema: Schema;
   /** Its machines get no firewall, so advice on their rules would mislead. */
   readonly lacksFirewall?: true;
+  /** Its machines do not have their public addresses on an interface, and reach them only through the firewall. */
+  readonly translatesAddresses?: true;
   /** Names the Site that makes such a machine. Its resources are stored under this name. */
   site(settings: z.output<Schema>): string;
   /** Machines with the same text here reach each other's private addresses. */

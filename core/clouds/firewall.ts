@@ -1,10 +1,11 @@
 // The one table of ports that every cloud's firewall is made from.
-import { apiPort, disables, needsWireGuard } from "../k3s/config";
+import { apiPort, configText, disables, needsWireGuard } from "../k3s/config";
 import { digest } from "../records";
 import { portRange } from "../spec/network-values";
 import { defaults, serverConfig } from "../spec/plan";
 import type { NodeSpec, Spec } from "../spec/schema";
 import { type Firewall, type FirewallRule, privateNetwork } from "./firewall-rule";
+import { cloudNamed } from "./index";
 
 const world = ["0.0.0.0/0"];
 
@@ -31,6 +32,18 @@ export function exposesKubelet(spec: Spec): boolean {
   return spec.firewall?.exposeKubelet ?? !isOpen(nodeRanges(spec));
 }
 
+/**
+ * Whether k3s's metrics-server can run; undefined where the firewalls have no say in it.
+ * It asks kubelets at their public addresses. Where a cloud translates those, a closed port keeps it
+ * even from its own node's. It then never serves, and no Namespace can be deleted.
+ */
+export function metricsServerCanRun(spec: Spec): boolean | undefined {
+  const isTranslated = ({ cloud }: NodeSpec): boolean =>
+    cloud !== "edge" && cloudNamed(cloud).translatesAddresses === true;
+  if (spec.reach === "private" || disables(serverConfig(spec), "metrics-server")) return undefined;
+  return Object.values(spec.nodes ?? {}).some(isTranslated) ? exposesKubelet(spec) : undefined;
+}
+
 /** It depends on no other node, so adding one edits no firewall. */
 export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
   const config = serverConfig(spec);
@@ -40,6 +53,8 @@ export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
   const nodes = [privateNetwork, ...nodeRanges(spec)];
   const wireguard = needsWireGuard(spec.reach ?? defaults.reach, config) ? nodes : [];
   const web = disables(config, "traefik") ? [] : world;
+  // Nodes find each other's images on 5001, and fetch them from the API's port, of workers too.
+  const sharesImages = configText(config, "embedded-registry") === "true";
   const own = [spec.firewall, node.firewall];
 
   const ingress: Row[] = [
@@ -49,6 +64,8 @@ export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
     ["udp", "51820-51821", wireguard],
     ["udp", 8472, [privateNetwork]], // VXLAN
     ["tcp", 10250, exposesKubelet(spec) ? nodes : [privateNetwork]], // the kubelet
+    ["tcp", 5001, sharesImages ? nodes : []],
+    ["tcp", api, sharesImages ? nodes : []],
     ["tcp", 80, web],
     ["tcp", 443, web],
     ...own
@@ -63,6 +80,7 @@ export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
     ["tcp", api, nodeRanges(spec)],
     ["udp", "51820-51821", wireguard],
     ["tcp", 10250, exposesKubelet(spec) ? nodeRanges(spec) : []],
+    ["tcp", 5001, sharesImages ? nodeRanges(spec) : []],
     ["tcp", 443, world], // k3s and images
     ["tcp", 53, world],
     ["udp", 53, world],

@@ -1,7 +1,8 @@
 // What is decided about a cloud's machine from one update to the next.
 import type { Circumstances } from "../care/operation";
 import type { Problem } from "../errors";
-import { digest } from "../records";
+import { failsAtNewAddress } from "../k3s/versions";
+import { digest, shortDigest } from "../records";
 import type { ClusterMemory, NodeMemory } from "../spec/memory";
 import { isCloudNode, type PlannedCloudNode, type PlannedNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
@@ -9,7 +10,7 @@ import { firewallFor } from "./firewall";
 import { cloudNamed } from "./index";
 import { siteOf } from "./rules";
 
-const fingerprint = (value: unknown): string => digest(JSON.stringify([value])).slice(0, 12);
+const fingerprint = (value: unknown): string => shortDigest(JSON.stringify([value]));
 
 export function machineShape(
   node: PlannedCloudNode,
@@ -21,26 +22,42 @@ export function machineShape(
   };
 }
 
-/** etcd survives the loss of one server of three, and no more. */
+/** What an update does to the machine of a node that has one, if anything. */
+export function machineChange(
+  node: PlannedNode,
+  was: NodeMemory | undefined,
+  { survey, operation }: Circumstances,
+): "resize" | "replace" | undefined {
+  if (!was) return undefined;
+  if (!isCloudNode(node)) return survey?.moved[node.name] === undefined ? undefined : "replace";
+  const { size, placement } = machineShape(node);
+  const asked = operation?.kind === "replace" && operation.nodes.includes(node.name);
+  if (asked || placement !== was.placement) return "replace";
+  return size === was.size ? undefined : "resize";
+}
+
 export function machineProblems(
   spec: Spec,
   memory: ClusterMemory,
-  { survey, operation }: Circumstances,
+  circumstances: Circumstances,
 ): Problem[] {
-  const servers = plannedNodes(spec).filter(
-    ({ role, name }) => role !== "worker" && memory.nodes[name],
-  );
-  const differ = (key: "size" | "placement"): string[] =>
-    servers
-      .filter(
-        (node) => isCloudNode(node) && machineShape(node)[key] !== memory.nodes[node.name]?.[key],
-      )
+  const nodes = plannedNodes(spec).filter(({ name }) => memory.nodes[name]);
+  const getting = (change: "resize" | "replace", among: readonly PlannedNode[]): string[] =>
+    among
+      .filter((node) => machineChange(node, memory.nodes[node.name], circumstances) === change)
       .map(({ name }) => name);
-  const asked = ({ name }: PlannedNode): boolean =>
-    survey?.moved[name] !== undefined ||
-    (operation?.kind === "replace" && operation.nodes.includes(name));
-  const replaced = [...differ("placement"), ...servers.filter(asked).map(({ name }) => name)];
-  const stopped = [...new Set([...replaced, ...differ("size")])];
+  const { release } = memory.version;
+  if (failsAtNewAddress(release) && getting("replace", nodes).length > 0) {
+    return getting("replace", nodes).map((name) => ({
+      path: `nodes.${name}`,
+      message: `k3s ${release} cannot start on a node whose address has changed. Upgrade the cluster first`,
+    }));
+  }
+
+  // etcd survives the loss of one server of three, and no more.
+  const servers = nodes.filter(({ role }) => role !== "worker");
+  const replaced = getting("replace", servers);
+  const stopped = [...replaced, ...getting("resize", servers)];
   if (stopped.length > 1) {
     const message = `this would stop the servers ${stopped.join(", ")} at once. Change one in each update`;
     return [{ path: "nodes", message }];

@@ -132,5 +132,6 @@ export const openstack: Cloud<typeof schema> = {
     ].filter((warning) => warning !== false);
   },
 
+  translatesAddresses: true,
   missingCredentials: ({ cloudName }, env) => missingOpenStackCredentials(cloudName, env),
 };

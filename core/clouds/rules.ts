@@ -10,7 +10,7 @@ import {
 import type { Spec } from "../spec/schema";
 import { publicKeyOf } from "../ssh/keys";
 import type { Cloud, CloudUse } from "./cloud";
-import { exposesKubelet, firewallFor, isOpen } from "./firewall";
+import { exposesKubelet, firewallFor, isOpen, metricsServerCanRun } from "./firewall";
 import { cloudNamed } from "./index";
 
 type Settings = PlannedCloudNode["settings"];
@@ -40,7 +40,8 @@ export function siteOf(node: PlannedCloudNode): string {
   return `${node.cloud}-${cloudNamed(node.cloud).site(node.settings)}`;
 }
 
-function networkOf(node: PlannedNode): string {
+/** Nodes of one network reach each other by their private addresses. */
+export function networkOf(node: PlannedNode): string {
   if (node.privateNetwork) return node.privateNetwork;
   return isCloudNode(node)
     ? `${node.cloud} ${cloudNamed(node.cloud).network(node.settings)}`
@@ -126,7 +127,8 @@ export function cloudWarnings(spec: Spec): string[] {
       "The Kubernetes API and WireGuard are open to the world, whatever adminCidrs says, because nodes reach them by public address. Set nodeCidrs to the ranges of those addresses, or set reach: private.",
     crossesNetworks &&
       !exposesKubelet(spec) &&
-      "Kubelets admit their private network only, and metrics-server scrapes them by public address. For `kubectl top` and autoscaling, narrow nodeCidrs or set firewall.exposeKubelet.",
+      `Kubelets admit their private network only, and metrics-server scrapes them by public address${metricsServerCanRun(spec) === false ? ", so it is switched off" : ""}. ` +
+        "For `kubectl top` and autoscaling, narrow nodeCidrs or set firewall.exposeKubelet.",
     opensInternalPort(spec) &&
       "A firewall rule opens etcd, the kubelet or VXLAN to the world. Give it sources.",
   ];

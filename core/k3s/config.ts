@@ -121,9 +121,31 @@ export function disables(config: K3sConfig, component: string): boolean {
   return names.some((name) => name.trim() === component);
 }
 
+/** How pods' traffic crosses between nodes; `none` when a network plugin of the user's carries it. */
+export function flannelBackend(reach: Reach, clusterConfig: K3sConfig): string {
+  return (
+    configText(clusterConfig, "flannel-backend") ??
+    (reach === "public" ? "wireguard-native" : "vxlan")
+  );
+}
+
 export function needsWireGuard(reach: Reach, clusterConfig: K3sConfig): boolean {
-  const backend = clusterConfig["flannel-backend"];
-  return backend === undefined ? reach === "public" : backend === "wireguard-native";
+  return flannelBackend(reach, clusterConfig) === "wireguard-native";
+}
+
+/** The ranges of pods and of services, with one for each IP family. */
+export function clusterRanges(config: K3sConfig): { key: string; range: string }[] {
+  return (["cluster-cidr", "service-cidr"] as const).flatMap((key) =>
+    (configText(config, key) ?? foundingDefaults[key])
+      .split(",")
+      .map((range) => ({ key, range: range.trim() })),
+  );
+}
+
+/** The value that a list such as `kubelet-arg` gives a flag, with or without its dashes. */
+export function componentFlag(config: K3sConfig, key: string, flag: string): string | undefined {
+  const args = [config[key] ?? []].flat().map((arg) => String(arg).replace(/^-+/, ""));
+  return args.findLast((arg) => arg.startsWith(`${flag}=`))?.slice(flag.length + 1);
 }
 
 export function secretsIn(config: K3sConfig): string[] {

@@ -13,6 +13,7 @@ export type ScriptName =
   | "cluster"
   | "care"
   | "backup"
+  | "restore"
   | "stage"
   | "fixes"
   | "status"

@@ -1,5 +1,6 @@
 // What may stand in a `config` block.
 import type { Problem } from "../errors";
+import { disables, layerConfigs } from "../k3s/config";
 import { agentKeys, baseKey, isServerKey, keysAllServersShare, serverKeys } from "../k3s/keys";
 import { suggestion } from "./parse";
 import type { K3sConfig, Role, Spec } from "./schema";
@@ -63,10 +64,25 @@ function fault({ key, value, role }: Entry, hasPeers: boolean): string | undefin
 
 export function configProblems(spec: Spec): Problem[] {
   const hasPeers = Object.values(spec.nodes ?? {}).some(({ role }) => role === "ha");
-  return entries(spec).flatMap((entry) => {
+  const problems = entries(spec).flatMap((entry) => {
     const message = fault(entry, hasPeers);
     return message ? [{ path: entry.path, message }] : [];
   });
+  return [...problems, ...serviceLbProblems(spec)];
+}
+
+/** Of all that `disable` can list, k3s compares only this when a server joins. */
+function serviceLbProblems({ k3s, nodes = {} }: Spec): Problem[] {
+  const isOff = (own: K3sConfig = {}): boolean =>
+    disables(layerConfigs(k3s?.config ?? {}, own), "servicelb");
+  const servers = Object.entries(nodes).filter(([, { role }]) => role !== "worker");
+  if (new Set(servers.map(([, { config }]) => isOff(config))).size < 2) return [];
+  return servers
+    .filter(([, { config }]) => isOff(config) !== isOff())
+    .map(([name]) => ({
+      path: `nodes.${name}.config.disable`,
+      message: "all servers or none must disable servicelb; set that under k3s.config",
+    }));
 }
 
 /** An unknown key is passed on, since newer releases of k3s add keys. */

@@ -40,6 +40,10 @@ export const memorySchema = z.object({
   clusterId: z.string(),
   token: z.string(),
   agentToken: z.string(),
+  /** The servers' earlier tokens, newest first. A snapshot opens only with the token of its time. */
+  formerTokens: z.array(z.string()).optional(),
+  /** Whether Secrets are encrypted in the datastore. Read it through `encryptsSecrets`. */
+  secretsEncryption: z.boolean().optional(),
   /** What the spec asked for, and the release that it came to. */
   version: z.object({ requested: z.string(), release: z.string() }),
   etcd: z.boolean(),
@@ -69,3 +73,13 @@ export const memorySchema = z.object({
 
 export type ClusterMemory = z.infer<typeof memorySchema>;
 export type NodeMemory = z.infer<typeof nodeMemory>;
+
+const tokensRemembered = 50;
+
+/** What `formerTokens` becomes once the servers hold `token`. */
+export function formerTokens(last: ClusterMemory | undefined, token: string): string[] | undefined {
+  if (!last || last.token === token) return last?.formerTokens;
+  const all = new Set([last.token, ...(last.formerTokens ?? [])]);
+  all.delete(token);
+  return [...all].slice(0, tokensRemembered);
+}

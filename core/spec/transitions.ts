@@ -3,8 +3,10 @@ import type { Circumstances } from "../care/operation";
 import { machineProblems } from "../clouds/machines";
 import { type Problem, problemsError } from "../errors";
 import { configText, disables } from "../k3s/config";
+import { encryptsSecrets, requestedEncryption } from "../k3s/encryption";
 import { foundingDefaults, keysAllServersShare } from "../k3s/keys";
-import { digest, mapValues, withoutUndefined } from "../records";
+import { mapValues, shortDigest, withoutUndefined } from "../records";
+import { addressProblems } from "./node-addresses";
 import type { ClusterMemory } from "./memory";
 import { type PlannedNode, plannedNodes, serverConfig, sshEndpoint } from "./plan";
 import type { Spec } from "./schema";
@@ -24,7 +26,7 @@ export function sharedSettings(spec: Spec): Record<string, string> {
     "k3s.config.disable": disables(config, "servicelb") || undefined,
     reach: spec.reach === "private" || undefined,
   };
-  return mapValues(withoutUndefined(settings), (value) => digest(String(value)).slice(0, 12));
+  return mapValues(withoutUndefined(settings), (value) => shortDigest(String(value)));
 }
 
 export function checkTransition(
@@ -32,9 +34,12 @@ export function checkTransition(
   memory: ClusterMemory | undefined,
   circumstances: Circumstances = {},
 ): void {
+  const unusable = addressProblems(spec, memory);
+  if (unusable.length > 0) throw problemsError("refused", "These nodes cannot join", unusable);
   if (!memory) return;
   const problems = [
     ...settingProblems(spec, memory),
+    ...encryptionProblems(spec, memory),
     ...sharedSettingProblems(spec, memory),
     ...joinProblems(spec, memory),
     ...nodeProblems(spec, memory, circumstances),
@@ -71,19 +76,57 @@ function joinProblems({ join }: Spec, { joined }: ClusterMemory): Problem[] {
   return [{ path: "join.ssh", message: "can be changed but not dropped, since removals need it" }];
 }
 
-/** A restarted server would disagree with those that wait for their turn. */
-function sharedSettingProblems(spec: Spec, memory: ClusterMemory): Problem[] {
-  if (Object.values(memory.nodes).filter(({ role }) => role !== "worker").length < 2) return [];
+function changedSettings(spec: Spec, memory: ClusterMemory): string[] {
   const now = sharedSettings(spec);
-  return Object.keys({ ...memory.shared, ...now })
-    .filter(
-      (path) =>
-        now[path] !== memory.shared[path] && !(path.replace("k3s.config.", "") in foundingDefaults),
-    )
-    .map((path) => ({
-      path,
-      message: "must match among servers, so it can change only while there is one; put it back",
-    }));
+  return Object.keys({ ...memory.shared, ...now }).filter(
+    (path) => now[path] !== memory.shared[path],
+  );
+}
+
+/** k3s never saves a key that is made after the founding, so no backup and no new server would have it. */
+function encryptionProblems(spec: Spec, memory: ClusterMemory): Problem[] {
+  if (spec.join) return [];
+  const encrypts = encryptsSecrets(memory);
+  const provider = "k3s.config.secrets-encryption-provider";
+  const problems: Problem[] = [];
+  if ((requestedEncryption(spec) ?? encrypts) !== encrypts) {
+    problems.push({
+      path: "k3s.config.secrets-encryption",
+      message: `was fixed at "${encrypts}" when the cluster was made; leave it out`,
+    });
+  }
+  if (changedSettings(spec, memory).includes(provider))
+    problems.push({ path: provider, message: "was fixed when the cluster was made; put it back" });
+  return problems;
+}
+
+/** Nodes keep the interfaces, routes and annotations of the pod network that they first had. */
+const podNetworkSettings = [
+  "reach",
+  "k3s.config.flannel-backend",
+  "k3s.config.flannel-external-ip",
+];
+
+function sharedSettingProblems(spec: Spec, memory: ClusterMemory): Problem[] {
+  const nodes = Object.values(memory.nodes);
+  const servers = nodes.filter(({ role }) => role !== "worker");
+  const hasOwnRule = (key: string): boolean =>
+    key in foundingDefaults || (key.startsWith("secrets-encryption") && !spec.join);
+
+  return changedSettings(spec, memory).flatMap((path) => {
+    if (hasOwnRule(path.replace("k3s.config.", ""))) return [];
+    // A restarted server would disagree with those that wait for their turn.
+    if (servers.length > 1) {
+      const message = "must match among servers, so it can change only while there is one";
+      return { path, message: `${message}; put it back` };
+    }
+    if (nodes.length > 1 && podNetworkSettings.includes(path) && !spec.join) {
+      const message =
+        "would split the pods' network, so it can change only while there is one node";
+      return { path, message: `${message}; put it back` };
+    }
+    return [];
+  });
 }
 
 function settingProblems(spec: Spec, memory: ClusterMemory): Problem[] {

@@ -18,6 +18,7 @@ describe("Cluster", () => {
       "node-ip": "10.0.0.1",
       "node-label": owner,
       "node-name": "main",
+      "secrets-encryption": true,
       "tls-san": ["198.51.100.1"],
       token: "k3s-token-password",
     });
@@ -62,6 +63,21 @@ describe("Cluster", () => {
     assert.equal(await hasEtcd({ nodes: large }), true);
     assert.equal(await hasEtcd({ nodes: { main: on("master", 1, { ha: "true" }) } }), true);
     assert.equal(await hasEtcd({ nodes: small, memory }), true);
+  });
+
+  it("encrypts the Secrets of a new cluster, and leaves a running one as it is", async () => {
+    const encrypts = async (spec, mocks) => {
+      const graph = await clusterGraph({ nodes: large, ...spec }, mocks);
+      return ["main", "peer1", "barn"].map((node) => graph.config(node)["secrets-encryption"]);
+    };
+    const { secretsEncryption, ...silent } = (await clusterGraph({ nodes: large })).outputs.memory;
+    const off = Array(3).fill(undefined);
+    assert.equal(secretsEncryption, true);
+    assert.deepEqual(await encrypts({}), [true, true, undefined]);
+    assert.deepEqual(await encrypts({ memory: silent }), off);
+    assert.deepEqual(await encrypts({ k3s: { config: { "secrets-encryption": null } } }), off);
+    // Without memory, the id's stored keepers tell.
+    assert.deepEqual(await encrypts({}, { outputs: () => ({ keepers: {} }) }), off);
   });
 
   it("changes no other node's inputs when a worker comes or its labels change", async () => {

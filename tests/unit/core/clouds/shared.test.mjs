@@ -95,6 +95,18 @@ describe("the table of ports", () => {
     );
   });
 
+  it("lets nodes share images when the embedded registry is on", () => {
+    const ports = (config) => {
+      const rules = rulesOf("barn", { ...narrow, k3s: { config } });
+      return [rules["in-tcp-5001"], rules["in-tcp-6443"]];
+    };
+    assert.deepEqual(
+      ports({ "embedded-registry": true }),
+      Array(2).fill("private 198.51.100.0/24"),
+    );
+    assert.deepEqual(ports({}), [undefined, undefined]);
+  });
+
   it("warns of what is open to the world, and of metrics", () => {
     const warnings = (more) => cloudWarnings(specWith({}, more)).join("\n");
     assert.match(warnings(), /Set adminCidrs[^]*Set nodeCidrs[^]*metrics-server/);
@@ -108,7 +120,8 @@ describe("the table of ports", () => {
 
 describe("machines", () => {
   const three = specWith({ peer: on("ha", { count: 2 }) });
-  const memoryOf = (spec) => ({
+  const memoryOf = (spec, release = "v1.34.3+k3s1") => ({
+    version: { release },
     nodes: Object.fromEntries(plannedNodes(spec).map((node) => [node.name, machineShape(node)])),
   });
   const refusal = (before, after, asked = {}) =>
@@ -145,6 +158,16 @@ describe("machines", () => {
     const operation = { kind: "replace", nodes: ["main"] };
     assert.match(refusal(specWith(), specWith(), { operation }), /only a cluster of three/);
     assert.equal(refusal(three, three, { operation }), undefined);
+  });
+
+  it("are not replaced under a release that cannot start at a new address", () => {
+    const spec = specWith({ barn: on("worker") });
+    const problems = (release) =>
+      machineProblems(spec, memoryOf(spec, release), {
+        operation: { kind: "replace", nodes: ["barn"] },
+      });
+    assert.match(problems("v1.33.3+k3s1")[0].message, /Upgrade the cluster first/);
+    assert.deepEqual(problems("v1.33.5+k3s1"), []);
   });
 
   it("keep their zone, and a new server takes the first free one", () => {
