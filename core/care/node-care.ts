@@ -125,7 +125,8 @@ export class NodeCare {
     if (kind === "restore" || kind === "rotate-token") {
       await this.shell?.run("care", "save-tokens", { data: { new_token: (await settled).token } });
     }
-    if (kind === "restore" && this.shell) await prepareForRejoins(this.shell);
+    if (kind && operation?.kind === "restore" && this.shell)
+      await prepareForRejoins(this.shell, operation);
     if (!this.drained) return;
     const data = { target: this.node.name, version: (await settled).release };
     // A lone server that was just resized may still be booting.

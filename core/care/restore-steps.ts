@@ -27,6 +27,6 @@ export async function restoreDatastore(shell: RemoteShell, { backup }: Restore):
 }
 
 /** On the first server, once it runs and before the others join it. */
-export async function prepareForRejoins(shell: RemoteShell): Promise<void> {
+export async function prepareForRejoins(shell: RemoteShell, _restore: Restore): Promise<void> {
   await shell.run("cluster", "forget-others");
 }

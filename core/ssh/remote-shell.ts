@@ -57,13 +57,11 @@ export class RemoteShell {
     }
   }
 
-  /** Copies a file to the login's home, where only that user can read it, and gives its path there. */
-  async upload(file: string): Promise<string> {
+  /** Copies a file, or a stream, to the login's home, where only that user can read it, and gives its path there. */
+  async upload(source: string | Readable): Promise<string> {
     const command = `sh -c 'umask 077; cat >.k3span-upload && echo "k3span-result path=$PWD/.k3span-upload"'`;
-    return (
-      scriptResult(await this.exec(command, createReadStream(file), { timeLimit: 3600 }), "path") ??
-      ""
-    );
+    const content = typeof source === "string" ? createReadStream(source) : source;
+    return scriptResult(await this.exec(command, content, { timeLimit: 3600 }), "path") ?? "";
   }
 
   /** Runs a command as the login user. Rejects with `unreachable` if SSH fails. */
