@@ -26,16 +26,8 @@ func (s *server) apply(manifest object) error {
 	if err != nil {
 		return err
 	}
-	manager := "?fieldManager=deploy@" + s.node.Name
-	path := collection + "/" + nameOf(manifest) + manager
-	err = s.api.patch(path, manifest)
-	if hasStatus(err, http.StatusUnsupportedMediaType) {
-		err = s.api.patch(path, mergePatch(manifest))
-	}
-	if hasStatus(err, http.StatusNotFound) {
-		return ignoring(http.StatusConflict, s.api.post(collection+manager, manifest, nil))
-	}
-	return err
+	path := collection + "/" + nameOf(manifest) + "?force=true&fieldManager=deploy@" + s.node.Name
+	return s.api.patch(path, applyPatch(manifest))
 }
 
 func (s *server) collectionOf(manifest object) (string, error) {

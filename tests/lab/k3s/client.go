@@ -19,8 +19,8 @@ type client struct {
 	header    http.Header
 }
 
-// mergePatch is for custom resources, which take no strategic merge patch.
-type mergePatch object
+// applyPatch makes a patch a server-side apply.
+type applyPatch object
 
 type statusError struct {
 	url  string
@@ -105,8 +105,8 @@ func (c *client) send(method, path string, body any, limit time.Duration) (*http
 	}
 	request.Header = c.header.Clone()
 	request.Header.Set("Content-Type", "application/json")
-	if _, isMerge := body.(mergePatch); isMerge {
-		request.Header.Set("Content-Type", "application/merge-patch+json")
+	if _, isApply := body.(applyPatch); isApply {
+		request.Header.Set("Content-Type", "application/apply-patch+yaml")
 	} else if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
 	}
