@@ -15,7 +15,7 @@ const BACKENDS = {
 
 let lab, server, worker;
 
-const kubectl = (args) => shell(lab, server, `k3s kubectl ${args}`);
+const kubectl = (args) => shell(lab, server, `k3s kubectl --cache-dir /run/k3s/cache ${args}`);
 const get = async (what) => JSON.parse(await kubectl(`get ${what} -o json`));
 const apply = (object) => kubectl(`apply -f - <<'END'\n${JSON.stringify(object)}\nEND`);
 const journal = (host) => shell(lab, host, "journalctl -u k3s -u k3s-agent -o cat");
@@ -30,7 +30,7 @@ function install(host, flags = "", variables = "") {
 async function uninstall() {
   for (const host of [worker, server]) {
     const script = 'for script in /usr/local/bin/k3s*-uninstall.sh; do "$script"; done';
-    await lab.onHost(host.name, `${script}; rm -rf /etc/rancher`);
+    await lab.onHost(host.name, `${script}; rm -rf /etc/rancher; rmdir /var/lib/rancher`);
     await assertClean(lab, host);
     assert.equal(await shell(lab, host, "ip -o link | grep -E 'flannel|cni0' || true"), "");
     await eventually(() => shell(lab, host, "! pgrep -r R,S -x wireguard"), 10);
@@ -198,6 +198,36 @@ describeSlow("the lab's k3s and its add-ons", () => {
     const { annotations } = (await get(`node ${server.name}`)).metadata;
     assert.equal(annotations["k3s.io/external-ip"], server.address);
     assert.equal(annotations["flannel.alpha.coreos.com/public-ip-overwrite"], server.address);
+  });
+});
+
+describeSlow("the lab's k3s and its tunnel", () => {
+  const external = (address) => `--node-external-ip ${address}`;
+  /** The name of the node whose kubelet answers. */
+  const answerFor = async ({ name }) =>
+    JSON.parse(await kubectl(`get --raw /api/v1/nodes/${name}/proxy/stats/summary`)).node.nodeName;
+
+  useHosts();
+
+  it("reaches a kubelet whose port is closed, while its node reaches the server", async () => {
+    await install(server, `--flannel-external-ip ${external(server.address)}`);
+    await shell(lab, worker, "iptables -I INPUT ! -i lo -p tcp --dport 10250 -j DROP");
+    await install(worker, external(worker.address));
+    await eventually(async () => assert.equal(await answerFor(worker), worker.name), 30);
+    await shell(lab, worker, "iptables -D INPUT ! -i lo -p tcp --dport 10250 -j DROP");
+
+    await shell(lab, worker, "systemctl stop k3s-agent");
+    await assert.rejects(answerFor(worker));
+    assert.match(await journal(server), /failed to find Session for client/);
+  });
+
+  it("leads to one kubelet for two nodes with one external address", async () => {
+    await install(worker, external(server.address));
+    await shell(lab, server, "systemctl restart k3s");
+    await eventually(
+      async () => assert.equal(await answerFor(worker), await answerFor(server)),
+      60,
+    );
   });
 });
 

@@ -60,13 +60,6 @@ func (s *server) stageManifests() {
 	}
 }
 
-func (s *server) preferredAddressTypes() string {
-	if s.settings.enabled("flannel-external-ip") {
-		return "ExternalIP,InternalIP,Hostname"
-	}
-	return "InternalIP,ExternalIP,Hostname"
-}
-
 // deployChanged keeps in applied when each file that it has applied was written.
 func (s *server) deployChanged(applied map[string]time.Time) (failure error) {
 	folder := s.path("manifests")

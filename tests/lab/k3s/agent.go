@@ -67,6 +67,7 @@ func (a *agent) run() {
 	if a.home != nil {
 		time.Sleep(time.Until(started.Add(serverKubeletDelay)))
 	}
+	a.startTunnel()
 	a.startKubelet()
 	if !a.settings.DisableKubeProxy {
 		a.startKubeProxy()

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"io"
 	"math/rand/v2"
 	"net"
 	"net/url"
@@ -103,13 +102,8 @@ func (b *balancer) forward(local net.Conn) {
 		if err != nil {
 			continue
 		}
-		defer remote.Close()
 		b.prefer(address)
-		go func() {
-			io.Copy(remote, local)
-			remote.Close()
-		}()
-		io.Copy(local, remote)
+		splice(local, remote)
 		return
 	}
 }

@@ -58,12 +58,11 @@ func (s *server) startAPIServer() {
 
 		"--kubelet-certificate-authority=" + s.tlsPath("server-ca.crt"),
 		"--kubelet-client-certificate=" + toKubelets + ".crt", "--kubelet-client-key=" + toKubelets + ".key",
-		"--kubelet-preferred-address-types=InternalIP,ExternalIP,Hostname",
 
 		"--service-cluster-ip-range=" + s.settings.Critical["service-cidr"],
 		"--service-node-port-range=" + s.config.text("service-node-port-range"),
 		"--allow-privileged", "--enable-aggregator-routing", "--profiling=false",
-	}, s.encryptionArgs(), s.config.passedOn("kube-apiserver-arg"))}.start()
+	}, s.encryptionArgs(), s.egressArgs(), s.config.passedOn("kube-apiserver-arg"))}.start()
 }
 
 func (s *server) startController(name string, args ...string) {

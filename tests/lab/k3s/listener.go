@@ -31,6 +31,7 @@ func (s *server) apiserverURL() string {
 // serve answers k3s's own paths on the public port and passes the rest to Kubernetes.
 func (s *server) serve() {
 	routes := s.supervisorRoutes()
+	routes[tunnelPath] = s.acceptTunnel()
 	kubernetes := s.apiProxy()
 	names := slices.Concat(s.node.addresses(), s.config.list("tls-san"), []string{
 		must(os.Hostname()), s.advertiseAddress(), s.config.text("bind-address"), serviceAddress(s.config, 1),

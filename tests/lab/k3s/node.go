@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -31,6 +32,10 @@ type nodeAddress struct {
 	Address string `json:"address"`
 }
 
+type daemonEndpoints struct{ KubeletEndpoint struct{ Port int } }
+
+func (e daemonEndpoints) kubeletPort() string { return strconv.Itoa(e.KubeletEndpoint.Port) }
+
 // node has the fields of a Kubernetes Node that the stand-in reads.
 type node struct {
 	Metadata metadata
@@ -40,8 +45,9 @@ type node struct {
 		Taints     []object
 	}
 	Status struct {
-		Addresses  []nodeAddress
-		Conditions []condition
+		Addresses       []nodeAddress
+		Conditions      []condition
+		DaemonEndpoints daemonEndpoints
 	}
 }
 
@@ -61,18 +67,20 @@ func listNodes(api *client, query string) ([]node, error) {
 	return list.Items, err
 }
 
-// followNodes calls sync with all nodes whenever one changes, and again each second while it fails.
-func followNodes(api *client, sync func([]node) error) {
+func followNodes(api *client, sync func([]node) error) { follow(api, nodesPath+"?", sync) }
+
+// follow calls sync with all that a query lists whenever that changes, and each second while it fails.
+func follow[T any](api *client, query string, sync func([]T) error) {
 	for {
 		var list struct {
 			Metadata metadata
-			Items    []node
+			Items    []T
 		}
-		if api.get(nodesPath, &list) != nil || sync(list.Items) != nil {
+		if api.get(query, &list) != nil || sync(list.Items) != nil {
 			time.Sleep(time.Second)
 			continue
 		}
-		watch := nodesPath + "?watch=true&resourceVersion=" + list.Metadata.ResourceVersion
+		watch := query + "&watch=true&resourceVersion=" + list.Metadata.ResourceVersion
 		if response, err := api.send(http.MethodGet, watch, nil, 30*time.Second); err == nil {
 			// The first event is the signal; its content comes with the next list.
 			bufio.NewReader(response.Body).ReadByte()

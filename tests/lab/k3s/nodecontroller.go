@@ -20,6 +20,7 @@ const (
 func (s *server) controlNodes() {
 	var lastCollection time.Time
 	followNodes(s.api, func(nodes []node) (failure error) {
+		s.knownNodes.Store(nodes)
 		for _, n := range nodes {
 			err := ignoring(http.StatusNotFound, s.controlNode(n))
 			if err != nil && !errors.Is(err, errOwnMember) && !hasStatus(err, http.StatusConflict) {

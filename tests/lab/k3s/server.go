@@ -22,6 +22,10 @@ type server struct {
 	store *datastore
 	api   *client
 	ready atomic.Bool
+
+	tunnels tunnels
+	// knownNodes holds the latest []node.
+	knownNodes atomic.Value
 }
 
 func runServer(c config) {

@@ -4,10 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"slices"
-	"strconv"
 )
 
 // nodeCredentials is what a node gets for proving its name.
@@ -111,19 +109,12 @@ func (s *server) listMembers(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (s *server) listAPIServers(w http.ResponseWriter, _ *http.Request) {
-	var slice struct {
-		Endpoints []struct{ Addresses []string }
-		Ports     []struct{ Port int }
-	}
+	var slice endpointSlice
 	if err := s.api.get("/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes", &slice); err != nil {
 		refuse(w, http.StatusServiceUnavailable, err.Error())
 		return
 	}
-	addresses := []string{}
-	for _, endpoint := range slice.Endpoints {
-		addresses = append(addresses, net.JoinHostPort(endpoint.Addresses[0], strconv.Itoa(slice.Ports[0].Port)))
-	}
-	reply(w, addresses)
+	reply(w, slice.addresses())
 }
 
 func (s *server) issueNodeCredentials(w http.ResponseWriter, r *http.Request) {
