@@ -15,7 +15,7 @@ const BACKENDS = {
 
 let lab, server, worker;
 
-const kubectl = (args) => shell(lab, server, `k3s kubectl --cache-dir /run/k3s/cache ${args}`);
+const kubectl = (args) => shell(lab, server, `k3s kubectl ${args}`);
 const get = async (what) => JSON.parse(await kubectl(`get ${what} -o json`));
 const apply = (object) => kubectl(`apply -f - <<'END'\n${JSON.stringify(object)}\nEND`);
 const journal = (host) => shell(lab, host, "journalctl -u k3s -u k3s-agent -o cat");

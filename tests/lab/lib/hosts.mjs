@@ -108,7 +108,8 @@ export function runOnHost(layout, host, script) {
   // The script goes by stdin, so that a search of command lines for a secret does not find itself.
   const shell = ["sh", "-c", 'umask 022; eval "$(cat)"'];
   const child = spawn("nsenter", ["--target", String(init), "--all", ...shell], {
-    env: { PATH: HOST_PATH, HOME: "/root", LANG: "C.UTF-8" },
+    // What a test's own kubectl leaves must not count as left by k3span.
+    env: { PATH: HOST_PATH, HOME: "/root", LANG: "C.UTF-8", KUBECACHEDIR: "/run/k3span-lab/kube" },
   });
   return collect(child, script);
 }
