@@ -167,8 +167,6 @@ write_script() {
 #!/bin/sh
 [ "$(id -u)" -eq 0 ] || exec sudo --preserve-env=K3S_DATA_DIR "$0" "$@"
 data_dir=${K3S_DATA_DIR:-/var/lib/rancher/k3s}
-# The lab's own routes and mounts need Debian's tools, also where BusyBox's come first.
-PATH=/usr/sbin:/usr/bin:$PATH
 HEADER
     echo "service=$service bin_dir=$(single_quoted "$bin_dir") unit_dir=$(single_quoted "$unit_dir")"
     echo "unit=$(single_quoted "$unit") env_file=$(single_quoted "$env_file")"
@@ -181,6 +179,9 @@ HEADER
 write_killall() {
   info "Creating killall script $bin_dir/k3s-killall.sh"
   write_script "$bin_dir/k3s-killall.sh" <<'SCRIPT'
+tailscale=$(command -v tailscale)
+# The stand-in needs Debian's tools, also where BusyBox's come first.
+PATH=/usr/sbin:/usr/bin:$PATH
 # k3s's own iptables serve a host that has none.
 for folder in "$data_dir"/data/*/bin; do
   [ ! -d "$folder" ] || PATH=$PATH:$folder:$folder/aux
@@ -214,11 +215,9 @@ for link in $pod_links cni0 flannel.1 flannel-v6.1 kube-ipvs0 flannel-wg flannel
   ip link delete "$link"
 done
 # Whoever advertised them.
-if command -v tailscale >/dev/null; then tailscale set --advertise-routes=; fi
+[ -z "$tailscale" ] || "$tailscale" set --advertise-routes=
 
-# The lab's own: its static routes, and the sockets of Debian's shims.
-ip route flush proto 75
-ip -6 route flush proto 75
+# Debian's shims keep their sockets there.
 [ -z "$shims" ] || rm -rf /run/containerd
 
 rm -rf /var/lib/cni

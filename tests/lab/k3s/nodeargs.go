@@ -8,7 +8,7 @@ import (
 )
 
 var maskedFlags = strings.Fields(`token agent-token datastore-endpoint vpn-auth
-	etcd-s3-access-key etcd-s3-secret-key etcd-s3-session-token`)
+	etcd-s3-access-key etcd-s3-secret-key`)
 
 // publishArgs puts a server's settings on its Node, so that every snapshot holds them.
 func (s *server) publishArgs() {
