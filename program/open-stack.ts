@@ -10,8 +10,14 @@ export async function openStack(
     ? stack
     : `${pulumi.getOrganization()}/${pulumi.getProject()}/${stack}`;
   const reference = new pulumi.StackReference(resourceName, { name });
-  const { secretValue } = (await reference.getOutputDetails(recordOutput)) as {
-    secretValue?: unknown;
+  return {
+    reference,
+    record: decodeRecord(await outputOf(reference, recordOutput), `stack ${stack}`),
   };
-  return { reference, record: decodeRecord(secretValue) };
+}
+
+/** Whether or not it is a secret. */
+export async function outputOf(reference: pulumi.StackReference, name: string): Promise<unknown> {
+  const details = await reference.getOutputDetails(name);
+  return (details.secretValue ?? details.value) as unknown;
 }

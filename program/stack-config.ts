@@ -1,6 +1,9 @@
+import path from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import type { Tree } from "../core/records";
 import { specFromConfig } from "../core/stack/config";
+import { checkLayout } from "../core/stack/layout";
+import { readProjectSettings } from "../core/stack/project-settings";
 import { withSecretsMarked } from "../core/stack/secret-config";
 import { checkSpelling } from "../core/stack/spelling";
 import { StackFile } from "../core/stack/stack-file";
@@ -11,7 +14,8 @@ const { isConfigSecret } = pulumi.runtime as unknown as {
 };
 
 export function stackFileName(): string {
-  return `Pulumi.${pulumi.getStack()}.yaml`;
+  const { stackConfigDir = "" } = readProjectSettings(process.cwd()) ?? {};
+  return path.join(stackConfigDir, `Pulumi.${pulumi.getStack()}.yaml`);
 }
 
 /** k3span's keys of the running stack's config, still unchecked; undefined when it has none. */
@@ -19,6 +23,7 @@ export function stackConfig(): object | undefined {
   const project = pulumi.getProject();
   const config = specFromConfig(pulumi.runtime.allConfig(), project);
   const file = new StackFile(stackFileName());
+  checkLayout(file);
   checkSpelling(file);
   return (
     config &&

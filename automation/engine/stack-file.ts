@@ -4,6 +4,7 @@ import path from "node:path";
 import { K3spanError } from "../../core/errors";
 import { refuseTooMany } from "../../core/spec/check";
 import { withListedNodes } from "../../core/spec/node-list";
+import { checkLayout } from "../../core/stack/layout";
 import { StackFile } from "../../core/stack/stack-file";
 import type { FileOutline } from "./checkpoints";
 import { type Project, stackFile } from "./project";
@@ -14,7 +15,10 @@ const maxConfigBytes = 128 * 1024;
 /** Refuses a file that the program could not be given. */
 export function outlineOfFile(project: Project, stack: string): FileOutline {
   const file = stackFile(project, stack);
-  const { config } = new StackFile(file);
+  const written = new StackFile(file);
+  const { config } = written;
+  // Pulumi may rewrite its copy before the program sees it, and then drops what it does not know.
+  checkLayout(written);
   const spec = withListedNodes(
     { nodes: config["k3span:nodes"], nodesFile: config["k3span:nodesFile"] },
     project.dir,
@@ -31,6 +35,14 @@ export function outlineOfFile(project: Project, stack: string): FileOutline {
     );
   }
   return { nodes: (spec as Partial<FileOutline>).nodes ?? {}, keys: Object.keys(config) };
+}
+
+/** By its own entry, or as a member of a group. */
+export function listsNode({ nodes }: FileOutline, name: string): boolean {
+  const [, group = "", index] = /^(.+)-(\d+)$/.exec(name) ?? [];
+  const { count, without } = (nodes[group] ?? {}) as { count?: unknown; without?: unknown };
+  const isLeftOut = Array.isArray(without) && without.includes(name);
+  return Object.hasOwn(nodes, name) || (Number(index) < Number(count) && !isLeftOut);
 }
 
 /**

@@ -33,17 +33,38 @@ export function encodeRecord(record: ClusterRecord): string {
   return JSON.stringify(stored, sortFields);
 }
 
-export function decodeRecord(output: unknown): ClusterRecord | undefined {
-  if (typeof output !== "string") return undefined;
-  const stored = JSON.parse(output) as { format?: unknown };
+/** Undefined only for a stack that has none: without its record, a cluster would count as new. */
+export function decodeRecord(output: unknown, stack = "this stack"): ClusterRecord | undefined {
+  if (output === undefined || output === null) return undefined;
+  // A reference to a stack gives {} for each secret that Pulumi failed to decrypt.
+  if (typeof output !== "string") {
+    throw new K3spanError(
+      "engine",
+      `The record of ${stack} could not be decrypted, so nothing was changed. Check that this ` +
+        "passphrase or login may read that stack's secrets, and try again.",
+    );
+  }
+  const stored = parseStored(output, stack);
   if (stored.format !== format) {
     throw new K3spanError(
       "refused",
-      `This stack's record has format ${String(stored.format)}, from a newer k3span. Upgrade k3span.`,
+      `The record of ${stack} has format ${stored.format}, from a newer k3span. Upgrade k3span.`,
     );
   }
   const { sshKeys, ...record } = parse(storedSchema, stored, "The stack's record");
   return mapKeys(record, (index) => sshKeys[Number(index)] ?? index);
+}
+
+function parseStored(text: string, stack: string): { format: number } {
+  try {
+    return z.looseObject({ format: z.number() }).parse(JSON.parse(text));
+  } catch {
+    // JSON's own error would quote a secret.
+    throw new K3spanError(
+      "engine",
+      `The record of ${stack} is damaged, so nothing was changed. Put back an earlier state with "pulumi stack import".`,
+    );
+  }
 }
 
 function mapKeys(record: ClusterRecord, change: (key: string) => string): ClusterRecord {

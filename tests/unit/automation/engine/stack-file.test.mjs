@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { copyStackFile, outlineOfFile } from "../../../../dist/automation/engine/stack-file.js";
+import {
+  copyStackFile,
+  listsNode,
+  outlineOfFile,
+} from "../../../../dist/automation/engine/stack-file.js";
 import { folderWith } from "../../../support/files.mjs";
 
 const projectWith = (text, more) => ({
@@ -29,6 +33,21 @@ describe("a stack's file", () => {
       ({ code, message }) =>
         code === "invalid-input" && /farm\.yaml: .*alias(?!.*hunter2)/.test(message),
     ));
+
+  it("is refused for a line at column 0 before Pulumi, which may delete that line, has read it", () =>
+    assert.throws(
+      () => outlineOfFile(projectWith("config: {}\nbarn: { role: worker, host: x }"), "farm"),
+      /barn: Pulumi ignores this key/,
+    ));
+
+  it("lists a group's members, apart from those that it is without", () => {
+    const nodes = { barn: {}, vm: { count: "3", without: ["vm-1"] } };
+    const names = ["barn", "barn-0", "shed", "vm-0", "vm-1", "vm-2", "vm-3"];
+    assert.deepEqual(
+      names.filter((name) => listsNode({ nodes }, name)),
+      ["barn", "vm-0", "vm-2"],
+    );
+  });
 
   it("lists its own nodes and those of the file that it names", () => {
     const text = "config:\n  k3span:nodes: { a: { host: x } }\n  k3span:nodesFile: more.yaml";

@@ -18,6 +18,16 @@ describe("the record", () => {
     assert.equal(encodeRecord(withAdded({ barn, shed })), encodeRecord(withAdded({ shed, barn })));
   });
 
+  it("is absent only where the stack has no such output", () => {
+    assert.equal(decodeRecord(undefined), undefined);
+    assert.throws(
+      () => decodeRecord({}, "stack farm"),
+      /record of stack farm could not be decrypted/,
+    );
+    for (const text of ["", "null", "{}", '{"sshKeys":[hunter2'])
+      assert.throws(() => decodeRecord(text), /^(?!.*hunter2).*record of this stack is damaged/);
+  });
+
   it("asks for an upgrade when a newer k3span wrote it", () => {
     assert.throws(() => decodeRecord('{"format":99}'), /format 99.*Upgrade/);
   });
