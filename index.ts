@@ -6,14 +6,19 @@ import { K3spanError } from "./core/errors";
 import { withoutUndefined } from "./core/records";
 import { readRequest, type RequestOf } from "./core/stack/request";
 import { applyClusterFile, changeNodes } from "./program/cluster-stack";
-import { openStack } from "./program/open-stack";
+import { guardState } from "./program/guard-state";
+import { openStack, outputOf } from "./program/open-stack";
 import { stackConfig } from "./program/stack-config";
 import { applyWorkloadFile, deployManifests } from "./program/workload-stack";
 
 export = (): Promise<pulumi.Inputs> => run().catch(throwForUser);
 
 async function run(): Promise<pulumi.Inputs> {
-  const request = readRequest(process.env) ?? { kind: "up", projectDir: process.cwd() };
+  const request = readRequest(process.env);
+  if (!request) {
+    guardState();
+    return applyStackFile({ kind: "up", projectDir: process.cwd() });
+  }
   switch (request.kind) {
     case "up":
       return applyStackFile(request);
@@ -30,7 +35,7 @@ async function applyStackFile(request: RequestOf<"up">): Promise<pulumi.Inputs> 
   const { reference, record } = await openStack(pulumi.getStack());
   const config = stackConfig();
   const consent = withoutUndefined({ allowDataLoss: request.allowDataLoss as boolean | string[] });
-  const releases = (await reference.getOutputDetails("releases")).value as string[] | undefined;
+  const releases = (await outputOf(reference, "releases")) as string[] | undefined;
   if (config && ("cluster" in config ? record : releases)) {
     throw new K3spanError(
       "refused",

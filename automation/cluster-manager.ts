@@ -33,6 +33,16 @@ import { logs, type LogsOptions, type LogsResult } from "./operations/logs";
 import type { MaintenanceOptions, MaintenanceResult } from "./operations/maintenance";
 import type { SetResult } from "./operations/manifest-sets";
 import {
+  pruneHistory,
+  type PruneHistoryOptions,
+  type PruneHistoryResult,
+} from "./operations/prune-history";
+import {
+  recoverState,
+  type RecoverStateOptions,
+  type RecoverStateResult,
+} from "./operations/recover-state";
+import {
   createRegistrySecrets,
   type RegistrySecretsOptions,
   type RegistrySecretsResult,
@@ -163,6 +173,16 @@ export class ClusterManager {
   /** Clears the locks of callers that died elsewhere. */
   unlock(options: UnlockOptions & CallOptions): Promise<UnlockResult> {
     return this.call(unlock, options);
+  }
+
+  /** Brings back a file backend's last whole state, after a full disk or a power cut. */
+  recoverState(options: RecoverStateOptions & CallOptions): Promise<RecoverStateResult> {
+    return this.call(recoverState, options);
+  }
+
+  /** Deletes old updates from a self-managed backend's history. */
+  pruneHistory(options: PruneHistoryOptions & CallOptions = {}): Promise<PruneHistoryResult> {
+    return this.call(pruneHistory, options);
   }
 
   /** The backend's clusters, from their state alone. */

@@ -29,7 +29,7 @@ export interface CallOptions {
 export interface ManagerOptions extends CallOptions {
   /** The project folder. @default the current one if it is a k3span project, else one under `home` */
   readonly dir?: string | undefined;
-  /** Holds the default project, state and passphrase. @default $K3SPAN_HOME, or ~/.k3span */
+  /** Holds the default project, state and passphrase, and notes of locks. @default $K3SPAN_HOME, or ~/.k3span */
   readonly home?: string | undefined;
   /** Variables for Pulumi, over the process's own. */
   readonly env?: Readonly<Record<string, string>> | undefined;
@@ -37,6 +37,7 @@ export interface ManagerOptions extends CallOptions {
 
 /** Where an operation finds the project and the state. Making one changes nothing. */
 export interface Context {
+  readonly home: string;
   readonly project: Project;
   readonly backend: Backend;
   readonly env: Readonly<Record<string, string>>;
@@ -54,6 +55,7 @@ export function createContext(options: ManagerOptions): Context {
   );
   const project = findProject(options.dir, home);
   return {
+    home,
     project,
     backend: chooseBackend(visible, project, home),
     env,

@@ -4,7 +4,9 @@ export type { ClusterOutputs, NodeInfo } from "../core/stack/outputs";
 export { ClusterManager } from "./cluster-manager";
 export type { AddFlatOptions, AddFlatResult, FlatOutputs } from "./compat/add-flat";
 export type { CallOptions, ManagerOptions, Progress } from "./context";
-export type { LockHolder } from "./engine/locks";
+export type { Repair, WholeCopy } from "./engine/damage";
+export type { PrunedStack } from "./engine/history";
+export type { LockHolder } from "./engine/lock-note";
 export type { FieldChange } from "./engine/field-changes";
 export type { Changes, ObjectChanges } from "./engine/changes";
 export type { Inventory, InventoryFormat } from "./inventory/formats";
@@ -26,6 +28,8 @@ export type { SaveKubeconfigOptions, SaveKubeconfigResult } from "./operations/k
 export type { ListedCluster, ListOptions, ListResult } from "./operations/list";
 export type { LogsOptions, LogsResult } from "./operations/logs";
 export type { SetResult } from "./operations/manifest-sets";
+export type { PruneHistoryOptions, PruneHistoryResult } from "./operations/prune-history";
+export type { RecoverStateOptions, RecoverStateResult } from "./operations/recover-state";
 export type {
   RegistryLogin,
   RegistrySecretsOptions,

@@ -1,11 +1,13 @@
 // Where the state lives: the user's backend if they have one, else k3span's own.
 import { randomBytes } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
+import { existsSync, linkSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { codeOf, putDurably } from "../../core/durable-file";
 import { K3spanError } from "../../core/errors";
-import { resolveUserPath } from "../../core/paths";
+import { loginUrl, withAbsolutePath } from "../../core/stack/project-settings";
+import { folderOfBackend } from "../../core/stack/state-files";
 import { postgresUrl } from "../compat/environment";
+import { stacksIn } from "./damage";
 import type { Project } from "./project";
 
 export interface Backend {
@@ -13,6 +15,12 @@ export interface Backend {
   readonly env: Readonly<Record<string, string>>;
   /** The same, for what must never be shown. */
   readonly secretEnv: Readonly<Record<string, string>>;
+  /** Whether k3span made it, rather than the user. */
+  readonly isOwn: boolean;
+  /** Of a backend that keeps its state in files. */
+  readonly folder: string | undefined;
+  /** Throws if the generated passphrase, which its stacks need, is gone. */
+  refuseLostPassphrase(): void;
   /** False while k3span's own backend has not been made. */
   exists(): boolean;
   create(): void;
@@ -26,6 +34,9 @@ export function chooseBackend(env: NodeJS.ProcessEnv, project: Project, home: st
   if (url === own.env.PULUMI_BACKEND_URL || !(url || env.PULUMI_ACCESS_TOKEN)) return own;
   return {
     ...(url ? variablesFor(url) : { env: {}, secretEnv: {} }),
+    isOwn: false,
+    folder: folderOfBackend(url),
+    refuseLostPassphrase: () => undefined,
     exists: () => true,
     create: () => undefined,
   };
@@ -56,44 +67,53 @@ function variablesFor(backendUrl: string): Pick<Backend, "env" | "secretEnv"> {
 export function localBackend(home: string, env: NodeJS.ProcessEnv): Backend {
   const state = path.join(home, "state");
   const passphraseFile = path.join(home, "passphrase");
+  // `k3span env` names the generated file too.
   const hasPassphrase =
-    env.PULUMI_CONFIG_PASSPHRASE !== undefined || !!env.PULUMI_CONFIG_PASSPHRASE_FILE;
+    env.PULUMI_CONFIG_PASSPHRASE !== undefined ||
+    (env.PULUMI_CONFIG_PASSPHRASE_FILE || passphraseFile) !== passphraseFile;
+
+  function refuseLostPassphrase(): void {
+    if (hasPassphrase || sizeOf(passphraseFile)) return;
+    const stacks = stacksIn(state);
+    // Another first caller may have just made both.
+    if (stacks.length === 0 || sizeOf(passphraseFile)) return;
+    throw new K3spanError(
+      "refused",
+      `${passphraseFile} is ${existsSync(passphraseFile) ? "empty" : "missing"}, and the state of ${stacks.join(", ")} ` +
+        `in ${state} opens only with its passphrase. Put the file back from a backup, or set PULUMI_CONFIG_PASSPHRASE ` +
+        "if you chose your own. To start anew beside that state, set K3SPAN_HOME to another folder.",
+    );
+  }
+
   return {
     env: {
       PULUMI_BACKEND_URL: `file://${state}`,
       ...(hasPassphrase ? {} : { PULUMI_CONFIG_PASSPHRASE_FILE: passphraseFile }),
     },
     secretEnv: {},
+    isOwn: true,
+    folder: state,
+    refuseLostPassphrase,
     exists: () => existsSync(state),
     create: () => {
+      refuseLostPassphrase();
       mkdirSync(state, { recursive: true, mode: 0o700 });
-      if (!hasPassphrase) generateOnce(passphraseFile);
+      if (!hasPassphrase && !sizeOf(passphraseFile)) generateOnce(passphraseFile);
     },
   };
 }
 
 /** Of several first callers, one's passphrase wins, and none sees it half written. */
 function generateOnce(file: string): void {
-  const draft = `${file}.${randomBytes(8).toString("hex")}`;
-  writeFileSync(draft, randomBytes(32).toString("base64url"), { mode: 0o600 });
+  if (sizeOf(file) === 0) rmSync(file, { force: true });
+  const passphrase = randomBytes(32).toString("base64url");
   try {
-    linkSync(draft, file);
+    putDurably(file, (draft) => writeFileSync(draft, passphrase, { mode: 0o600 }), linkSync);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
-  } finally {
-    rmSync(draft);
+    if (codeOf(error) !== "EEXIST") throw error;
   }
 }
 
-function loginUrl(env: NodeJS.ProcessEnv): string | undefined {
-  const folder = env.PULUMI_CREDENTIALS_PATH || env.PULUMI_HOME || path.join(homedir(), ".pulumi");
-  const file = path.join(folder, "credentials.json");
-  return existsSync(file)
-    ? (JSON.parse(readFileSync(file, "utf8")) as { current?: string }).current
-    : undefined;
-}
-
-/** Pulumi takes a relative file URL from the folder that it runs in, which is not the project's here. */
-function withAbsolutePath(url: string, projectDir: string): string {
-  return url.replace(/(?<=^file:\/\/)[^?]*/, (folder) => resolveUserPath(projectDir, folder));
+function sizeOf(file: string): number | undefined {
+  return statSync(file, { throwIfNoEntry: false })?.size;
 }

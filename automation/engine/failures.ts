@@ -13,16 +13,27 @@ const engineAdvice: readonly (readonly [RegExp, string])[] = [
     /password authentication failed/,
     "PostgreSQL refused the login. Check the user and the password of the backend.",
   ],
-  [
-    /incorrect passphrase/,
-    "The passphrase does not open this stack. Check PULUMI_CONFIG_PASSPHRASE.",
-  ],
 ];
 
-/** For a failure of the CLI itself, whose own message holds the command line and all its output. */
-export function engineError(error: unknown, secrets: readonly string[] = []): K3spanError {
+/**
+ * For a failure of the CLI itself, whose own message holds the command line and all its output.
+ * @param passphraseFile the generated one, if that is in use
+ */
+export function engineError(
+  error: unknown,
+  secrets: readonly string[] = [],
+  passphraseFile?: string,
+): K3spanError {
   if (error instanceof K3spanError) return error;
   const output = messageOf(error);
+  if (/incorrect passphrase/.test(output)) {
+    return new K3spanError(
+      "engine",
+      passphraseFile
+        ? `The passphrase in ${passphraseFile} does not open this stack. Put back the file that it was made with, or set PULUMI_CONFIG_PASSPHRASE.`
+        : "The passphrase does not open this stack. Check PULUMI_CONFIG_PASSPHRASE.",
+    );
+  }
   const cause = /^error: [^]*?(?=\n\s*\n|\n err\?|$(?![^]))/m.exec(output)?.[0] ?? output;
   const advice = engineAdvice.find(([pattern]) => pattern.test(output))?.[1];
   const withoutPasswords = maskSecrets(cause, secrets).replace(

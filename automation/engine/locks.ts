@@ -1,26 +1,20 @@
-// Waiting for a stack's lock, and clearing one whose holder died on this machine.
-import { mkdirSync, readFileSync, statSync } from "node:fs";
-import { hostname, tmpdir, userInfo } from "node:os";
+// Waiting for a stack's lock, and clearing one that is proved to be of a dead process of this machine.
+import { hostname } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError, messageOf } from "../../core/errors";
 import { digest } from "../../core/records";
 import { manifestStackName } from "../../core/stack/names";
 import type { Context } from "../context";
-
-/** A process that has a stack's lock. */
-export interface LockHolder {
-  readonly user: string;
-  readonly host: string;
-  readonly pid: number;
-  readonly since: string;
-}
+import { type LockHolder, LockNote } from "./lock-note";
 
 const contention = [
   /the stack is currently locked by/,
   /\[409\] Conflict: Another update is currently in progress/,
   // A lock that went away between being listed and being read.
   /\.pulumi\/locks\/.*(NotFound|no such file)/,
+  // One that was listed while it was being written. Pulumi says where any other JSON was.
+  /^error: (could not create stack: )?unexpected end of JSON input$/m,
   // Two first callers making PostgreSQL's table.
   /failed to create table.*(duplicate key|already exists)/,
 ];
@@ -44,24 +38,29 @@ export function describeHolders(holders: readonly LockHolder[]): string {
   return each.join(" and ") || "another update";
 }
 
-/** Undefined for a process of another machine or user, of which nothing can be told from here. */
-export function isRunning({ user, host, pid }: LockHolder): boolean | undefined {
-  if (host !== hostname() || user !== userInfo().username) return undefined;
-  try {
-    process.kill(pid, 0);
-    // In a container with no init, the dead stay on as zombies.
-    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
+export function lockNoteOf(
+  { home, backend }: Pick<Context, "home" | "backend">,
+  stack: string,
+): LockNote {
+  const name = digest(`${backend.env.PULUMI_BACKEND_URL} ${stack}`).slice(0, 32);
+  return new LockNote(path.join(home, "locks", name));
+}
+
+/** The cluster that a stack holds, or holds a manifest set for. */
+export function clusterOfStack(stack: string): string {
+  return stack.split(manifestStackName("", ""))[0] ?? stack;
 }
 
 /** Repeats `attempt` for as long as another caller holds the stack, up to the time limit. */
 export async function whenUnlocked<T>(
-  { lockTimeout, report, signal }: Pick<Context, "lockTimeout" | "report" | "signal">,
+  context: Pick<Context, "home" | "backend" | "lockTimeout" | "report" | "signal">,
   stack: string,
   { attempt, unlock }: { attempt: () => Promise<T>; unlock: () => Promise<void> },
 ): Promise<T> {
+  const { lockTimeout, report, signal } = context;
+  const note = lockNoteOf(context, stack);
+  const isRunning = (holder: LockHolder): boolean | undefined => note.isRunning(holder);
+  const advice = `if that process is dead, run "k3span unlock --cluster ${clusterOfStack(stack)}".`;
   const deadline = Date.now() + lockTimeout * 1000;
   let [foundDead, lastSeen] = ["", ""];
   for (;;) {
@@ -79,39 +78,29 @@ export async function whenUnlocked<T>(
         foundDead = who;
         continue;
       }
-      if (mayClear(`${stack} ${who}`)) {
+      if (await note.clearOnce(unlock)) {
         report({
           step: `Cleared the lock on ${stack} of ${who}, which is dead.`,
           state: "warning",
         });
-        await unlock();
         continue;
       }
     }
     if (Date.now() >= deadline) {
-      throw new K3spanError(
-        "busy",
-        `${stack} is locked by ${who}. Try again later; if that process is dead, run "k3span unlock --cluster ${stack.split(manifestStackName("", ""))[0]}".`,
-      );
+      throw new K3spanError("busy", `${stack} is locked by ${who}. Try again later; ${advice}`);
     }
-    if (who !== lastSeen)
-      report({ step: `Waiting for the lock on ${stack}, held by ${who}.`, state: "output" });
+    if (who !== lastSeen) {
+      const isNamesake = holders.some((it) => it.host === hostname() && !isRunning(it));
+      const doubt = isNamesake ? ` It may be on another machine of this name; ${advice}` : "";
+      report({
+        step: `Waiting for the lock on ${stack}, held by ${who}.${doubt}`,
+        state: "output",
+      });
+    }
     lastSeen = who;
     // Watching a process is cheaper than asking Pulumi again.
     while (holders.some(isRunning) && Date.now() < deadline) await sleep(200, null, { signal });
     // Two callers that take the lock at one moment both lose it.
     await sleep(Math.random() * 3000, null, { signal });
   }
-}
-
-/**
- * Picks one of the callers that found the same stale lock: Pulumi can only clear all locks, so a
- * second would take the first one's new lock away. Another is picked each minute, in case it died.
- */
-function mayClear(lock: string): boolean {
-  const marker = path.join(tmpdir(), `k3span-stale-lock-${digest(lock).slice(0, 16)}`);
-  const claim = (folder: string): boolean => mkdirSync(folder, { recursive: true }) !== undefined;
-  if (claim(marker)) return true;
-  const minutes = Math.floor((Date.now() - statSync(marker).mtimeMs) / 60_000);
-  return minutes > 0 && claim(`${marker}-${minutes}`);
 }

@@ -1,24 +1,12 @@
 // The folder with Pulumi.yaml and the stack files.
-import {
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, renameSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { randomUUID } from "node:crypto";
 import path from "node:path";
-import { parse, stringify } from "yaml";
-import { K3spanError, messageOf } from "../../core/errors";
+import { stringify } from "yaml";
+import { flush } from "../../core/durable-file";
+import { K3spanError } from "../../core/errors";
 import { packageRoot } from "../../core/paths";
-
-interface ProjectSettings {
-  readonly name?: string;
-  readonly backend?: { readonly url?: string };
-  readonly stackConfigDir?: string;
-}
+import { type ProjectSettings, readProjectSettings } from "../../core/stack/project-settings";
 
 export interface Project {
   readonly dir: string;
@@ -28,7 +16,7 @@ export interface Project {
 
 export function findProject(given: string | undefined, home: string): Project {
   if (given === undefined) {
-    const settings = readSettings(process.cwd());
+    const settings = readProjectSettings(process.cwd());
     if (settings?.name === "k3span") return { dir: process.cwd(), settings };
     return { dir: path.join(home, "project"), settings: undefined };
   }
@@ -36,7 +24,7 @@ export function findProject(given: string | undefined, home: string): Project {
   if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) {
     throw new K3spanError("invalid-input", `The project folder ${dir} does not exist.`);
   }
-  const settings = readSettings(dir);
+  const settings = readProjectSettings(dir);
   if (settings && settings.name !== "k3span") {
     throw new K3spanError(
       "invalid-input",
@@ -46,30 +34,23 @@ export function findProject(given: string | undefined, home: string): Project {
   return { dir, settings };
 }
 
-function readSettings(dir: string): ProjectSettings | undefined {
-  const file = path.join(dir, "Pulumi.yaml");
-  try {
-    return existsSync(file)
-      ? ((parse(readFileSync(file, "utf8")) ?? {}) as ProjectSettings)
-      : undefined;
-  } catch (error) {
-    throw new K3spanError("invalid-input", `${file}: ${messageOf(error)}`);
-  }
-}
-
 export function stackFile({ dir, settings }: Project, stack: string): string {
   return path.resolve(dir, settings?.stackConfigDir ?? "", `Pulumi.${stack}.yaml`);
 }
 
 /** Makes the folder one that plain `pulumi` can run in, unless the user has done so. */
 export function ensureProject({ dir, settings }: Project): void {
-  if (!settings) writeProject(dir, {});
+  if (settings) return;
+  writeProject(dir, {});
+  // A power cut would leave them empty, and they are not written again once Pulumi.yaml is there.
+  for (const name of ["program/main.js", "package.json", "Pulumi.yaml"])
+    flush(path.join(dir, name));
 }
 
 /** Writes a project that runs this installation's program. */
 export function writeProject(dir: string, settings: ProjectSettings): void {
   const { stackConfigDir, ...kept } = settings;
-  const own = readSettings(packageRoot);
+  const own = readProjectSettings(packageRoot);
   const program = JSON.stringify(path.join(packageRoot, "program/main.js"));
   // Each entry is swapped in whole, as another process may be running in this folder.
   const put = (name: string, create: (file: string) => void): void => {

@@ -7,6 +7,8 @@ import type { PulumiCommand } from "@pulumi/pulumi/automation";
 import { K3spanError, messageOf } from "../../core/errors";
 import type { Context } from "../context";
 import { EngineExit } from "./failures";
+import type { KeeperOrders } from "./keeper";
+import { lockNoteOf } from "./locks";
 
 /** The SDK's own version. The program needs recent features of the engine, and has met no older one. */
 const oldestSupported = "3.248.0";
@@ -45,13 +47,16 @@ interface Runner {
 
 const engineCommands = new Set(["up", "preview", "destroy", "refresh"]);
 
-/** The same CLI, with its updates run under the keeper, which `signal` tells to stop. */
-export function keptCli(cli: PulumiCommand, signal: AbortSignal | undefined): PulumiCommand {
+/** The same CLI, with its updates run under the keeper, which the context's signal tells to stop. */
+export function keptCli(cli: PulumiCommand, context: Context): PulumiCommand {
+  const { signal } = context;
   const run: Runner["run"] = async (args, cwd, env) => {
     if (!engineCommands.has(args[0] ?? "")) return (cli as unknown as Runner).run(args, cwd, env);
     signal?.throwIfAborted();
-    const words = [path.join(__dirname, "keeper.js"), cli.command, ...args, "--non-interactive"];
-    const keeper = spawn(process.execPath, words, { cwd, env: envFor(cli, env), detached: true });
+    const stack = args[args.indexOf("--stack") + 1] ?? "";
+    const isPreview = args[0] === "preview" || args.includes("--preview-only");
+    const orders = { isUpdate: true, ...(isPreview ? {} : ordersFor(context, stack)) };
+    const keeper = startKeeper(cli, orders, args, { cwd, env });
     const stop = (): void => void keeper.stdin.destroy();
     signal?.addEventListener("abort", stop);
     return outputOf(keeper).finally(() => signal?.removeEventListener("abort", stop));
@@ -59,13 +64,40 @@ export function keptCli(cli: PulumiCommand, signal: AbortSignal | undefined): Pu
   return Object.create(cli, { run: { value: run } }) as PulumiCommand;
 }
 
+/** What the keeper does for a command that writes this stack's state. */
+export function ordersFor(context: Context, stack: string): KeeperOrders {
+  const { folder: root } = context.backend;
+  return { lockNote: lockNoteOf(context, stack).file, ...(root && { guarded: { root, stack } }) };
+}
+
+function startKeeper(
+  cli: Pick<PulumiCommand, "command">,
+  orders: KeeperOrders,
+  args: readonly string[],
+  { cwd, env }: { cwd: string; env: Env },
+): ChildProcessWithoutNullStreams {
+  const keeper = [path.join(__dirname, "keeper.js"), JSON.stringify(orders)];
+  const words = [...keeper, cli.command, ...args, "--non-interactive"];
+  return spawn(process.execPath, words, { cwd, env: envFor(cli, env), detached: true });
+}
+
+interface CliOptions {
+  readonly cwd: string;
+  readonly env: Env;
+  readonly input?: string | undefined;
+  /** For a command that takes the lock, and so must not end with its caller. */
+  readonly orders?: KeeperOrders | undefined;
+}
+
 /** For what the SDK has no call, or would put a secret into argv. */
 export async function runCli(
   cli: Pick<PulumiCommand, "command">,
   args: readonly string[],
-  { cwd, env, input }: { cwd: string; env: Env; input?: string | undefined },
+  { cwd, env, input, orders }: CliOptions,
 ): Promise<string> {
-  const child = spawn(cli.command, [...args, "--non-interactive"], { cwd, env: envFor(cli, env) });
+  const child = orders
+    ? startKeeper(cli, orders, args, { cwd, env })
+    : spawn(cli.command, [...args, "--non-interactive"], { cwd, env: envFor(cli, env) });
   // Its exit code says why it did not read.
   child.stdin.on("error", () => undefined).end(input);
   return (await outputOf(child)).stdout;

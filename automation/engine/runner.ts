@@ -4,8 +4,8 @@ import type * as automation from "@pulumi/pulumi/automation";
 import { messageOf } from "../../core/errors";
 import { readFailureCode, RequestFile } from "../../core/stack/request";
 import type { Context } from "../context";
-import { pruneHistory, withoutBackups } from "./history";
-import { keptCli, loadSdk, pulumiCli, runCli } from "./pulumi-cli";
+import { pruneStacks, withoutBackups } from "./history";
+import { keptCli, loadSdk, ordersFor, pulumiCli, runCli } from "./pulumi-cli";
 import { UpdateFailure, UpdateLog } from "./update-log";
 
 export type EngineOperation = (
@@ -49,6 +49,13 @@ export class Runner {
     return runCli(pulumiCommand, args, { cwd: this.workDir, env: this.env, input });
   }
 
+  /** For a short command that takes the stack's lock. */
+  async write(stack: string, args: readonly string[], input?: string): Promise<string> {
+    const { pulumiCommand } = await this.local();
+    const orders = ordersFor(this.context, stack);
+    return runCli(pulumiCommand, args, { cwd: this.workDir, env: this.env, input, orders });
+  }
+
   /** Starts the CLI on PATH at once, and meanwhile loads the SDK and finds out if that one will do. */
   async read(args: readonly string[]): Promise<string> {
     const env = { ...lazyCollector, ...this.env };
@@ -82,7 +89,7 @@ export class Runner {
       const code = readFailureCode(this.request.file) ?? "update-failed";
       throw failures ? new UpdateFailure(code, failures, log.undeleted) : error;
     } finally {
-      if (!dryRun) await this.prune(name);
+      if (!dryRun && this.context.backend.isOwn) await this.prune(name);
     }
   }
 
@@ -93,7 +100,7 @@ export class Runner {
 
   private local(): Promise<automation.LocalWorkspace> {
     return (this.sdkWorkspace ??= pulumiCli(this.context).then(async (cli) => {
-      const pulumiCommand = keptCli(cli, this.context.signal);
+      const pulumiCommand = keptCli(cli, this.context);
       const local = await loadSdk().LocalWorkspace.create({ workDir: this.workDir, pulumiCommand });
       // Every command names its stack, so selecting it would only cost a process.
       local.selectStack = (): Promise<void> => Promise.resolve();
@@ -102,7 +109,7 @@ export class Runner {
   }
 
   private async prune(name: string): Promise<void> {
-    await pruneHistory({ ...process.env, ...this.env }, name).catch((error: unknown) => {
+    await pruneStacks(this.env, [name]).catch((error: unknown) => {
       const step = `Old updates could not be deleted from the state's history: ${messageOf(error)}`;
       this.context.report({ step, state: "warning" });
     });

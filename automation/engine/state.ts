@@ -64,17 +64,23 @@ export class StackState {
   }
 
   hasServerAt(address: string | undefined): boolean {
-    const { masterIp, nodes = {} } = this.outputs;
-    const own = Object.values(nodes)
-      .filter(({ role }) => role !== "worker")
-      .flatMap(({ host, publicAddress, privateAddress }) => [host, publicAddress, privateAddress]);
-    return address !== undefined && [masterIp, ...own].includes(address);
+    return hasServerAt(this.outputs, address);
   }
 
   /** The resource named `…/part` of a node. */
   partOf(node: string, part: string): StoredResource | undefined {
     return this.resources.find(({ urn }) => urn.endsWith(`/${part}`) && nodeOfUrn(urn) === node);
   }
+}
+
+export function hasServerAt(
+  { masterIp, nodes = {} }: Partial<ClusterOutputs>,
+  address: string | undefined,
+): boolean {
+  const own = Object.values(nodes)
+    .filter(({ role }) => role !== "worker")
+    .flatMap(({ host, publicAddress, privateAddress }) => [host, publicAddress, privateAddress]);
+  return address !== undefined && [masterIp, ...own].includes(address);
 }
 
 /** The kind and metadata of a Kubernetes object, as the state last saw it; undefined for another resource. */

@@ -2,20 +2,24 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import type * as automation from "@pulumi/pulumi/automation";
-import { K3spanError } from "../../core/errors";
+import { codeOf } from "../../core/durable-file";
+import { K3spanError, messageOf } from "../../core/errors";
 import { perJumpHost } from "../../core/ssh/pacing";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import type { Request } from "../../core/stack/request";
+import { StateFiles } from "../../core/stack/state-files";
 import type { Context } from "../context";
 import { localBackend } from "./backend";
 import { destroyNeedsNoCheckpoints, lacksIdentity, needsNoCheckpoints } from "./checkpoints";
+import { DamagedState, refuseDamaged, refuseFullDisk, stacksIn } from "./damage";
 import { EngineExit, engineError } from "./failures";
-import { type LockHolder, lockHolders, whenUnlocked } from "./locks";
+import type { LockHolder } from "./lock-note";
+import { lockHolders, whenUnlocked } from "./locks";
 import { ensureProject, writeProject } from "./project";
 import { loadSdk } from "./pulumi-cli";
 import { type EngineOperation, type Pace, Runner } from "./runner";
 import { copyStackFile, outlineOfFile } from "./stack-file";
-import { type Deployment, StackState } from "./state";
+import { type Deployment, StackState, stackType } from "./state";
 import type { UpdateLog } from "./update-log";
 
 /** Steps mostly wait for hosts, so the engine's default of four for each core is too few. */
@@ -56,13 +60,25 @@ export async function withWorkspace<T>(
   const { parallel = defaultParallel } = context;
   if (!Number.isInteger(parallel) || parallel < 1)
     throw new K3spanError("invalid-input", `parallel: expected 1 or more steps, not ${parallel}.`);
+  context.backend.refuseLostPassphrase();
   const workDir = mkdtempSync(path.join(tmpdir(), "k3span-"));
   try {
     writeProject(workDir, context.project.settings ?? {});
     return await work(new Workspace(context, workDir));
   } catch (error) {
+    if (codeOf(error) === "ENOSPC")
+      throw new K3spanError(
+        "engine",
+        `A disk is full. Make room, and run the same command again.\n  (${messageOf(error)})`,
+      );
     const isPulumis = error instanceof EngineExit || error instanceof loadSdk().CommandError;
-    throw isPulumis ? engineError(error, Object.values(context.backend.secretEnv)) : error;
+    throw isPulumis
+      ? engineError(
+          error,
+          Object.values(context.backend.secretEnv),
+          context.backend.env.PULUMI_CONFIG_PASSPHRASE_FILE,
+        )
+      : error;
   } finally {
     rmSync(workDir, { recursive: true, force: true });
   }
@@ -83,13 +99,20 @@ export class Workspace {
 
   async stacks(): Promise<automation.StackSummary[]> {
     if (!this.context.backend.exists()) return [];
-    return JSON.parse(
-      await this.runner.read(["stack", "ls", "--json"]),
-    ) as automation.StackSummary[];
+    const listed = await this.runner.read(["stack", "ls", "--json"]).catch((error: unknown) => {
+      for (const name of this.storedStacks()) this.refuseDamaged(name);
+      throw error;
+    });
+    return JSON.parse(listed) as automation.StackSummary[];
   }
 
   async stackNames(): Promise<string[]> {
-    return (await this.stacks()).map(({ name }) => name);
+    const listed = await this.stacks().catch((error: unknown) => {
+      // One damaged state fails Pulumi's whole list, and must not hold up the other clusters.
+      if (error instanceof DamagedState) return [];
+      throw error;
+    });
+    return [...new Set([...listed.map(({ name }) => name), ...this.storedStacks()])];
   }
 
   /** Undefined when there is no such stack. */
@@ -108,16 +131,27 @@ export class Workspace {
       this.seen.set(name, state);
       return state;
     } catch (error) {
+      this.refuseDamaged(name);
       if (isNoSuchStack(error)) return undefined;
       throw error;
     }
+  }
+
+  /** The outputs that are not secret, which need no passphrase. */
+  async plainOutputs(name: string): Promise<Partial<ClusterOutputs>> {
+    const exported = await this.namingDamage(
+      name,
+      this.runner.read(["stack", "export", "--stack", name]),
+    );
+    const { deployment } = JSON.parse(exported) as { deployment?: Deployment | null };
+    return deployment?.resources?.find(({ type }) => type === stackType)?.outputs ?? {};
   }
 
   /** Does nothing if the stack exists, but needs its lock even then. */
   async create(name: string): Promise<void> {
     this.context.backend.create();
     copyStackFile(this.context.project, name, this.workDir);
-    await this.runner.cli(["stack", "init", "--no-select", name]).catch((error: Error) => {
+    await this.write(name, ["stack", "init", "--no-select", name]).catch((error: Error) => {
       if (!/stack.*already exists/.test(error.message)) throw error;
     });
   }
@@ -134,7 +168,7 @@ export class Workspace {
   /** Without `force`, only a stack that holds nothing. */
   async remove(name: string, options: { force?: boolean } = {}): Promise<void> {
     const args = ["stack", "rm", "--yes", ...(options.force ? ["--force"] : []), name];
-    await this.whenFree(name, () => this.runner.cli(args)).catch((error) => {
+    await this.whenFree(name, () => this.write(name, args)).catch((error) => {
       if (!isNoSuchStack(error)) throw error;
     });
   }
@@ -147,6 +181,7 @@ export class Workspace {
     const { project } = this.context;
     const state = this.seen.get(name);
     const file = request.kind === "up" ? outlineOfFile(project, name) : undefined;
+    if (!dryRun) this.refuseFullDisk(name);
     if (!dryRun) ensureProject(project);
     const isLarge =
       !dryRun && this.runner.maySkipCheckpoints && needsNoCheckpoints(request, state, file);
@@ -166,7 +201,8 @@ export class Workspace {
     return { log, outputs: dryRun ? {} : log.outputs };
   }
 
-  destroy(name: string): Promise<UpdateLog> {
+  async destroy(name: string): Promise<UpdateLog> {
+    this.refuseFullDisk(name);
     return this.run(name, false, (stack, options) => stack.destroy(options), {
       skipCheckpoints: destroyNeedsNoCheckpoints(this.seen.get(name)),
     });
@@ -184,7 +220,7 @@ export class Workspace {
 
   /** Drops a resource from the state, and leaves what it stands for. */
   async forget(name: string, urn: string): Promise<void> {
-    await this.runner.cli(["state", "delete", urn, "--yes", "--stack", name]);
+    await this.write(name, ["state", "delete", urn, "--yes", "--stack", name]);
   }
 
   /** Says for these URNs whether deleting the resource leaves what it stands for. */
@@ -197,7 +233,7 @@ export class Workspace {
       retainOnDelete: retained.get(it.urn) ?? it.retainOnDelete,
     }));
     const edited = { ...exported, deployment: { ...exported.deployment, resources } };
-    await this.runner.cli(["stack", "import", "--stack", name], JSON.stringify(edited));
+    await this.write(name, ["stack", "import", "--stack", name], JSON.stringify(edited));
   }
 
   /** Drops Pulumi's notes of creations that were cut short. It takes a refresh of something. */
@@ -256,7 +292,34 @@ export class Workspace {
       this.context.parallel ??
       pace.parallel ??
       (state?.usesJumpHost ? perJumpHost : defaultParallel);
-    return this.runner.run(name, dryRun, operation, { ...pace, parallel });
+    return this.namingDamage(name, this.runner.run(name, dryRun, operation, { ...pace, parallel }));
+  }
+
+  private write(name: string, args: readonly string[], input?: string): Promise<string> {
+    return this.namingDamage(name, this.runner.write(name, args, input));
+  }
+
+  /** Pulumi's own error names no file. */
+  private namingDamage<T>(name: string, command: Promise<T>): Promise<T> {
+    return command.catch((error: unknown) => {
+      if (!lockHolders(error)?.length) this.refuseDamaged(name);
+      throw error;
+    });
+  }
+
+  private refuseDamaged(name: string): void {
+    const { folder } = this.context.backend;
+    if (folder) refuseDamaged(new StateFiles(folder, name));
+  }
+
+  private refuseFullDisk(name: string): void {
+    const { folder } = this.context.backend;
+    if (folder) refuseFullDisk(new StateFiles(folder, name));
+  }
+
+  private storedStacks(): string[] {
+    const { folder } = this.context.backend;
+    return folder ? stacksIn(folder) : [];
   }
 }
 

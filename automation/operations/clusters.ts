@@ -7,7 +7,7 @@ import { manifestStackName } from "../../core/stack/names";
 import type { ClusterOutputs } from "../../core/stack/outputs";
 import type { ClusterRecord } from "../../core/stack/record";
 import type { Context } from "../context";
-import type { StackState } from "../engine/state";
+import { hasServerAt, type StackState } from "../engine/state";
 import { type Workspace, withWorkspace } from "../engine/workspace";
 
 export interface ClusterOptions {
@@ -58,9 +58,28 @@ export async function readableStates(
 export async function existingCluster(workspace: Workspace, cluster: string): Promise<StackState> {
   const state = await workspace.state(checkClusterName(cluster));
   if (state) return state;
-  const names = await clusterNames(workspace);
+  throw noSuchCluster(cluster, await workspace.stackNames());
+}
+
+export function noSuchCluster(cluster: string, stacks: readonly string[]): K3spanError {
+  const names = stacks.filter(isCluster);
   const hint = suggestion(cluster, names) || `It has ${names.join(", ") || "none"}.`;
-  throw new K3spanError("not-found", `This backend has no cluster named ${cluster}. ${hint}`);
+  return new K3spanError("not-found", `This backend has no cluster named ${cluster}. ${hint}`);
+}
+
+/** Those with a server at `address`. One whose secrets do not open must not pass for a stranger's. */
+export async function clustersAt(
+  workspace: Workspace,
+  names: readonly string[],
+  address: string,
+): Promise<string[]> {
+  const limit = pLimit(4);
+  const outputs = await Promise.all(names.map((name) => limit(() => workspace.plainOutputs(name))));
+  const found = names.filter((_, index) => hasServerAt(outputs[index] ?? {}, address));
+  if (found.length <= 1) return found;
+  // Others who share the backend may use the same private addresses.
+  const states = await readableStates(workspace, found);
+  return found.filter((name) => states.get(name));
 }
 
 /** The outputs of a cluster that has come up. */

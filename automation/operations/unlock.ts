@@ -2,7 +2,8 @@ import { K3spanError } from "../../core/errors";
 import { manifestStackName } from "../../core/stack/names";
 import type { Context } from "../context";
 import { describeNote, findableStrays, strandedResources } from "../engine/interrupted";
-import { describeHolders, isRunning, type LockHolder } from "../engine/locks";
+import type { LockHolder } from "../engine/lock-note";
+import { describeHolders, lockNoteOf } from "../engine/locks";
 import { deleteStrays } from "../engine/recovery";
 import { stackType } from "../engine/state";
 import { withWorkspace } from "../engine/workspace";
@@ -30,7 +31,7 @@ export function unlock(
     const locks: UnlockResult["locks"] = [];
     for (const stack of [cluster, ...sets.map((name) => manifestStackName(cluster, name))]) {
       const holders = await workspace.lockHolders(stack);
-      if (holders?.some(isRunning)) {
+      if (holders?.some((holder) => lockNoteOf(context, stack).isRunning(holder))) {
         throw new K3spanError(
           "busy",
           `${stack} is locked by ${describeHolders(holders)}, which is still running. Wait for it, or end it.`,

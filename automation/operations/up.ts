@@ -7,6 +7,7 @@ import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../engine/for
 import { undoInterruptedInstalls, warnOfStranded } from "../engine/interrupted";
 import { stackFile } from "../engine/project";
 import { changeCluster } from "../engine/recovery";
+import { listsNode, outlineOfFile } from "../engine/stack-file";
 import type { StackState } from "../engine/state";
 import { withWorkspace, type Workspace } from "../engine/workspace";
 import type { PlannedStep } from "../plan";
@@ -47,6 +48,7 @@ export async function up(
     }
     if (!state && dryRun) workspace.useThrowawayBackend();
     if (!state) await workspace.create(cluster);
+    if (state) announceUnfinished(context, cluster, state, dryRun);
     const { result, notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
       pastConflicts(() => workspace.update(cluster, request, { dryRun })),
     );
@@ -75,4 +77,19 @@ export async function up(
       (state) => apply(workspace, state),
     ),
   );
+}
+
+/** The program announces the removal of nodes that its record has. These never got into it. */
+function announceUnfinished(
+  { project, report }: Context,
+  cluster: string,
+  { unfinishedNodes }: StackState,
+  dryRun: boolean,
+): void {
+  if (unfinishedNodes.length === 0) return;
+  const outline = outlineOfFile(project, cluster);
+  const leaving = unfinishedNodes.filter((name) => !listsNode(outline, name));
+  if (leaving.length === 0) return;
+  const step = `This update ${dryRun ? "would remove" : "removes"} ${leaving.join(", ")}, which an earlier one left unfinished.`;
+  report({ step, state: "warning" });
 }

@@ -245,16 +245,16 @@ describe("many callers on one cluster", () => {
     assert.deepEqual([nodes["worker-1"].state, nodes["worker-3"].state], ["stopped", "unknown"]);
   });
 
-  it("keeps ten updates in the database, also after one more", async () => {
+  it("keeps every update in the database until prune-history is asked for", async () => {
     const query = `SELECT count(*) FROM pulumi_state WHERE key LIKE '%/history/k3span/${here.name}/%.checkpoint.json'`;
     const psql = [join(await folderOf("initdb"), "psql"), "-Atc", query];
     const login = { PGHOST: "127.0.0.1", PGUSER: "builder", PGDATABASE: "postgres" };
     const env = { ...login, PGPASSWORD: postgres.variables.POSTGRES_PASSWORD };
     const kept = async () => Number(await succeeds(lab.exec(psql, { env })));
-    assert.equal(await kept(), 10);
+    const before = await kept();
+    assert.ok(before >= 10, `It has ${before}.`);
     await succeeds(here.k3span(...addWorker(0, "--update")));
-    assert.equal(await kept(), 10);
-    assert.doesNotMatch(here.transcript + there.transcript, /Old updates could not be deleted/);
+    assert.equal(await kept(), before + 1);
   });
 
   it("keeps the state of a destroy that fails, and finishes it from a new machine", async () => {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { chooseBackend } from "../../../../dist/automation/engine/backend.js";
 import { folderWith } from "../../../support/files.mjs";
@@ -62,5 +62,34 @@ describe("the choice of a backend", () => {
     own.create();
     assert.deepEqual([readFileSync(file, "utf8"), statSync(file).mode & 0o777], [first, 0o600]);
     assert.equal(own.env.PULUMI_CONFIG_PASSPHRASE_FILE, file);
+  });
+
+  it("never puts a new passphrase in the place of one that its stacks need", () => {
+    const home = folderWith({ "state/.pulumi/stacks/k3span/farm.json": "{}" });
+    const file = join(home, "passphrase");
+    for (const env of [{}, { PULUMI_CONFIG_PASSPHRASE_FILE: file }])
+      assert.throws(
+        () => choose(env, { home }).create(),
+        /passphrase is missing, and the state of farm/,
+      );
+    choose({ PULUMI_CONFIG_PASSPHRASE: "my own" }, { home }).create();
+    assert.deepEqual(readdirSync(home), ["state"]);
+
+    writeFileSync(file, "");
+    assert.throws(() => choose({}, { home }).create(), /passphrase is empty/);
+  });
+
+  it("never encrypts a first stack with the empty passphrase that a power cut left", () => {
+    const home = folderWith({ passphrase: "" });
+    choose({}, { home }).create();
+    assert.equal(readFileSync(join(home, "passphrase")).length, 43);
+  });
+
+  it("does not take a login that cannot be read for none, nor quote it", () => {
+    const PULUMI_HOME = folderWith({ "credentials.json": '{"accessTokens": pul-hunter2' });
+    assert.throws(
+      () => choose({ PULUMI_HOME }),
+      /^(?!.*hunter2).*credentials\.json cannot be read/,
+    );
   });
 });

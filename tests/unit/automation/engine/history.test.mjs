@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
-import { pruneHistory } from "../../../../dist/automation/engine/history.js";
+import { pruneStacks } from "../../../../dist/automation/engine/history.js";
 import { folderWith } from "../../../support/files.mjs";
 
 const times = Array.from(
@@ -15,17 +15,29 @@ const filesOf = (stack, some) =>
     `.pulumi/history/k3span/${stack}/${stack}-${time}.history.json`,
   ]);
 
-describe("pruneHistory", () => {
+describe("pruneStacks", () => {
   it("keeps a stack's last ten updates, and all that is not an update of that stack", async () => {
     const others = [...filesOf("farm-2", times), ".pulumi/history/k3span/farm/notes.json"];
     const all = [...filesOf("farm", times), ...others];
     const root = folderWith(Object.fromEntries(all.map((file) => [file, ""])));
-    await pruneHistory({ PULUMI_BACKEND_URL: `file://${root}?no_tmp_dir=true` }, "farm");
+    const env = { PULUMI_BACKEND_URL: `file://${root}?no_tmp_dir=true` };
+    for (const dryRun of [true, false])
+      assert.deepEqual(await pruneStacks(env, ["farm"], { dryRun }), [
+        { stack: "farm", updates: 3, backups: 3 },
+      ]);
     assert.deepEqual(
       readdirSync(root, { recursive: true })
         .filter((file) => file.includes(".json"))
         .sort(),
       [...filesOf("farm", times.slice(3)), ...others].sort(),
+    );
+  });
+
+  it("says why it cannot prune Pulumi Cloud, or a bucket of another kind than S3", async () => {
+    await assert.rejects(pruneStacks({}, ["farm"]), /Pulumi Cloud keeps the history itself/);
+    await assert.rejects(
+      pruneStacks({ PULUMI_BACKEND_URL: "gs://b" }, ["farm"]),
+      /gs:.*lifecycle rule/,
     );
   });
 });
