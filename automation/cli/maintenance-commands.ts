@@ -1,5 +1,8 @@
 // The commands of day two.
+import { readFileSync } from "node:fs";
 import type { Command } from "commander";
+import { K3spanError, messageOf } from "../../core/errors";
+import { resolveUserPath } from "../../core/paths";
 import type { ClusterManager } from "../cluster-manager";
 import type { MaintenanceResult } from "../operations/maintenance";
 import { withManager } from "./session";
@@ -7,7 +10,10 @@ import { type CommonFlags, confirm, forceFlag, print, subcommand } from "./share
 import { notCleanedLines, planLines } from "./text";
 
 interface Flags extends CommonFlags {
+  readonly allowDataLoss?: true | string[];
+  readonly fromS3?: true | string;
   readonly to?: string;
+  readonly tokenFile?: string;
   readonly trustNewKeys?: boolean;
   readonly without?: string[];
 }
@@ -45,6 +51,7 @@ export function defineMaintenanceCommands(program: Command): void {
     "replace batch-2 --cluster farm",
   )
     .option(...forceFlag)
+    .option("--allow-data-loss [claims...]", "let these claims, or all, go with the machine's disk")
     .action((name: string, flags: Flags) =>
       run(flags, `delete the machine of ${name} with its disk`, (it) =>
         it.replace({ ...flags, name }),
@@ -62,16 +69,21 @@ export function defineMaintenanceCommands(program: Command): void {
 
   define(
     "restore [file]",
-    "Bring the cluster back from a backup or, without one, from a lost quorum",
+    "Bring the cluster back from a backup, a snapshot of k3s's, or a lost quorum",
     "restore farm.tar.gz --cluster farm",
   )
+    .option("--from-s3 [name]", "one of k3s's snapshots in its bucket (default: the newest)")
+    .option("--token-file <file>", "the servers' token of a snapshot's time (default: $K3S_TOKEN)")
     .option("--without <names...>", "nodes that are gone for good")
     .option(...trustFlag)
-    .action((file: string | undefined, flags: Flags) =>
-      run(flags, `stop every pod, and start over from ${file ?? "one server's data"}`, (it) =>
-        it.restore({ ...flags, file }),
-      ),
-    );
+    .action((file: string | undefined, flags: Flags) => {
+      const token = flags.tokenFile === undefined ? undefined : readToken(flags.tokenFile);
+      const snapshot = flags.fromS3 === true ? "the bucket's newest snapshot" : flags.fromS3;
+      const source = file ?? snapshot ?? "one server's data";
+      return run(flags, `stop every pod, and start over from ${source}`, (it) =>
+        it.restore({ ...flags, file, token }),
+      );
+    });
 
   define(
     "rotate-token",
@@ -86,6 +98,14 @@ export function defineMaintenanceCommands(program: Command): void {
     "Renew the certificates and the stored kubeconfig, restarting each node in turn",
     "rotate-certs --cluster farm",
   ).action((flags: Flags) => run(flags, undefined, (it) => it.rotateCerts(flags)));
+}
+
+function readToken(file: string): string {
+  try {
+    return readFileSync(resolveUserPath(process.cwd(), file), "utf8");
+  } catch (error) {
+    throw new K3spanError("invalid-input", `--token-file: ${messageOf(error)}`);
+  }
 }
 
 /** @param harm what to ask about first, if anything */

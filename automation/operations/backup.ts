@@ -1,18 +1,16 @@
 import { createWriteStream, existsSync } from "node:fs";
 import { rename, rm, stat } from "node:fs/promises";
-import { createInterface } from "node:readline";
-import { PassThrough } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { readBackupFile, withScratch } from "../../core/backup/contents";
 import { firstLive } from "../../core/care/servers";
 import { K3spanError, messageOf } from "../../core/errors";
-import { scriptResult } from "../../core/k3s/host-script";
 import { resolveUserPath } from "../../core/paths";
 import type { Context } from "../context";
+import { download } from "../engine/download";
 import { NodeShell } from "../engine/node-shell";
 import { withWorkspace } from "../engine/workspace";
 import type { ClusterOptions } from "./clusters";
 import { type Cluster, ownCluster } from "./maintenance";
-import { readBackup } from "./restore";
 
 export interface BackupOptions extends ClusterOptions {
   /** A file that does not exist yet. @default `CLUSTER-TIME.tar.gz` in the current folder */
@@ -40,8 +38,11 @@ export async function backup(context: Context, options: BackupOptions): Promise<
   context.report({ node: server.node, step: "saving the datastore", state: "started" });
   const draft = `${file}.${process.pid}.part`;
   try {
-    await download(server, draft);
-    await readBackup(draft);
+    await pipeline(
+      download(server, "backup", "save", { timeLimit: 3600 }),
+      createWriteStream(draft, { mode: 0o600, flags: "wx" }),
+    );
+    await withScratch((scratch) => readBackupFile(draft, scratch));
     await rename(draft, file);
   } catch (error) {
     await rm(draft, { force: true });
@@ -62,16 +63,4 @@ async function liveServer(context: Context, { state, record, nodes }: Cluster): 
   if (live) return live;
   const reasons = down.map(({ reason }) => reason);
   throw new K3spanError("unreachable", ["No server can give a backup.", ...reasons].join("\n"));
-}
-
-async function download(server: NodeShell, file: string): Promise<void> {
-  const output = new PassThrough();
-  async function* parts(): AsyncGenerator<Buffer> {
-    for await (const line of createInterface(output))
-      yield Buffer.from(scriptResult(line, "part") ?? "", "base64");
-  }
-  await Promise.all([
-    pipeline(parts, createWriteStream(file, { mode: 0o600, flags: "wx" })),
-    server.run("backup", "save", { output, timeLimit: 3600 }).finally(() => output.end()),
-  ]);
 }

@@ -1,13 +1,14 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import type { Backup } from "../../core/care/operation";
+import { readBackupFile, withScratch } from "../../core/backup/contents";
+import type { StayingNodes } from "../../core/care/operation";
+import { checkFirstServer } from "../../core/care/restore-steps";
 import { K3spanError } from "../../core/errors";
-import { tokenPassword } from "../../core/k3s/config";
-import { checkUpgrade } from "../../core/k3s/versions";
+import { configText } from "../../core/k3s/config";
 import { resolveUserPath } from "../../core/paths";
 import type { Context } from "../context";
+import { NodeShell } from "../engine/node-shell";
 import {
   checkNodes,
+  type Cluster,
   maintain,
   type MaintenanceOptions,
   type MaintenanceResult,
@@ -15,75 +16,90 @@ import {
   stepsFor,
   type TrustOptions,
 } from "./maintenance";
+import { acceptBackup, configOf, fetchSnapshot } from "./restore-source";
 
 export interface RestoreOptions extends MaintenanceOptions, TrustOptions {
-  /** An archive that `backup` wrote. @default the data of the first server that stays */
+  /** An archive that `backup` wrote, or a snapshot of k3s's. @default the data of the first server that stays */
   readonly file?: string | undefined;
+  /** In the place of `file`: the name of a snapshot in the bucket of `etcd-s3-bucket`, or true for its newest. */
+  readonly fromS3?: string | true | undefined;
+  /** The servers' token when a snapshot was taken, if this cluster never had it. @default $K3S_TOKEN */
+  readonly token?: string | undefined;
   /** Nodes that are gone for good. They leave the cluster. */
   readonly without?: readonly string[] | undefined;
 }
 
-export async function restore(
-  context: Context,
-  options: RestoreOptions,
-): Promise<MaintenanceResult> {
-  const { without = [] } = options;
-  const backup =
-    options.file === undefined
-      ? undefined
-      : await readBackup(resolveUserPath(process.cwd(), options.file));
-  return maintain(context, options, async (cluster) => {
-    const { file, memory } = cluster.record;
-    checkNodes(
-      cluster,
-      without.filter(
-        (name) => !cluster.state.nodes.includes(name) && !cluster.record.removed.includes(name),
-      ),
-    );
-    if (backup) {
-      checkUpgrade(
-        backup.release,
-        memory.version.release,
-        `${backup.file} is of k3s ${backup.release}`,
+export function restore(context: Context, options: RestoreOptions): Promise<MaintenanceResult> {
+  const { file, fromS3, without = [] } = options;
+  return withScratch(async (scratch) => {
+    if (file !== undefined && fromS3 !== undefined)
+      throw new K3spanError("invalid-input", "Give a file or --from-s3, not both.");
+    const fromFile =
+      file === undefined
+        ? undefined
+        : await readBackupFile(resolveUserPath(process.cwd(), file), scratch);
+
+    return maintain(context, options, async (cluster) => {
+      const { state, record } = cluster;
+      checkNodes(
+        cluster,
+        without.filter((name) => !state.nodes.includes(name) && !record.removed.includes(name)),
       );
-      if (!backup.etcd && memory.etcd) {
-        throw new K3spanError(
-          "refused",
-          `${backup.file} is of SQLite, and this cluster has etcd. Restore it to a cluster with one server and no ha, and add the others then.`,
-        );
-      }
-      if ((file.k3s?.token ?? backup.token) !== backup.token) {
-        throw new K3spanError(
-          "refused",
-          'The backup brings its own token. Delete k3s.token from the stack\'s file, and run "k3span up" first.',
-        );
-      }
-    }
-    const nodes = cluster.nodes.filter((name) => !without.includes(name));
-    const hostKeys = await newHostKeys(context, cluster, nodes, options);
-    const plan = [...stepsFor(nodes, "restore"), ...stepsFor(without, "uninstall")];
-    return { operation: { kind: "restore", backup, hostKeys }, plan, remove: without, force: true };
+      const nodes = cluster.nodes.filter((name) => !without.includes(name));
+      const hostKeys = await newHostKeys(context, cluster, nodes, options);
+      const server = firstServer(context, cluster, nodes, hostKeys);
+      checkDatastore(cluster, server, (fromFile ?? fromS3) !== undefined);
+
+      const target = { context, record, server };
+      const contents =
+        fromS3 === undefined ? fromFile : await fetchSnapshot(target, fromS3, scratch);
+      const backup = contents && (await acceptBackup(target, contents, options.token));
+      await checkFirstServer(server, backup);
+      const staying = stayingNodes(context, cluster, nodes);
+      return {
+        operation: { kind: "restore", backup, staying, hostKeys },
+        plan: [...stepsFor(nodes, "restore"), ...stepsFor(without, "uninstall")],
+        remove: without,
+        force: true,
+      };
+    });
   });
 }
 
-/** Reads the whole archive, so that a damaged one is found before any server is stopped. */
-export async function readBackup(file: string): Promise<Backup & { readonly release: string }> {
-  const tar = async (mode: string, ...members: string[]): Promise<string> =>
-    (await promisify(execFile)("tar", [mode, file, ...members])).stdout.trim();
-  try {
-    const [names, token, release] = await Promise.all([
-      tar("-tzf"),
-      tar("-xzOf", "./token"),
-      tar("-xzOf", "./version"),
-    ]);
-    const has = (name: string): boolean => names.split(/\r?\n/).includes(name);
-    if (!has("./snapshot") && !has("./db/state.db")) throw new Error("it holds no datastore");
-    return { file, token: tokenPassword(token), etcd: has("./snapshot"), release };
-  } catch (error) {
-    const { stderr, message } = error as Error & { stderr?: string };
+/** The server that is restored, and that the others join. */
+function firstServer(
+  context: Context,
+  { state, record: { memory } }: Cluster,
+  nodes: readonly string[],
+  hostKeys: Readonly<Record<string, string>>,
+): NodeShell {
+  const servers = nodes.filter((name) => memory.nodes[name]?.role !== "worker");
+  const name = servers.find((it) => it === memory.front) ?? servers[0];
+  if (name === undefined)
+    throw new K3spanError("refused", "--without leaves no server to restore. Keep one.");
+  const { connection, data } = NodeShell.of(context, state, name);
+  const hostKey = hostKeys[name] ?? connection.hostKey;
+  return new NodeShell(context, name, { ...connection, hostKey }, data);
+}
+
+function checkDatastore({ record }: Cluster, server: NodeShell, hasBackup: boolean): void {
+  if (configText(configOf(server), "datastore-endpoint")) {
     throw new K3spanError(
-      "invalid-input",
-      `${file} is not a whole backup of k3span's: ${(stderr || message).trim().split("\n")[0]}`,
+      "refused",
+      'This cluster keeps its data at datastore-endpoint. Restore that with its own tools, and run "k3span repair".',
     );
   }
+  if (hasBackup || record.memory.etcd) return;
+  throw new K3spanError(
+    "refused",
+    `Node ${server.node} keeps its data in SQLite, which has no quorum to recover. Give a backup, or run "k3span repair".`,
+  );
+}
+
+function stayingNodes(context: Context, { state }: Cluster, nodes: string[]): StayingNodes {
+  const providerIdOf = (name: string): string | undefined =>
+    /(?:^|,)provider-id=([^,]+)/.exec(
+      configText(configOf(NodeShell.of(context, state, name)), "kubelet-arg") ?? "",
+    )?.[1];
+  return Object.fromEntries(nodes.map((name) => [name, { providerId: providerIdOf(name) }]));
 }

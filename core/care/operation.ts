@@ -1,4 +1,5 @@
 // What an update may be asked to do beyond bringing the cluster in line with its spec.
+import type { SealedCopy } from "../backup/sealed-copy";
 
 export type Operation = {
   /** New for each attempt. A node that takes it as its revision restarts. */
@@ -9,17 +10,28 @@ export type Operation = {
   | { readonly kind: "upgrade"; readonly release: string }
   | { readonly kind: "repair" | "replace"; readonly nodes: readonly string[] }
   | { readonly kind: "rotate-certs" | "rotate-token" }
-  | { readonly kind: "restore"; readonly backup?: Backup | undefined }
+  | {
+      readonly kind: "restore";
+      readonly backup?: Backup | undefined;
+      readonly staying: StayingNodes;
+    }
 );
 
 export interface Backup {
-  /** The archive, on the machine that runs Pulumi. */
-  readonly file: string;
+  /** etcd's snapshot or SQLite's archive, checked, on the machine that runs Pulumi. */
+  readonly copy: SealedCopy;
+  /** The datastore's size. */
+  readonly bytes: number;
   readonly token: string;
   readonly etcd: boolean;
   /** Whether its Secrets are encrypted. The cluster follows, unless its config says otherwise. */
   readonly encrypted?: boolean | undefined;
+  /** Their key, for a datastore that lacks it. */
+  readonly encryptionConfig?: string | undefined;
 }
+
+/** The nodes of a restored cluster by name, with the provider id that each one's config gives. */
+export type StayingNodes = Readonly<Record<string, { readonly providerId?: string | undefined }>>;
 
 /** What was found out about the hosts just before an update. */
 export interface Survey {

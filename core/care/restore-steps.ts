@@ -1,13 +1,29 @@
 // What a restore does on each node, around its Commands.
+import { Readable } from "node:stream";
+import { createGzip } from "node:zlib";
+import { unsealed } from "../backup/sealed-copy";
+import { type ScriptData, scriptResult } from "../k3s/host-script";
 import type { RemoteShell } from "../ssh/remote-shell";
-import type { Operation } from "./operation";
+import type { Backup, Operation } from "./operation";
+import { nodeChanges, type StoredNode } from "./restored-nodes";
 
 export type Restore = Extract<Operation, { kind: "restore" }>;
 
 /** Resolves when every node has named the same purpose. */
 type Meet = (purpose: string) => Promise<void>;
 
-/** Nothing is stopped until every host has answered, and no old server may meet the new one. */
+/** Changes nothing, so a dry run asks too. */
+export async function checkFirstServer(
+  shell: RemoteShell,
+  backup: Backup | undefined,
+): Promise<void> {
+  await shell.run("restore", "check", { data: describe(backup) });
+}
+
+/**
+ * Nothing is stopped until every host has answered and the backup has arrived, and no old server
+ * may meet the new one.
+ */
 export async function stopForRestore(
   shell: RemoteShell,
   { backup }: Restore,
@@ -16,17 +32,34 @@ export async function stopForRestore(
 ): Promise<void> {
   await shell.run("host", "claimable");
   await meet("all answer");
-  await shell.run("care", "stand-down", { data: { keep_data: isFirstServer && !backup } });
+  if (isFirstServer) await checkFirstServer(shell, backup);
+  if (isFirstServer && backup) await stage(shell, backup);
+  await meet("backup in place");
+  await shell.run("restore", "stand-down", { data: { keep_data: isFirstServer && !backup } });
   await meet("all stopped");
 }
 
 /** On the first server, before it starts. */
 export async function restoreDatastore(shell: RemoteShell, { backup }: Restore): Promise<void> {
-  const upload = backup && (await shell.upload(backup.file));
-  await shell.run("backup", "restore", { data: { upload } });
+  const data = { ...describe(backup), encryption_config: backup?.encryptionConfig };
+  await shell.run("restore", "load", { data, timeLimit: 0 });
 }
 
 /** On the first server, once it runs and before the others join it. */
-export async function prepareForRejoins(shell: RemoteShell, _restore: Restore): Promise<void> {
-  await shell.run("cluster", "forget-others");
+export async function prepareForRejoins(shell: RemoteShell, { staying }: Restore): Promise<void> {
+  const listed = scriptResult(await shell.run("restore", "nodes"), "nodes") ?? "";
+  const { items } = JSON.parse(Buffer.from(listed, "base64").toString()) as { items: StoredNode[] };
+  await shell.run("restore", "ready-nodes", { data: nodeChanges(items, staying, shell.node) });
+}
+
+async function stage(shell: RemoteShell, { copy, etcd }: Backup): Promise<void> {
+  const content = Readable.from(unsealed(copy));
+  // An archive is compressed already.
+  const upload = await shell.upload(etcd ? content.pipe(createGzip()) : content);
+  await shell.run("restore", "stage", { data: { upload } });
+}
+
+function describe(backup: Backup | undefined): ScriptData {
+  if (!backup) return { backup: "none" };
+  return { backup: backup.etcd ? "etcd" : "sqlite", kilobytes: Math.ceil(backup.bytes / 1024) };
 }

@@ -192,6 +192,8 @@ describeSlow("day two", () => {
   it("brings back a backup's objects after every server is wiped", async () => {
     const file = join(folderWith(), "backup.tar.gz");
     await cluster.kubectl("create", "configmap", "in-the-backup");
+    await cluster.kubectl("label", "node", "peer1", "barn", "rack=one");
+    await cluster.kubectl("cordon", "peer1");
     await succeeds(cluster.k3span("backup", file));
     assert.equal(statSync(file).mode & 0o777, 0o600);
     await cluster.kubectl("create", "configmap", "too-late");
@@ -208,6 +210,12 @@ describeSlow("day two", () => {
     assert.equal(await cluster.kubectl("get", "configmap", "too-late", "--ignore-not-found"), "");
     await everyoneReady();
     assert.deepEqual(await etcdMembers(lab, main), ["main", "peer1", "peer2"]);
+    const { items } = await cluster.get("nodes", "--selector", "rack=one");
+    assert.deepEqual(
+      items.map(({ metadata, spec }) => `${metadata.name} ${spec.unschedulable}`),
+      ["barn undefined", "peer1 true"],
+    );
+    await cluster.kubectl("uncordon", "peer1");
   });
 
   it("moves a worker to another host, and leaves the old one clean", async () => {

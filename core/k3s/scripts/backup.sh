@@ -1,61 +1,74 @@
 #!/bin/sh
-# A backup is a .tar.gz of `token`, `version`, and either etcd's `snapshot` or SQLite's `db/`.
+# A backup is a .tar.gz of `token`, `version`, `settings.yaml`, either etcd's `snapshot` or SQLite's
+# `db/`, and `encryption-config.json` where Secrets are encrypted.
 # save: prints one, in base64. before-upgrade: keeps one on the server, once for each $version.
-# restore: makes this server the only one, with the data of the backup at $upload or else its own.
-# Data: those of host.sh and service.sh, upload.
+# Data: those of host.sh and service.sh.
 . ./prelude.sh
 . ./init.sh
+. ./datastore.sh
 
-db=$data_dir/server/db
+config_file=/etc/rancher/k3s/config.yaml
+# What all servers share, apart from a datastore's URL.
+recorded_keys='cluster-cidr service-cidr cluster-dns cluster-domain disable-cloud-controller
+  disable-helm-controller disable-network-policy egress-selector-mode flannel-backend
+  flannel-external-ip flannel-ipv6-masq secrets-encryption secrets-encryption-provider
+  embedded-registry supervisor-metrics https-listen-port'
+
 mkdir -p "$data_dir/server"
 work=$(mktemp -d "$data_dir/server/k3span.XXXXXX")
-trap 'rm -rf "$work" "${upload:-$work}"' EXIT
+trap 'rm -rf "$work"' EXIT
+
+is_external() {
+  ! has_etcd && grep -qs '^datastore-endpoint:' $config_file
+}
+
+take_snapshot() {
+  mkdir "$work/new"
+  # A login's own proxy would not reach the server.
+  unset https_proxy HTTPS_PROXY
+  log=$(k3s etcd-snapshot save --data-dir "$data_dir" --etcd-server "$(sed -n 's/^ *server: //p' "$kubeconfig")" \
+    --name k3span --etcd-snapshot-dir "$work/new" --etcd-snapshot-compress=false --etcd-s3=false 2>&1) ||
+    fail "k3s could not take a snapshot: $(echo "$log" | tail -n3)"
+  find "$work/new" -type f -name 'k3span-*' -exec mv {} "$work/parts/snapshot" \;
+  [ -s "$work/parts/snapshot" ] || fail "k3s left no snapshot in $work/new."
+}
+
+# SQLite's files only agree with each other while k3s is stopped. Pods keep running.
+copy_sqlite() {
+  svc stop
+  cp -a "$db" "$work/parts/db" || copied=no
+  svc start
+  deadline=$(($(date +%s) + time_limit))
+  until is_active; do
+    [ "$(date +%s)" -lt $deadline ] || fail "k3s did not start again. See 'k3span logs $node'."
+    sleep 1
+  done
+  [ -z "${copied-}" ] || fail "could not copy $db. Free some disk."
+}
 
 pack() {
-  mkdir "$work/parts" "$work/new"
-  if [ -d "$db/etcd" ]; then
-    log=$(k3s etcd-snapshot save --data-dir "$data_dir" --name k3span --etcd-snapshot-dir "$work/new" \
-      --etcd-snapshot-compress=false --etcd-s3=false 2>&1) ||
-      fail "k3s could not take a snapshot: $(echo "$log" | tail -n3)"
-    find "$work/new" -type f -name 'k3span-*' -exec mv {} "$work/parts/snapshot" \;
-    [ -s "$work/parts/snapshot" ] || fail "k3s left no snapshot in $work/new."
-  else
-    [ -f "$db/state.db" ] || fail "has no datastore of its own in $db. Back up an external one with its own tools."
-    # SQLite's files only agree with each other while k3s is stopped. Pods keep running.
-    svc stop
-    cp -a "$db" "$work/parts/db" || copied=no
-    svc start
-    deadline=$(($(date +%s) + time_limit))
-    until is_active; do
-      [ "$(date +%s)" -lt $deadline ] || fail "k3s did not start again. See 'k3span logs $node'."
-      sleep 1
-    done
-    [ -z "${copied-}" ] || fail "could not copy $db. Free some disk."
-  fi
+  ! is_external || fail "keeps its data at datastore-endpoint. Back that up with its own tools."
+  has_data || fail "has no datastore in $db. Run 'k3span repair $node'."
+  mkdir "$work/parts"
+  if has_etcd; then take_snapshot; else copy_sqlite; fi
   cp "$data_dir/server/token" "$notes/version" "$work/parts/"
+  # A key that k3s made after the cluster's first start is not in the datastore.
+  key=$data_dir/server/cred/encryption-config.json
+  [ ! -f "$key" ] || cp "$key" "$work/parts/"
+  # The items of a list are on the lines below its key.
+  KEYS=" $recorded_keys " awk -F: '/^[a-z]/ { wanted = ENVIRON["KEYS"] ~ "[ \n]" $1 "[ \n]" } wanted' \
+    $config_file >"$work/parts/settings.yaml"
   tar -czf "$work/backup.tar.gz" -C "$work/parts" .
 }
 
-restore() {
-  set -- --cluster-reset --etcd-s3=false
-  if [ -n "$upload" ]; then
-    tar -xzf "$upload" -C "$work"
-    if [ -d "$work/db" ]; then
-      mv "$work/db" "$db"
-      cp "$work/token" "$data_dir/server/token"
-      return
-    fi
-    set -- "$@" --cluster-reset-restore-path "$work/snapshot"
-  elif [ ! -d "$db/etcd" ]; then
-    fail "has no etcd data to recover from. Give a backup, or leave this server out."
+before_upgrade() {
+  kept=$data_dir/server/before-$version.tar.gz
+  if is_external; then
+    result skipped "no backup is taken before the upgrade, as the data is at datastore-endpoint"
+  elif [ ! -f "$kept" ]; then
+    pack
+    mv "$work/backup.tar.gz" "$kept"
   fi
-  printf %s "$config" >"$work/config.yaml"
-  rm -f "$db/reset-flag"
-  log=$(timeout "$time_limit" k3s server --config "$work/config.yaml" "$@" 2>&1 9<&-) ||
-    fail "k3s could not reset etcd: $(echo "$log" | tail -n5)"
-  cp "$work/token" "$data_dir/server/token" 2>/dev/null || :
-  # The reset put this stack's agent token in it. k3s exits on a copy that is newer than the datastore's.
-  rm -f "$data_dir/server/cred/passwd"
 }
 
 case $1 in
@@ -63,9 +76,5 @@ case $1 in
     pack
     base64 -w4096 "$work/backup.tar.gz" | sed 's/^/k3span-result part=/'
     ;;
-  before-upgrade)
-    kept=$data_dir/server/before-$version.tar.gz
-    [ -f "$kept" ] || { pack && mv "$work/backup.tar.gz" "$kept"; }
-    ;;
-  restore) restore ;;
+  before-upgrade) before_upgrade ;;
 esac

@@ -1,12 +1,13 @@
 #!/bin/sh
 # Steps on a node's own host, around a start of k3s by service.sh.
 # look: tells whether a server has its data.
-# rotate-certs, rotate-token: as k3s's own commands. stand-down: gets ready for a restore.
+# rotate-certs, rotate-token: as k3s's own commands.
 # save-tokens: after a start, puts a changed agent token in the datastore, as only a rotation does.
-# Data: those of host.sh and service.sh, old_token, new_token, first, keep_data.
+# Data: those of host.sh and service.sh, old_token, new_token, first.
 . ./prelude.sh
 . ./init.sh
 . ./quorum.sh
+. ./datastore.sh
 
 rotate_certs() {
   [ "$service" = k3s-agent ] || keep_quorum
@@ -38,24 +39,9 @@ rotate_token() {
   rm -f "$data_dir/server/cred/passwd"
 }
 
-stand_down() {
-  [ -f "$notes/owner" ] || return 0
-  log=$(k3s-killall.sh 2>&1) || fail "k3s-killall.sh failed: $(echo "$log" | tail -n3)"
-  svc disable
-  rm -f "$notes/retired-tokens"
-  [ "$keep_data" = false ] || return 0
-  # The backup may have other certificate authorities, which all of these would contradict.
-  find "$data_dir/agent" "$data_dir/agent/etc" -maxdepth 1 \( -name '*.crt' -o -name '*.key' -o -name '*.kubeconfig' -o -name '*load-balancer.json' \) -delete 2>/dev/null || :
-  aside=$data_dir/server/before-restore-$(date +%s)
-  for part in db tls cred token; do
-    [ ! -e "$data_dir/server/$part" ] || { mkdir -p "$aside" && mv "$data_dir/server/$part" "$aside/"; }
-  done
-}
-
 case $1 in
-  look) [ ! -d "$data_dir/server/db" ] || result data yes ;;
+  look) ! has_data || result data yes ;;
   rotate-certs) rotate_certs ;;
   rotate-token) rotate_token ;;
   save-tokens) put_token "$new_token" "$new_token" ;;
-  stand-down) stand_down ;;
 esac
