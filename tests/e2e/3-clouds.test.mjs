@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { CloudCluster, echoOn, reachable } from "./support/clouds.mjs";
 import { eventually, fails, succeeds } from "./support/cluster.mjs";
 import { assertClean, k3sConfig, shell } from "./support/hosts.mjs";
+import { assertNeighboursMeet, startNeighbours } from "./support/neighbours.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 
@@ -125,6 +126,11 @@ describe("a cluster across AWS, OpenStack, Hetzner and an edge host", () => {
     }
   });
 
+  it("lets a pod on each node fetch from every other, and find a Service by name", async () => {
+    await startNeighbours(cluster);
+    await assertNeighboursMeet(cluster, everyNode);
+  });
+
   it("keeps etcd and the kubelet from outsiders, and everything from strangers", async () => {
     const { barn: edge, ...machines } = await cluster.machines();
     const onClouds = publicAddresses(Object.values(machines));
@@ -245,6 +251,8 @@ describe("a cluster across AWS, OpenStack, Hetzner and an edge host", () => {
   it("has nothing left to do after those replacements", async () => {
     await succeeds(cluster.up("--expect-no-changes"));
   });
+
+  it("joins the replacements' pods to the others", () => assertNeighboursMeet(cluster, everyNode));
 
   it("refuses at preview to resize two servers at once", async () => {
     cluster.changeNodes({ peer: { instanceType: "t3.large" } });
