@@ -1,17 +1,22 @@
 // A spec's workloads, tied to the cluster that the same update builds.
 import * as pulumi from "@pulumi/pulumi";
+import { disables } from "../core/k3s/config";
 import { type ClusterFacts, clusterFacts, type KnownOfCluster } from "../core/manifests/facts";
+import { packagedAddons } from "../core/manifests/live/addons";
 import { KubeApi } from "../core/manifests/live/api";
+import { deleteInventory } from "../core/manifests/live/inventory";
 import { survey } from "../core/manifests/live/survey";
 import { renderWorkloads } from "../core/manifests/render";
 import type { WorkloadSet } from "../core/manifests/workload-set";
 import type { ClusterMemory } from "../core/spec/memory";
+import { serverConfig } from "../core/spec/plan";
 import type { Spec } from "../core/spec/schema";
 import { hasWorkloads } from "../core/spec/workload-schemas";
 import type { ClusterIdentity } from "./cluster-identity";
 import { valueIfKnown } from "./known-values";
+import { deleteKubeconfigCopiesAtExit } from "./kubeconfig-copies";
 import { throwForUser } from "./user-error";
-import { Workloads } from "./workloads";
+import { Workloads, type WorkloadsArgs } from "./workloads";
 
 interface BuiltCluster {
   readonly identity: ClusterIdentity;
@@ -42,29 +47,54 @@ export class ClusterWorkloads {
     parent: pulumi.Resource,
   ): pulumi.Output<ClusterMemory["releases"]> {
     const lastReleases = this.memory?.releases;
-    if (!hasWorkloads(this.spec))
-      return pulumi.output(lastReleases && this.checkLeaving(name, kubeconfig, lastReleases));
-    const rendered = this.usesFacts
-      ? valueIfKnown(known).then((it) => (it ? this.render(it) : this.draft))
-      : this.draft;
+    const config = serverConfig(this.spec);
+    // What a server that k3span did not build disables is not in the spec.
+    const disabledAddons = this.spec.join
+      ? undefined
+      : packagedAddons.filter((addon) => disables(config, addon));
     // They do not wait for Ready nodes, since a network plugin among them may be what it takes.
-    return new Workloads(
-      name,
-      { kubeconfig, clusterId: identity.clusterId, rendered, nodesReady, lastReleases },
-      { parent, deletedWith: identity.lifetime },
-    ).releases;
+    const declare = (rendered: WorkloadsArgs["rendered"]): pulumi.Output<string[]> =>
+      new Workloads(
+        name,
+        {
+          ...{ kubeconfig, clusterId: identity.clusterId, rendered },
+          ...{ nodesReady, lastReleases, disabledAddons },
+        },
+        { parent, deletedWith: identity.lifetime },
+      ).releases;
+
+    if (hasWorkloads(this.spec)) {
+      return declare(
+        this.usesFacts
+          ? valueIfKnown(known).then((it) => (it ? this.render(it) : this.draft))
+          : this.draft,
+      );
+    }
+    // The engine starts the provider by itself, to delete the last workloads.
+    void valueIfKnown(kubeconfig).then((it) => it && deleteKubeconfigCopiesAtExit(it));
+    if (!lastReleases) return pulumi.output(undefined);
+    const isNeeded = this.checkLeaving(name, kubeconfig, lastReleases).catch(throwForUser);
+    return pulumi.output(isNeeded.then((it) => (it ? declare(this.draft) : undefined)));
   }
 
-  /** With the last workload gone there is no component, but there is still data to guard. */
+  /**
+   * With the last workload gone there is no component, but there is still data to guard.
+   * True if it takes one more update with the component, to settle the objects that others hold.
+   */
   private async checkLeaving(
     owner: string,
     access: pulumi.Output<string>,
     lastReleases: string[],
-  ): Promise<undefined> {
+  ): Promise<boolean> {
     const kubeconfig = await valueIfKnown(access);
-    if (kubeconfig)
-      await survey(new KubeApi(kubeconfig), this.draft, owner, lastReleases).catch(throwForUser);
-    return undefined;
+    if (!kubeconfig) return false;
+    const api = new KubeApi(kubeconfig);
+    const isDryRun = pulumi.runtime.isDryRun();
+    const { leavers, warnings } = await survey(api, this.draft, { owner, isDryRun, lastReleases });
+    if (leavers.some(({ isKept, wasOwned, settle }) => isKept === wasOwned || settle)) return true;
+    for (const message of warnings) void pulumi.log.warn(message);
+    if (!isDryRun) await deleteInventory(api, owner);
+    return false;
   }
 
   private render(known: KnownOfCluster | undefined): WorkloadSet {

@@ -1,5 +1,6 @@
 import type * as kubernetes from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { descriptionOf, valuesOf } from "../core/manifests/releases";
 import { replaceSecrets } from "../core/manifests/values";
 import type { Release } from "../core/manifests/workload-set";
 import { objectResourceName } from "../core/stack/names";
@@ -12,7 +13,7 @@ export function helmRelease(
 ): pulumi.CustomResource {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- only stacks with releases pay for loading it
   const helm = require("@pulumi/kubernetes/helm/v3/release") as typeof kubernetes.helm.v3;
-  const { id, name, namespace, chart, version, repo, username, password, chartDigest } = release;
+  const { id, name, namespace, chart, version, repo, username, password } = release;
   return new helm.Release(
     objectResourceName(prefix, id),
     {
@@ -25,13 +26,42 @@ export function helmRelease(
       values: replaceSecrets(release.values ?? {}, pulumi.secret),
       // So that a null in a values file drops a default, as it does with Helm.
       allowNullValues: true,
-      description: chartDigest && `Local chart ${chartDigest}`,
-      // The provider's name for Helm's --no-hooks.
+      // Given no values at all, Helm would keep those of the last revision.
+      resetValues: Object.keys(valuesOf(release)).length === 0 || undefined,
+      description: descriptionOf(release),
+      // The provider's names for Helm's --no-hooks, in an install and in an upgrade.
       disableWebhooks: release.hooks === false,
+      disableCRDHooks: release.hooks === false || undefined,
       skipAwait: true,
       timeout: release.timeout,
       maxHistory: 10,
     },
     opts,
   );
+}
+
+/** The chart's documents, from the Helm that is built into the provider. It changes nothing. */
+export async function renderChart(
+  release: Release,
+  provider: pulumi.ProviderResource,
+): Promise<unknown[]> {
+  const { name, namespace, chart, version, repo, username, password, chartDigest } = release;
+  // The provider looks for the fetched chart under the last part of its name, which a tag would spoil.
+  const [, untagged = chart, tag = version] = /^(oci:\/\/.+\/[^:@/]+):([^/]+)$/.exec(chart) ?? [];
+  const source = chartDigest
+    ? { path: chart }
+    : { chart: untagged, version: tag, fetch_opts: { repo, username, password } };
+  const jsonOpts = JSON.stringify({
+    ...source,
+    release_name: name,
+    namespace,
+    values: valuesOf(release),
+    skip_crd_rendering: true,
+  });
+  const { result = [] } = (await pulumi.runtime.invoke(
+    "kubernetes:helm:template",
+    { jsonOpts },
+    { provider },
+  )) as { result?: unknown[] };
+  return result;
 }

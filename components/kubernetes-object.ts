@@ -1,10 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { Leaver } from "../core/manifests/live/leavers";
 import { asApplied, lastIdOf } from "../core/manifests/live/ownership";
 import { fieldsToHold } from "../core/manifests/live/recreate";
-import type { Standing } from "../core/manifests/live/survey";
-import { groupKind, groupOf, isBeingDeleted } from "../core/manifests/object";
+import type { Standing } from "../core/manifests/live/standing";
+import { bare, groupKind, groupOf, isBeingDeleted } from "../core/manifests/object";
 import { mapFields } from "../core/manifests/secret-fields";
-import type { Manifest } from "../core/manifests/workload-set";
+import { type Manifest, stepOf } from "../core/manifests/workload-set";
 import { objectResourceName } from "../core/stack/names";
 import { unknownText } from "./known-values";
 
@@ -48,12 +49,34 @@ export class KubernetesObject extends pulumi.CustomResource {
         ],
         ...(isGone
           ? { replaceOnChanges: ["*"], deleteBeforeReplace: true }
-          : { ignoreChanges: fieldsToHold(object) }),
+          : { ignoreChanges: opts.ignoreChanges ?? fieldsToHold(object) }),
         aliases: formerNames(prefix, args),
         customTimeouts: { delete: `${manifest.timeout}s` },
       },
     );
   }
+}
+
+/**
+ * Pulumi deletes a resource that a program leaves out by what the state last said of it. So an
+ * object that is to outlive its place in the set is registered once more, untouched and retained.
+ */
+export function retainedLeaver(
+  prefix: string,
+  owner: string,
+  { id, live }: Leaver,
+  opts: pulumi.CustomResourceOptions,
+): KubernetesObject {
+  const manifest = {
+    ...stepOf(""),
+    ...{ id, object: bare(live), source: "", secretFields: [], validate: false },
+  };
+  const standing = { isOwned: false, live, differs: false, recreateFor: [] };
+  return new KubernetesObject(
+    prefix,
+    { manifest, owner, standing },
+    { ...opts, ignoreChanges: ["*"] },
+  );
 }
 
 function typeOf({ object }: Manifest, version = object.apiVersion.split("/").pop()): string {

@@ -2,18 +2,30 @@ import type * as kubernetes from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterFacts } from "../core/manifests/facts";
 import { KubeApi } from "../core/manifests/live/api";
-import { isOwnedBy } from "../core/manifests/live/ownership";
+import { isContainer } from "../core/manifests/live/bystanders";
+import { withInstalledVersions } from "../core/manifests/live/helm-records";
+import { appliers, isOwnedBy } from "../core/manifests/live/ownership";
 import { leavesPodsRunning } from "../core/manifests/live/recreate";
 import { Rollout } from "../core/manifests/live/rollout";
+import type { Standing } from "../core/manifests/live/standing";
 import { type Survey, survey } from "../core/manifests/live/survey";
+import { releaseChangesNote, releaseLines } from "../core/manifests/release-changes";
 import { renderWorkloads } from "../core/manifests/render";
-import { isManifest, isRelease, type WorkloadSet } from "../core/manifests/workload-set";
+import {
+  isManifest,
+  isRelease,
+  type Manifest,
+  type Release,
+  type WorkloadSet,
+} from "../core/manifests/workload-set";
 import { parse } from "../core/spec/parse";
 import { type WorkloadsInput, workloadsSchema } from "../core/spec/workload-schemas";
 import { resourceTypes } from "../core/stack/names";
-import { helmRelease } from "./helm-release";
+import { requestVariable } from "../core/stack/request";
+import { helmRelease, renderChart } from "./helm-release";
 import { promiseOf, unknownText, valueIfKnown, withPlainValues } from "./known-values";
-import { KubernetesObject } from "./kubernetes-object";
+import { deleteKubeconfigCopiesAtExit } from "./kubeconfig-copies";
+import { KubernetesObject, retainedLeaver } from "./kubernetes-object";
 import { throwForUser } from "./user-error";
 
 /** The workload keys of a stack's config (docs/workloads.md), and these. Values may be Outputs. */
@@ -32,8 +44,12 @@ export interface WorkloadsArgs extends Readonly<Omit<WorkloadsInput, "secrets">>
   readonly baseDir?: string | undefined;
   /** The time limits of waits count from when this is known. @default at once */
   readonly nodesReady?: pulumi.Input<unknown>;
-  /** The last update's `releases`, so that uninstalling one with data needs consent. */
+  /** The last update's `releases`. @default those that the set has noted in the cluster */
   readonly lastReleases?: readonly string[] | undefined;
+  /** What k3s's `disable` is to list, if this update may change it. @default what the servers say */
+  readonly disabledAddons?: readonly string[] | undefined;
+  /** For `deploy-manifests`, which itself settles what becomes of shared objects. @default false */
+  readonly isSet?: boolean | undefined;
   /** In the place of the workload keys, when they have been rendered already. */
   readonly rendered?: WorkloadSet | Promise<WorkloadSet> | undefined;
 }
@@ -49,6 +65,8 @@ export interface SecretArgs {
 
 interface Checked {
   readonly set: WorkloadSet;
+  /** These two are absent before the cluster exists. */
+  readonly api?: KubeApi;
   readonly found?: Survey;
   /** Absent in a preview. */
   readonly rollout?: Rollout | undefined;
@@ -61,6 +79,9 @@ export class Workloads extends pulumi.ComponentResource {
   /** The ids of the Helm releases once all checks have passed, or else `lastReleases`. */
   readonly releases: pulumi.Output<string[]>;
   private readonly owner: string;
+  private readonly provider: pulumi.ProviderResource;
+  /** Whether a `destroy` deletes its objects one by one, with no check. */
+  private readonly isDestroyUnguarded: boolean;
 
   constructor(name: string, args: WorkloadsArgs, opts?: pulumi.ComponentResourceOptions) {
     super(resourceTypes.workloads, name, {}, opts);
@@ -82,6 +103,9 @@ export class Workloads extends pulumi.ComponentResource {
       { parent: this },
     );
 
+    this.provider = provider;
+    this.isDestroyUnguarded = !args.isSet && !opts?.deletedWith;
+
     const checked = this.check(args, kubeconfig).catch(throwForUser);
     this.releases = pulumi.output(
       checked.then(
@@ -90,41 +114,64 @@ export class Workloads extends pulumi.ComponentResource {
       ),
     );
     this.objects = pulumi.output(
-      checked.then((it) => Promise.all(this.register(name, it, provider))),
+      checked.then(async (it) => {
+        const ids = await Promise.all(this.register(name, it));
+        if (!args.isSet) await this.settleLeavers(name, it).catch(throwForUser);
+        await it.rollout?.finish().catch(throwForUser);
+        return ids;
+      }),
     );
     this.registerOutputs({ count: this.objects.length });
   }
 
   private async check(args: WorkloadsArgs, access: Promise<string | undefined>): Promise<Checked> {
-    const set = await (args.rendered ?? render(args));
-    const { owner } = this;
+    const rendered = await (args.rendered ?? render(args));
     const warn = (message: string): void => void pulumi.log.warn(message, this);
-    set.notes.forEach(warn);
+    rendered.notes.forEach(warn);
     const kubeconfig = await access;
-    if (!kubeconfig) return { set };
+    if (!kubeconfig) return { set: rendered };
+    deleteKubeconfigCopiesAtExit(kubeconfig);
 
     const api = new KubeApi(kubeconfig);
-    const found = await survey(api, set, owner, args.lastReleases);
-    for (const [id, { recreateFor, live }] of found.standings) {
-      if (!live || recreateFor.length === 0) continue;
-      const orphans = leavesPodsRunning(live) && live.kind !== "StorageClass";
-      warn(
-        `${id} is recreated, since ${recreateFor.join(", ")} cannot change.` +
-          (orphans ? " Its pods stay; delete those that the new one does not take over." : ""),
-      );
-    }
-    if (pulumi.runtime.isDryRun()) return { set, found };
+    const set = await withInstalledVersions(api, rendered);
+    const { lastReleases, disabledAddons } = args;
+    const isDryRun = pulumi.runtime.isDryRun();
+    const shared = {
+      owner: this.owner,
+      renderChart: (release: Release) => renderChart(release, this.provider),
+    };
+    const found = await survey(api, set, { ...shared, isDryRun, lastReleases, disabledAddons });
+    this.report(set, found);
+    if (isDryRun) return { set, api, found };
     const nodesReady = promiseOf(args.nodesReady);
-    return { set, found, rollout: new Rollout(api, found, { owner, nodesReady, warn }) };
+    const rollout = new Rollout(api, found, { ...shared, nodesReady, warn });
+    await rollout.begin();
+    return { set, api, found, rollout };
+  }
+
+  /** Tells what the engine's own plan does not show. */
+  private report({ steps }: WorkloadSet, { warnings, standings, upgrades }: Survey): void {
+    const recreations = [...standings].flatMap(([id, { recreateFor, live }]) => {
+      if (!live || recreateFor.length === 0) return [];
+      const orphans = leavesPodsRunning(live) && live.kind !== "StorageClass";
+      const { wait } = steps.find((step) => step.id === id) ?? {};
+      const fate = wait
+        ? " Its pods run on until the new one is ready."
+        : " With wait: false its pods stay; delete those that the new one does not take over.";
+      return `${id} is recreated, since ${recreateFor.join(", ")} cannot change.${orphans ? fate : ""}`;
+    });
+    for (const message of [...warnings, ...recreations]) void pulumi.log.warn(message, this);
+    for (const changes of [...upgrades.values()].flatMap((it) => it.changes ?? [])) {
+      const text = process.env[requestVariable]
+        ? releaseChangesNote + JSON.stringify(changes)
+        : releaseLines(changes).join("\n");
+      if (text) void pulumi.log.info(text, this);
+    }
   }
 
   /** Gives each step's id, once it is ready. */
-  private register(
-    prefix: string,
-    { set, found, rollout }: Checked,
-    provider: pulumi.ProviderResource,
-  ): Promise<string>[] {
-    const { owner } = this;
+  private register(prefix: string, { set, found, rollout }: Checked): Promise<string>[] {
+    const { owner, provider } = this;
     const made = new Map<string, { resource: pulumi.Resource; ready: Promise<unknown> }>();
     // Pulumi prints each error that it has not seen, and many waits end in the same one.
     let failure: Promise<never> | undefined;
@@ -134,7 +181,7 @@ export class Workloads extends pulumi.ComponentResource {
       const { id } = step;
       const needs = step.needs.flatMap((it) => made.get(it) ?? []);
       const dependsOn = Promise.all(needs.map(({ ready }) => ready))
-        .then(() => (isManifest(step) ? rollout?.clear(step) : undefined))
+        .then(() => rollout?.clear(step))
         .then(() => needs.map(({ resource }) => resource), fail);
       const opts = { parent: this, provider, dependsOn };
       const standing = found?.standings.get(id) ?? {
@@ -143,12 +190,38 @@ export class Workloads extends pulumi.ComponentResource {
         recreateFor: [],
       };
       const resource = isManifest(step)
-        ? new KubernetesObject(prefix, { manifest: step, owner, standing }, opts)
+        ? new KubernetesObject(
+            prefix,
+            { manifest: step, owner, standing },
+            { ...opts, ...(this.outlivesDestroy(step, standing) ? { deletedWith: provider } : {}) },
+          )
         : helmRelease(prefix, step, opts);
       const ready = promiseOf(resource.urn).then(() => rollout?.ready(step).catch(fail));
       made.set(id, { resource, ready });
       return ready.then(() => id);
     });
+  }
+
+  /** `pulumi destroy` runs no program that could look for others' objects, so it leaves what may hold some. */
+  private outlivesDestroy({ object }: Manifest, { live }: Standing): boolean {
+    const isShared = live !== undefined && appliers(live).some((name) => name !== this.owner);
+    return this.isDestroyUnguarded && (isContainer(object) || isShared);
+  }
+
+  /** Since the state last heard of a leaving object, another set may have taken it up, or left it to this one. */
+  private async settleLeavers(prefix: string, { api, found, rollout }: Checked): Promise<void> {
+    const settling = (found?.leavers ?? []).map(async (leaver) => {
+      const { id, live, isKept, wasOwned, heir, settle } = leaver;
+      const isLeftToUs = !isKept && !wasOwned;
+      if (heir) void pulumi.log.warn(`${id} stays, since ${heir} holds it too.`, this);
+      if (isLeftToUs) void pulumi.log.warn(`${id} is deleted: no other set holds it now.`, this);
+      if (isKept && wasOwned) {
+        const opts = { parent: this, provider: this.provider };
+        await promiseOf(retainedLeaver(prefix, this.owner, leaver, opts).urn);
+      }
+      if (rollout) await (isLeftToUs ? api?.delete(live, "Background") : settle?.());
+    });
+    await Promise.all(settling);
   }
 }
 

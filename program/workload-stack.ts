@@ -37,6 +37,7 @@ export async function deployManifests(request: RequestOf<"manifests">): Promise<
     ...access,
     rendered: promiseOf(begun.urn).then(() => workloads),
     setName: setOwner(set),
+    isSet: true,
     lastReleases,
   });
   return { objects, [setOutput]: pulumi.secret(objects.apply(() => receipt)) };

@@ -27,6 +27,10 @@ interface RenderFlags extends Partial<CommonFlags>, WorkloadFlags {
   readonly showSecrets?: boolean;
 }
 
+interface RemoveFlags extends Flags {
+  readonly allowDataLoss?: boolean;
+}
+
 interface DeployFlags extends Flags, WorkloadFlags {
   readonly wait: boolean;
   readonly validate: boolean;
@@ -71,6 +75,10 @@ export function defineManifestCommands(program: Command): void {
     "remove-manifests --name hello --cluster farm --yes",
   )
     .option("--name <set>", "the set's name (default: the folder's)")
+    .option(
+      "--allow-data-loss",
+      "delete its Namespaces and CRDs even with the objects of others in them",
+    )
     .action(removeManifests);
 
   setCommand(
@@ -119,15 +127,15 @@ async function deployManifests(folder: string | undefined, flags: DeployFlags): 
   print(flags, result, ...objectLines(result.objects, result.dryRun));
 }
 
-async function removeManifests(folder: string | undefined, flags: Flags): Promise<void> {
-  const { cluster, masterIp, name, dryRun } = flags;
+async function removeManifests(folder: string | undefined, flags: RemoveFlags): Promise<void> {
+  const { cluster, masterIp, name, allowDataLoss, dryRun } = flags;
   if (name ?? folder)
     await confirm(
       flags,
-      `delete the objects of the set ${name ?? folder}, with any data in its claims and Namespaces`,
+      `delete the objects of the set ${name ?? folder}, with any data in its claims and Namespaces${allowDataLoss ? ", also that of others" : ""}`,
     );
   const result = await withManager(flags, (it) =>
-    it.removeManifests({ cluster, masterIp, folder, name, dryRun }),
+    it.removeManifests({ cluster, masterIp, folder, name, allowDataLoss, dryRun }),
   );
   print(flags, result, ...objectLines(result.objects, result.dryRun));
 }

@@ -1,14 +1,8 @@
 // The fields that a step changes, from the engine's event.
 import type { StepEventMetadata } from "@pulumi/pulumi/automation";
+import type { FieldChange } from "../../core/manifests/release-changes";
 
-export interface FieldChange {
-  /** Such as `spec.replicas`. */
-  readonly path: string;
-  /** Absent for a field that is added. A secret is "[secret]". */
-  readonly before?: unknown;
-  /** Absent for a field that is removed. */
-  readonly after?: unknown;
-}
+export type { FieldChange };
 
 const masked = "[secret]";
 

@@ -21,7 +21,7 @@ import { kubeconfigOf, runningCluster } from "./clusters";
 import { findCluster, joinSettings } from "./find-cluster";
 import { belongsTo, objectsOf, type SetOptions, type SetResult } from "./manifest-sets";
 import { hasDrifted, wasApplied } from "./set-drift";
-import { type LiveSet, settleLeavers } from "./set-leavers";
+import { deleteUnstored, type LiveSet, settleLeavers, unstored } from "./set-leavers";
 
 interface Target extends Omit<LiveSet, "state"> {
   readonly cluster: string;
@@ -79,31 +79,30 @@ async function bringInLine(
 ): Promise<ObjectChanges> {
   const { cluster, name, stack, state, owner, kubeconfig, dryRun } = target;
   if (!state && dryRun) {
-    await withApi(kubeconfig, (api) => survey(api, wanted, owner));
-    return all(context, wanted, "created");
+    const { warnings } = await withApi(kubeconfig, (api) =>
+      survey(api, wanted, { owner, isDryRun: true }),
+    );
+    return all(context, { ...wanted, notes: [...wanted.notes, ...warnings] }, "created");
   }
   const receipt = { digest: digest(JSON.stringify([wanted.steps, kubeconfig])), run: randomUUID() };
   const drifted =
     state && (await withApi(kubeconfig, (api) => hasDrifted(api, state, wanted, owner)));
-  if (state && !drifted && wasApplied(state, receipt.digest))
-    return all(context, wanted, "unchanged");
+  if (state && !drifted && wasApplied(state, receipt.digest)) {
+    // An update that was killed has left no trace in the state.
+    const others = await withApi(kubeconfig, (api) => unstored(api, owner, new Set(idsOf(wanted))));
+    if (others.length === 0) return all(context, wanted, "unchanged");
+  }
 
   if (!state) await workspace.create(stack);
-  const { deleted = [], handedOver = [] } = state
-    ? await settleLeavers(workspace, { ...target, state }, idsOf(wanted), dryRun)
-    : {};
-  // In a dry run, these still look like the set's own.
-  const allowDataLoss = wanted.allowDataLoss === true || [
-    ...(wanted.allowDataLoss || []),
-    ...handedOver,
-  ];
-  const workloads = { ...wanted, allowDataLoss };
+  const deleted = state
+    ? await settleLeavers(workspace, { ...target, state }, { staying: idsOf(wanted), dryRun })
+    : [];
   const lastReleases = objectsOf(state?.resources ?? []).filter(isReleaseId);
   const request = {
     kind: "manifests",
     cluster,
     set: name,
-    workloads,
+    workloads: wanted,
     lastReleases,
     receipt,
   } as const;
@@ -112,7 +111,10 @@ async function bringInLine(
   const { log } = await pastConflicts(() =>
     workspace.update(stack, request, { dryRun, refresh, skipCheckpoints: true }),
   );
-  return { ...log.objects, deleted: objectsOf(deleted).sort() };
+  if (!dryRun) await deleteUnstored(kubeconfig, deleted);
+  const ofState = objectsOf(state?.resources ?? []);
+  const ofReleases = log.objects.deleted.filter((id) => !ofState.includes(id));
+  return { ...log.objects, deleted: [...deleted.map(({ id }) => id), ...ofReleases].sort() };
 }
 
 function idsOf({ steps }: WorkloadSet): string[] {

@@ -1,29 +1,32 @@
 import { K3spanError } from "../../core/errors";
 import { withApi } from "../../core/manifests/live/api";
+import { deleteInventory } from "../../core/manifests/live/inventory";
 import { hasGone } from "../../core/manifests/live/recreate";
 import { suggestion } from "../../core/spec/parse";
-import { manifestStackName, objectOfUrn, setOwner } from "../../core/stack/names";
+import { manifestStackName, setOwner } from "../../core/stack/names";
 import type { Context } from "../context";
 import { objectsThat } from "../engine/changes";
-import { storedObject, type StoredResource } from "../engine/state";
 import { withWorkspace } from "../engine/workspace";
 import { type DryRunOptions, existingCluster } from "./clusters";
 import { findCluster, type WhichCluster } from "./find-cluster";
-import { belongsTo, dropSet, objectsOf, setName, type SetResult, setsOf } from "./manifest-sets";
-import { settleLeavers } from "./set-leavers";
+import { belongsTo, dropSet, setName, type SetResult, setsOf } from "./manifest-sets";
+import { deleteUnstored, type SetLeaver } from "./set-leavers";
+import { prepareRemoval } from "./set-removal";
 
 export interface RemoveManifestsOptions extends WhichCluster, DryRunOptions {
   /** The set's name. @default the folder's name */
   readonly name?: string | undefined;
   /** The folder that it was deployed from. It need not exist any more. */
   readonly folder?: string | undefined;
+  /** The objects of others that may go with the set's Namespaces and CRDs, by id; or true for all. @default none */
+  readonly allowDataLoss?: boolean | readonly string[] | undefined;
 }
 
 export async function removeManifests(
   context: Context,
   options: RemoveManifestsOptions,
 ): Promise<SetResult> {
-  const { dryRun = false } = options;
+  const { dryRun = false, allowDataLoss } = options;
   const name = setName(options);
   return withWorkspace(context, async (workspace) => {
     const cluster = await findCluster(workspace, options);
@@ -41,12 +44,19 @@ export async function removeManifests(
     const { kubeconfig } = outputs;
     const live = kubeconfig &&
       belongsTo(set, clusterId) && { stack, state: set, owner: setOwner(name), kubeconfig };
-    const { deleted = [] } = live
-      ? await workspace.whenFree(stack, () => settleLeavers(workspace, live, [], dryRun))
-      : {};
-    const objects = objectsThat("deleted", objectsOf(deleted));
+    const deleted = live
+      ? await prepareRemoval(context, workspace, live, { dryRun, allowDataLoss })
+      : [];
+    const objects = objectsThat(
+      "deleted",
+      deleted.map(({ id }) => id),
+    );
     if (!dryRun) await dropSet(workspace, stack, set, clusterId);
-    if (!dryRun && live) await awaitDeletions(context, live.kubeconfig, deleted);
+    if (!dryRun && live) {
+      await deleteUnstored(live.kubeconfig, deleted);
+      await withApi(live.kubeconfig, (api) => deleteInventory(api, live.owner));
+      await awaitDeletions(context, live.kubeconfig, deleted);
+    }
     return { clusterName: cluster, name, objects, dryRun };
   });
 }
@@ -55,16 +65,15 @@ export async function removeManifests(
 async function awaitDeletions(
   { report }: Context,
   kubeconfig: string,
-  deleted: readonly StoredResource[],
+  deleted: readonly SetLeaver[],
 ): Promise<void> {
   const seconds = 120;
-  const lingering = deleted.filter(({ type }) => /\/v1:(Namespace|Pod)$/.test(type));
+  const lingering = deleted.filter(({ id }) => /^(Namespace|Pod)\//.test(id));
   await withApi(kubeconfig, (api) =>
     Promise.all(
-      lingering.map(async (resource) => {
-        const object = storedObject(resource);
-        if (!object || (await hasGone(api, object, seconds))) return;
-        const step = `${objectOfUrn(resource.urn)} is still being deleted after ${seconds} s.`;
+      lingering.map(async ({ id, live }) => {
+        if (!live || (await hasGone(api, live, seconds))) return;
+        const step = `${id} is still being deleted after ${seconds} s.`;
         report({ step, state: "warning" });
       }),
     ),

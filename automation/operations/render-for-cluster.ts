@@ -1,6 +1,6 @@
 import type { ClusterFacts } from "../../core/manifests/facts";
 import type { WorkloadSet } from "../../core/manifests/workload-set";
-import { checkSchemas } from "../../core/manifests/live/survey";
+import { checkSchemas } from "../../core/manifests/live/check-schemas";
 import { withApi } from "../../core/manifests/live/api";
 import { factsOf } from "../../core/stack/ownership";
 import type { Context } from "../context";

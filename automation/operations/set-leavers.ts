@@ -1,12 +1,15 @@
 // What becomes of the objects that leave a set. Pulumi goes by what it stored when it last applied
 // each one, and since then another set may have taken it up, or left it to this one.
-import { withApi } from "../../core/manifests/live/api";
-import { handOver, heirOf } from "../../core/manifests/live/handover";
-import { ownerOf } from "../../core/manifests/live/ownership";
+import { type KubeApi, withApi } from "../../core/manifests/live/api";
+import { type Fate, fateOf } from "../../core/manifests/live/handover";
+import { storedInventory } from "../../core/manifests/live/inventory";
+import { lastIdOf } from "../../core/manifests/live/ownership";
+import type { KubeObject } from "../../core/manifests/object";
 import { isReleaseId } from "../../core/manifests/releases";
 import { objectOfUrn } from "../../core/stack/names";
 import { type StackState, storedObject, type StoredResource } from "../engine/state";
 import type { Workspace } from "../engine/workspace";
+import { objectsOf } from "./manifest-sets";
 
 export interface LiveSet {
   readonly stack: string;
@@ -15,53 +18,80 @@ export interface LiveSet {
   readonly kubeconfig: string;
 }
 
-export interface Leavers {
-  readonly deleted: StoredResource[];
-  /** The ids of those that another set takes over. */
-  readonly handedOver: string[];
+export interface SetLeaver extends Fate {
+  readonly id: string;
+  /** Absent for one that a killed update made, and had no time to store. */
+  readonly resource?: StoredResource;
+  /** Absent for a release, and for an object that has gone. */
+  readonly live?: KubeObject;
 }
 
-/** Makes the state and the cluster agree on whose each leaving object is, unless in a dry run. */
+interface SettleOptions {
+  readonly staying: readonly string[];
+  readonly dryRun: boolean;
+  /** May keep more of them, or throw, before anything is changed. */
+  readonly review?: (api: KubeApi, leavers: SetLeaver[]) => Promise<SetLeaver[]>;
+}
+
+/**
+ * Makes the state and the cluster agree on whose each leaving object is, unless in a dry run.
+ * Gives those that are to be deleted.
+ */
 export function settleLeavers(
   workspace: Workspace,
   { stack, state, owner, kubeconfig }: LiveSet,
-  staying: readonly string[],
-  dryRun: boolean,
-): Promise<Leavers> {
+  { staying, dryRun, review }: SettleOptions,
+): Promise<SetLeaver[]> {
   const ids = new Set(staying);
   return withApi(kubeconfig, async (api) => {
     const looks = state.resources.flatMap((resource) => {
       const id = objectOfUrn(resource.urn);
       return id && !ids.has(id) ? look(id, resource) : [];
     });
-    async function look(id: string, resource: StoredResource): Promise<Leaver> {
+    async function look(id: string, resource: StoredResource): Promise<SetLeaver> {
       const stored = isReleaseId(id) ? undefined : storedObject(resource);
       const live = stored && (await api.get(stored));
       if (!live) return { id, resource, isKept: resource.retainOnDelete ?? false };
-      const isOwn = ownerOf(live) === owner;
-      const heir = isOwn ? await heirOf(api, live, owner) : undefined;
-      const pass = heir ? (): Promise<void> => handOver(api, live, owner, heir) : undefined;
-      return { id, resource, isKept: !isOwn || heir !== undefined, pass };
+      return { id, resource, live, ...(await fateOf(api, live, owner)) };
     }
 
-    const leavers = await Promise.all(looks);
-    const outdated = leavers.filter((it) => it.isKept !== (it.resource.retainOnDelete ?? false));
-    if (!dryRun && outdated.length > 0)
-      await workspace.setRetention(
-        stack,
-        new Map(outdated.map((it) => [it.resource.urn, it.isKept])),
-      );
-    if (!dryRun) await Promise.all(leavers.flatMap(({ pass }) => pass?.() ?? []));
-    return {
-      deleted: leavers.filter(({ isKept }) => !isKept).map(({ resource }) => resource),
-      handedOver: leavers.filter(({ pass }) => pass).map(({ id }) => id),
-    };
+    const known = new Set([...ids, ...objectsOf(state.resources)]);
+    const found = [...(await Promise.all(looks)), ...(await unstored(api, owner, known))];
+    const leavers = review ? await review(api, found) : found;
+    const outdated = leavers.flatMap(({ resource, isKept }) =>
+      resource && isKept !== (resource.retainOnDelete ?? false)
+        ? [[resource.urn, isKept] as const]
+        : [],
+    );
+    if (!dryRun && outdated.length > 0) await workspace.setRetention(stack, new Map(outdated));
+    if (!dryRun) await Promise.all(leavers.flatMap(({ settle }) => settle?.() ?? []));
+    return leavers.filter(({ isKept }) => !isKept);
   });
 }
 
-interface Leaver {
-  readonly id: string;
-  readonly resource: StoredResource;
-  readonly isKept: boolean;
-  readonly pass?: (() => Promise<void>) | undefined;
+/** The set's objects that the cluster's inventory has, beyond those that are `known`. */
+export async function unstored(
+  api: KubeApi,
+  owner: string,
+  known: ReadonlySet<string>,
+): Promise<SetLeaver[]> {
+  const { objects = {} } = (await storedInventory(api, owner)) ?? {};
+  const looks = Object.entries(objects).map(async ([id, { object }]) => {
+    const live = known.has(id) ? undefined : await api.get(object);
+    // A custom resource that has only changed its id is still the state's.
+    if (!live || known.has(lastIdOf(live) ?? id)) return [];
+    return { id, live, ...(await fateOf(api, live, owner)) };
+  });
+  return (await Promise.all(looks)).flat();
+}
+
+/** After Pulumi has deleted the others. */
+export function deleteUnstored(
+  kubeconfig: string,
+  leavers: readonly SetLeaver[],
+): Promise<unknown> {
+  const objects = leavers.flatMap(({ resource, live }) => (resource ? [] : (live ?? [])));
+  return withApi(kubeconfig, (api) =>
+    Promise.all(objects.map((it) => api.delete(it, "Background"))),
+  );
 }

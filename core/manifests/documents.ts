@@ -35,11 +35,24 @@ export function objectsIn(value: unknown, source: string, findings: Findings): S
   }
   const isConfig = /^(kustomize|config)\.(config\.k8s|kubernetes)\.io\//.test(String(apiVersion));
   const hints = [apiVersion, kind, fields.metadata].filter((it) => it !== undefined);
+  if (isGarbled(value)) {
+    findings.add(
+      source,
+      "looks like a Kubernetes object, but does not read as one. See to what stands before its apiVersion: JSON has no comments, and YAML's start with #",
+    );
+    return [];
+  }
   if (isConfig || hints.length < 2 || (kind === "Config" && hints.length < 3)) {
     findings.notes.push(`${source} was skipped: it is not a Kubernetes object.`);
     return [];
   }
   return isObject(value, source, findings) ? [{ object: value, source }] : [];
+}
+
+/** To YAML, an object after a stray line such as `// note` is one long text, or has one long key. */
+function isGarbled(value: unknown): boolean {
+  const texts = typeof value === "string" ? [value] : isTree(value) ? Object.keys(value) : [];
+  return texts.some((text) => /[\s{"]apiVersion\b/.test(text));
 }
 
 export function isObject(value: unknown, source: string, findings: Findings): value is KubeObject {

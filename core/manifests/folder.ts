@@ -25,20 +25,21 @@ export interface ShapedFolder {
   readonly objects: readonly (SourcedObject & { readonly secretFields: FieldPath[] })[];
   readonly hooks: Hooks;
   readonly context: RenderContext;
+  readonly unread: FolderReader["unread"];
 }
 
 export function shapeFolder(job: FolderJob, findings: Findings): ShapedFolder {
   const { folder } = job;
   const file = folder.hooks;
   const hooks = (file && findings.attempt(file, () => loadHooks(file))) || {};
-  const { objects, context } = shape(job, revealSecrets(folder), hooks, findings);
+  const { objects, ...rest } = shape(job, revealSecrets(folder), hooks, findings);
   if (secretsOf(folder).length === 0)
-    return { objects: objects.map((it) => ({ ...it, secretFields: [] })), hooks, context };
+    return { objects: objects.map((it) => ({ ...it, secretFields: [] })), hooks, ...rest };
 
   const trial = new Findings();
   const others = shape(job, withOtherSecrets(folder), hooks, trial).objects;
   const isComparable = trial.problems.length === 0 && others.length === objects.length;
-  const traced = objects.map(({ object, source }, index) => {
+  const traced = objects.map(({ object, source, file }, index) => {
     const other = isComparable ? others[index]?.object : undefined;
     if (other && !isDeepStrictEqual(openParts(object), openParts(other))) {
       findings.add(
@@ -46,9 +47,9 @@ export function shapeFolder(job: FolderJob, findings: Findings): ShapedFolder {
         "a secret value is in the object's name, namespace or kind, or in a Secret's metadata, where it cannot stay secret",
       );
     }
-    return { object, source, secretFields: secretFields(object, other) };
+    return { object, source, file, secretFields: secretFields(object, other) };
   });
-  return { objects: traced, hooks, context };
+  return { objects: traced, hooks, ...rest };
 }
 
 /** What Pulumi's state shows whatever is asked of it. */
@@ -62,7 +63,7 @@ function shape(
   folder: FolderSpec,
   hooks: Hooks,
   findings: Findings,
-): { objects: readonly SourcedObject[]; context: RenderContext } {
+): Pick<ShapedFolder, "context" | "unread"> & { objects: readonly SourcedObject[] } {
   const context = {
     values: folder.values ?? {},
     get cluster(): ClusterFacts {
@@ -71,8 +72,10 @@ function shape(
   };
   const known = findings.problems.length;
   const isSound = (): boolean => findings.problems.length === known;
-  const read = new FolderReader(folder, context, findings).read(usedElsewhere);
-  if (!isSound()) return { objects: read, context };
+  const reader = new FolderReader(folder, context, findings);
+  const read = reader.read(usedElsewhere);
+  const { unread } = reader;
+  if (!isSound()) return { objects: read, context, unread };
   if (folder.namespace) putInNamespace(read, folder.namespace);
   applyPatches(read, folder.patches ?? [], configPath, findings);
   const objects = transform(read, hooks, context, findings).filter(
@@ -81,7 +84,7 @@ function shape(
   // It would prune all that the folder had.
   if (objects.length === 0 && isSound())
     findings.add(folder.path, "holds no Kubernetes object in a .yaml, .yml or .json file");
-  return { objects, context };
+  return { objects, context, unread };
 }
 
 function putInNamespace(objects: readonly SourcedObject[], namespace: string): void {

@@ -59,7 +59,7 @@ export function transform(
 ): readonly SourcedObject[] {
   return transformers.reduce(
     (current, hook) =>
-      current.flatMap(({ object, source }) => {
+      current.flatMap(({ object, source, file }) => {
         const result = findings.attempt(source, () => {
           const given = called("transformer", hook, () => hook(object, context));
           // Through JSON, as it will reach the cluster.
@@ -67,7 +67,7 @@ export function transform(
             JSON.stringify(given === undefined ? object : given),
           ) as KubeObject | null;
         });
-        return result ? [{ object: result, source }] : [];
+        return result ? [{ object: result, source, file }] : [];
       }),
     objects,
   );

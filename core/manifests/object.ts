@@ -15,6 +15,8 @@ export interface SourcedObject {
   readonly object: KubeObject;
   /** Its file and line. */
   readonly source: string;
+  /** The path from its folder to the file that lists it. */
+  readonly file?: string | undefined;
 }
 
 interface CrdSpec {
@@ -76,6 +78,11 @@ export function groupKind(object: Kind): string {
 /** Whether a CRD, and not Kubernetes itself, defines its kind. */
 export function isCustom(object: Kind): boolean {
   return groupOf(object).includes(".") && !builtInGroups.has(groupOf(object));
+}
+
+/** What identifies an object, and no more. */
+export function bare({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): KubeObject {
+  return { apiVersion, kind, metadata: { name, namespace } };
 }
 
 export function isBeingDeleted(live: KubeObject): boolean {

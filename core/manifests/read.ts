@@ -1,4 +1,5 @@
 // One folder in, its objects out: find, render, parse.
+import { existsSync } from "node:fs";
 import path from "node:path";
 import type { Tree } from "../records";
 import { check } from "../spec/parse";
@@ -13,6 +14,7 @@ import { inMebibytes, limits } from "./limits";
 import type { SourcedObject } from "./object";
 import { Definitions, definitionsName, definitionsSchema } from "./templates/definitions";
 import { renderTemplate } from "./templates/render";
+import type { UnreadFile } from "./workload-set";
 import { parseDocuments } from "./yaml";
 
 /** What templates and hooks see. */
@@ -22,7 +24,14 @@ export interface RenderContext {
   readonly cluster: ClusterFacts;
 }
 
+interface Document {
+  readonly value: unknown;
+  readonly source: string;
+}
+
 export class FolderReader {
+  /** What gave no object, though it may have given some before. */
+  readonly unread: Omit<UnreadFile, "group">[] = [];
   private readonly definitions: Definitions;
   private size = 0;
 
@@ -41,7 +50,9 @@ export class FolderReader {
     const isDefinitions = (it: Found): boolean =>
       it.kind === "file" && definitionsName.test(it.path);
     // These go first, since they tell which other files are only templates' bodies.
-    const applied = found.filter(isDefinitions).flatMap((it) => this.applyTemplates(it.path));
+    const applied = found
+      .filter(isDefinitions)
+      .flatMap((it) => this.listedIn(it.path, this.applyTemplates(it.path)));
     const skipped = [...usedElsewhere, ...this.definitions.bodies];
     const rest = found.filter((it) => !isDefinitions(it) && !skipped.includes(it.path));
     const others = rest.filter((it) => it.kind === "other" && !isPaperwork(it.path));
@@ -51,7 +62,20 @@ export class FolderReader {
         `${folder.path}: skipped ${names.slice(0, 10).join(", ")}${names.length > 10 ? " and more" : ""}, since only .yaml, .yml and .json files are read.`,
       );
     }
-    return [...rest.flatMap((it) => this.objectsOf(it)), ...applied];
+    return [...rest.flatMap((it) => this.listedIn(it.path, this.objectsOf(it))), ...applied];
+  }
+
+  private listedIn(file: string, objects: readonly SourcedObject[]): SourcedObject[] {
+    return objects.map((it) => ({ ...it, file: this.relative(file) }));
+  }
+
+  private relative(file: string): string {
+    return path.relative(this.folder.path, file).split(path.sep).join("/");
+  }
+
+  /** @param listing the file that stands for it: its own, or the one that applies it as a template */
+  private noteUnread(file: string, why: string, listing: string = file): void {
+    this.unread.push({ file: this.relative(listing), path: file, why });
   }
 
   private objectsOf({ kind, path: file }: Found): SourcedObject[] {
@@ -59,28 +83,33 @@ export class FolderReader {
       this.findings.add(file, "is a Helm chart, and no folder of manifests. List it under helm");
     else if (kind === "chart")
       this.findings.notes.push(`${file} was skipped: it is a Helm chart. List it under helm.`);
-    if (kind === "kustomization")
-      return this.objects(
+    if (kind === "chart") this.noteUnread(file, "is skipped as a Helm chart");
+    if (kind === "other" && !existsSync(file)) this.noteUnread(file, "is a link to nothing");
+    if (kind === "kustomization") {
+      const built = this.documents(
         file,
         () => kustomize(path.dirname(file)),
         () => file,
       );
+      return this.objects(built, file);
+    }
     if (kind !== "file") return [];
-    return this.folder.template || /\.j2$/i.test(file)
-      ? this.rendered(file, this.context.values, "")
-      : this.objects(
-          file,
-          () => readText(file),
-          (line) => `${file}:${line}`,
-        );
+    if (this.folder.template || /\.j2$/i.test(file))
+      return this.rendered(file, this.context.values, "");
+    return this.objects(this.plainDocuments(file), file);
   }
 
-  private applyTemplates(file: string): SourcedObject[] {
-    const documents = this.documents(
+  private plainDocuments(file: string): Document[] {
+    return this.documents(
       file,
       () => readText(file),
       (line) => `${file}:${line}`,
     );
+  }
+
+  private applyTemplates(file: string): SourcedObject[] {
+    const documents = this.plainDocuments(file);
+    if (documents.length === 0) this.noteUnread(file, "holds no template");
     return documents.flatMap(({ value, source }) => {
       const { value: document, problems = [] } = check(definitionsSchema, value);
       for (const { path, message } of problems) this.findings.add(source, `${path} ${message}`);
@@ -89,17 +118,21 @@ export class FolderReader {
         () => document && this.definitions.take(document, file, source),
       );
       return (applications ?? []).flatMap((it) =>
-        this.rendered(it.file, it.values, ` for ${source}`),
+        this.rendered(it.file, it.values, ` for ${source}`, file),
       );
     });
   }
 
-  private rendered(file: string, values: Tree, purpose: string): SourcedObject[] {
-    return this.objects(
+  private rendered(file: string, values: Tree, purpose: string, listing = file): SourcedObject[] {
+    let template = "";
+    const documents = this.documents(
       file,
-      () => this.render(readText(file), values),
+      () => this.render((template = readText(file)), values),
       (line) => `${file}:${line} (as rendered${purpose})`,
     );
+    // A condition or a loop that gives nothing means it.
+    const isSwitchedOff = documents.length === 0 && template.includes("{%");
+    return isSwitchedOff ? [] : this.objects(documents, file, listing);
   }
 
   private render(text: string, values: Tree): string {
@@ -113,15 +146,21 @@ export class FolderReader {
     });
   }
 
-  private objects(...args: Parameters<FolderReader["documents"]>): SourcedObject[] {
-    return this.documents(...args).flatMap((it) => objectsIn(it.value, it.source, this.findings));
+  private objects(documents: readonly Document[], file: string, listing = file): SourcedObject[] {
+    const { notes } = this.findings;
+    const known = notes.length;
+    const objects = documents.flatMap((it) => objectsIn(it.value, it.source, this.findings));
+    if (objects.length === 0) this.noteUnread(file, "holds no Kubernetes object", listing);
+    else if (notes.length > known)
+      this.noteUnread(file, "has a document that is no Kubernetes object", listing);
+    return objects;
   }
 
   private documents(
     file: string,
     getText: () => string,
     sourceAt: (line: number) => string,
-  ): { value: unknown; source: string }[] {
+  ): Document[] {
     if (this.size > limits.folderBytes) return [];
     return parseDocuments(this.findings.attempt(file, getText) ?? "").flatMap((document) => {
       const source = sourceAt(document.line);

@@ -3,10 +3,12 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { resolveUserPath } from "../paths";
+import { filterEntries, isTree, mapValues, type Tree } from "../records";
 import type { ReleaseSpec } from "../spec/workload-schemas";
 import { readText } from "../text-file";
 import type { Findings } from "./findings";
 import { objectId } from "./object";
+import { mergeValues, revealSecrets } from "./values";
 import { type Release, stepOf } from "./workload-set";
 import { parseDocuments } from "./yaml";
 
@@ -26,8 +28,6 @@ export function releaseOf(
 ): Release {
   const isLocal = !spec.repo && !/^(oci|https?):\/\//.test(spec.chart);
   const chart = isLocal ? resolveUserPath(baseDir, spec.chart) : spec.chart;
-  if (!isLocal && !spec.version && !/^http|[:@][^/]+$/.test(chart))
-    findings.notes.push(`helm.${name} has no version, so any update may move it to a newer chart.`);
   const valuesFiles = spec.valuesFiles?.map((file) => resolveUserPath(baseDir, file));
   for (const file of valuesFiles ?? []) {
     for (const { line, error } of parseDocuments(
@@ -47,6 +47,25 @@ export function releaseOf(
       ? findings.attempt(`helm.${name}.chart`, () => digestOf(chart))
       : undefined,
   };
+}
+
+/** The values that Helm gets, with their secrets in the clear. */
+export function valuesOf({ valuesFiles = [], values = {} }: Release): Tree {
+  const ofFiles = valuesFiles
+    .map((file) => parseDocuments(readText(file))[0]?.value)
+    .filter(isTree);
+  // Pulumi drops these on the way.
+  const withoutNulls = (tree: Tree): Tree =>
+    mapValues(
+      filterEntries(tree, (value) => value != null),
+      (value) => (isTree(value) ? withoutNulls(value) : value),
+    );
+  return [...ofFiles, withoutNulls(revealSecrets(values))].reduce(mergeValues);
+}
+
+/** It makes an edit to a local chart a change of the release. */
+export function descriptionOf({ chartDigest }: Release): string | undefined {
+  return chartDigest && `Local chart ${chartDigest}`;
 }
 
 function digestOf(chart: string): string {

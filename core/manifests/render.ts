@@ -41,7 +41,7 @@ export function renderWorkloads(
     ...shapeFolder({ folder, configPath: `manifests.${index}`, facts, usedElsewhere }, findings),
   }));
   const drafts = shaped.flatMap(({ folder, objects }) => {
-    const step = stepOf(folder.name ?? path.basename(folder.path), folder);
+    const step = stepOf(nameOf(folder), folder);
     return objects.map((object) => ({ ...step, ...object, validate: folder.validate ?? true }));
   });
   const listed = withoutRepeats([...drafts, ...configuredSecrets(spec)], findings);
@@ -63,7 +63,14 @@ export function renderWorkloads(
     validate(manifests, folder.hooks ?? "", hooks, context, findings);
   const steps = inApplyOrder(manifests, releases, findings);
   refuseIfUnsound();
-  return { steps, notes: findings.notes, allowDataLoss: spec.allowDataLoss ?? false };
+  const unread = shaped.flatMap(({ folder, unread }) =>
+    unread.map((file) => ({ ...file, group: nameOf(folder) })),
+  );
+  return { steps, notes: findings.notes, unread, allowDataLoss: spec.allowDataLoss ?? false };
+}
+
+function nameOf(folder: FolderSpec): string {
+  return folder.name ?? path.basename(folder.path);
 }
 
 function noCluster(): never {

@@ -16,6 +16,20 @@ export interface Step {
   readonly timeout: number;
 }
 
+/** A file, by what stays the same in another checkout. */
+export interface Origin {
+  /** The name of its folder. */
+  readonly group: string;
+  /** Its path from there. */
+  readonly file: string;
+}
+
+/** A file or subfolder that gave no object, or had a part that is none. */
+export interface UnreadFile extends Origin {
+  readonly path: string;
+  readonly why: string;
+}
+
 export interface Manifest extends Step, SourcedObject {
   /** The fields that a secret value has reached. */
   readonly secretFields: readonly FieldPath[];
@@ -39,6 +53,8 @@ export interface WorkloadSet {
   readonly steps: readonly Ordered<Manifest | Release>[];
   /** What was skipped, and why. */
   readonly notes: readonly string[];
+  /** Harmless, unless objects that came from them would be pruned. */
+  readonly unread?: readonly UnreadFile[] | undefined;
   /** The ids of the objects with data that may be deleted, or true for all. */
   readonly allowDataLoss: boolean | readonly string[];
 }

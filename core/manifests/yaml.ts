@@ -66,15 +66,18 @@ export type YamlDocument = { readonly line: number } & (
   | { readonly value?: undefined; readonly error: string }
 );
 
-/** Reads JSON too, and leaves empty documents out. An error never quotes the file, which may hold a Secret. */
-export function parseDocuments(text: string): YamlDocument[] {
+/**
+ * Reads JSON too, and leaves empty documents out. An error never quotes the file, which may hold a Secret.
+ * @param isLenient for what has been applied already: lets duplicate keys and huge numbers through
+ */
+export function parseDocuments(text: string, { isLenient = false } = {}): YamlDocument[] {
   // kubectl too splits before it parses, and takes JSON objects one after another.
   const boundary = /^\s*\{/.test(text) ? /^(?=---\s|(?<=\}\r?\n)\{)/m : /^(?=---\s)/m;
   let next = 1;
   return text.split(boundary).flatMap((part) => {
     const first = next;
     next += countLines(part);
-    return parseDocument(part, first) ?? [];
+    return parseDocument(part, first, isLenient) ?? [];
   });
 }
 
@@ -82,13 +85,18 @@ function countLines(text: string): number {
   return text.split("\n").length - 1;
 }
 
-function parseDocument(text: string, firstLine: number): YamlDocument | undefined {
+function parseDocument(
+  text: string,
+  firstLine: number,
+  isLenient: boolean,
+): YamlDocument | undefined {
   const start = Math.max(0, text.search(/^(?!---\s*(?:#.*)?$)[ \t]*[^#\s]/m));
   const line = firstLine + countLines(text.slice(0, start));
   const options = { schema: dialect, maxDepth: limits.depth, maxTotalMergeKeys: limits.values };
   try {
-    const value = load(text, options);
-    return value == null ? undefined : { line, ...expanded(value) };
+    const value = load(text, { ...options, json: isLenient });
+    if (value == null) return undefined;
+    return { line, ...(isLenient ? { value, size: text.length } : expanded(value)) };
   } catch (error) {
     if (!(error instanceof YAMLException)) return { line, error: messageOf(error) };
     const at = error.mark as typeof error.mark | undefined;

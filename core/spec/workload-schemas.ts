@@ -82,7 +82,9 @@ const releaseSchema = z
       .shaped(/^https?:\/\//, "an http or https URL")
       .optional()
       .describe("Its URL."),
-    version: value.text.optional().describe("The chart's version. Default: the newest."),
+    version: value.text
+      .optional()
+      .describe("The chart's version. Default: as installed, or the newest."),
     username: value.text.optional().describe("A login to `repo`."),
     password: value.text.optional().describe("A login to `repo`; a secret."),
     namespace: namespace.optional().describe('Default "default".'),

@@ -165,9 +165,8 @@ describe("workloads", () => {
       (await uids()).map((uid, at) => uid === first[at]),
       [true, false, false, false],
     );
-    // The old Deployment's pods were orphaned, and not stopped.
-    assert.equal((await cluster.get("pods", "-l", "app=web")).items.length, 2);
-    await cluster.kubectl("delete", "replicaset", "-l", "app=web,track=first");
+    // The old Deployment's pods, which the new one does not select, have gone now that it is ready.
+    assert.equal(await exists("replicaset", "-l", "app=web,track=first"), false);
 
     await fails(
       cluster.k3span("deploy-manifests", ...set("app", after.slice(0, 3))),

@@ -11,6 +11,7 @@ interface ApiResource {
   readonly name: string;
   readonly kind: string;
   readonly namespaced: boolean;
+  readonly verbs: readonly string[];
 }
 
 /** The API's answer to a request that it refuses. */
@@ -42,13 +43,17 @@ export class KubeApi {
 
   /** Undefined when the cluster does not serve this kind in this version. */
   async resourceOf({ apiVersion, kind }: Kind): Promise<ApiResource | undefined> {
+    return (await this.resourcesIn(apiVersion)).find((it) => it.kind === kind);
+  }
+
+  async resourcesIn(apiVersion: string): Promise<readonly ApiResource[]> {
     const list =
       this.resourceLists.get(apiVersion) ??
       this.read<{ resources: ApiResource[] }>(groupPath(apiVersion)).then(
         (it) => it?.resources ?? [],
       );
     this.resourceLists.set(apiVersion, list);
-    return (await list).find((it) => it.kind === kind && !it.name.includes("/"));
+    return (await list).filter(({ name }) => !name.includes("/"));
   }
 
   /** For when a CRD may have come since `resourceOf` last looked. */

@@ -43,11 +43,18 @@ export function fieldManager(owner: string): string {
   return `k3span-${owner}`;
 }
 
+function managersOf({ metadata }: KubeObject): { manager: string; operation: string }[] {
+  return (metadata.managedFields ?? []) as ReturnType<typeof managersOf>;
+}
+
+export function isManagedBy(live: KubeObject, name: string): boolean {
+  return managersOf(live).some(({ manager }) => manager === name);
+}
+
 /** The sets that have applied a live object. */
 export function appliers(live: KubeObject): string[] {
-  const entries = (live.metadata.managedFields ?? []) as { manager: string; operation: string }[];
   const prefix = fieldManager("");
-  return entries
+  return managersOf(live)
     .filter(({ manager, operation }) => operation === "Apply" && manager.startsWith(prefix))
     .map(({ manager }) => manager.slice(prefix.length));
 }

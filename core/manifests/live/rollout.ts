@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError, type Problem, problemsError } from "../../errors";
 import {
   groupKind,
+  groupOf,
   isBeingDeleted,
   isCustom,
   type KubeObject,
@@ -13,26 +14,39 @@ import {
 } from "../object";
 import { isReleaseId } from "../releases";
 import { isManifest, type Manifest, type Ordered, type Release } from "../workload-set";
+import { isLateKind, packagedAddonOf, unserved } from "./addons";
 import type { KubeApi } from "./api";
+import { refuseInvalid } from "./check-schemas";
+import { asInstalled } from "./helm-records";
+import { protectData, releaseData, type RenderChart } from "./helm-upgrade";
+import { writeInventory } from "./inventory";
+import { deleteUnadopted, dependentsOf, inTheWayOf } from "./orphans";
 import { asApplied, fieldManager } from "./ownership";
 import { pollUntil } from "./poll";
 import { healthOf, helmWorkloads, whyNotReady } from "./readiness";
-import { makeRoom } from "./recreate";
+import { leavesPodsRunning, makeRoom } from "./recreate";
 import { Schemas } from "./schemas";
-import { refuseInvalid, type Standing, type Survey } from "./survey";
+import type { Standing } from "./standing";
+import type { Survey } from "./survey";
 
 export interface RolloutOptions {
   readonly owner: string;
   /** Pods cannot be late before this. */
   readonly nodesReady: Promise<unknown>;
   readonly warn: (message: string) => void;
+  readonly renderChart: RenderChart;
 }
 
 /** A workload that is not ready by then gets a first word on why. */
 const patience = 30_000;
 
+const lateAdvice =
+  "k3s brings such kinds, Traefik's with the Job helm-install-traefik-crd in kube-system. See why it has not, and check the kind's spelling.";
+
 export class Rollout {
   private readonly unready: Problem[] = [];
+  /** What each recreated workload has left running, by its id. */
+  private readonly orphans = new Map<string, KubeObject[]>();
   private failure: Promise<never> | undefined;
 
   constructor(
@@ -41,23 +55,72 @@ export class Rollout {
     private readonly options: RolloutOptions,
   ) {}
 
-  /** Resolves when the object may be applied. What it needs is done by then. */
-  async clear(manifest: Ordered<Manifest>): Promise<void> {
+  /** Before anything is applied. If the update fails, the state holds some of the old and of the new. */
+  async begin(): Promise<void> {
+    const { last, next } = this.survey.inventory;
+    await writeInventory(this.api, this.options.owner, {
+      objects: { ...next.objects, ...last.objects },
+      releases: { ...last.releases, ...next.releases },
+    });
+  }
+
+  /** Once every step is ready. */
+  async finish(): Promise<void> {
+    await writeInventory(this.api, this.options.owner, this.survey.inventory.next);
+  }
+
+  /** Resolves when the step may be applied. What it needs is done by then. */
+  clear(step: Ordered<Manifest | Release>): Promise<void> {
+    return isManifest(step) ? this.clearObject(step) : this.clearRelease(step);
+  }
+
+  private async clearRelease(release: Release): Promise<void> {
+    await this.lateKindsServed(release);
+    const upgrade = this.survey.upgrades.get(release.id);
+    if (upgrade) await protectData(this.api, upgrade);
+  }
+
+  /** Helm fails at once on a kind that k3s has yet to bring. */
+  private async lateKindsServed(release: Release): Promise<void> {
+    const { id, namespace, timeout } = release;
+    const awaited = await this.survey.addons.awaitedGroups();
+    if (awaited.length === 0) return;
+    // If the chart does not render, installing it will say why.
+    const documents = await this.options.renderChart(release).catch(() => []);
+    const objects = await asInstalled(this.api, documents, namespace);
+    for (const object of objects.filter((it) => awaited.includes(groupOf(it)))) {
+      const holdUp = (): Promise<string | undefined> => unserved(this.api, object);
+      const kind = await pollUntil(timeout, holdUp, this.options.nodesReady);
+      if (kind)
+        throw new K3spanError(
+          "update-failed",
+          `${id} waited ${timeout} s for ${kind}. ${lateAdvice}`,
+        );
+    }
+  }
+
+  private async clearObject(manifest: Ordered<Manifest>): Promise<void> {
     const { live, isServed, isOwned, differs, recreateFor } = this.survey.standings.get(
       manifest.id,
     ) as Standing;
     if (differs && (isCustom(manifest.object) || manifest.needs.some(mayBringWebhook))) {
       await this.admitted(manifest, isOwned);
-      // A release has brought its schema only now.
-      if (!isServed && manifest.validate && manifest.needs.some(isReleaseId))
+      // A release, or k3s, has brought its schema only now.
+      const isBrought = manifest.needs.some(isReleaseId) || isLateKind(manifest.object);
+      if (!isServed && manifest.validate && isBrought)
         refuseInvalid((await new Schemas(this.api, []).problems(manifest, false)) ?? []);
     }
-    if (live && (recreateFor.length > 0 || isBeingDeleted(live)))
-      await makeRoom(this.api, manifest, live);
+    if (!live || (recreateFor.length === 0 && !isBeingDeleted(live))) return;
+    const orphans =
+      runsPods(live) && leavesPodsRunning(live) ? await dependentsOf(this.api, live) : [];
+    this.orphans.set(manifest.id, orphans);
+    await makeRoom(this.api, manifest, live);
+    await deleteUnadopted(this.api, inTheWayOf(manifest.object, orphans));
   }
 
   /** Resolves when a step that has been applied is ready, if it is to be waited for. */
   async ready(step: Manifest | Release): Promise<void> {
+    await (isManifest(step) ? this.restoreAddonObject(step) : this.afterUpgrade(step));
     if (!step.wait) return;
     if (!isManifest(step)) {
       const workloads = await helmWorkloads(this.api, step.id);
@@ -65,6 +128,24 @@ export class Rollout {
     } else if (runsPods(step.object)) {
       const { live } = this.survey.standings.get(step.id) ?? {};
       await this.running(step.object, step, live ? [live] : []);
+      await deleteUnadopted(this.api, this.orphans.get(step.id) ?? []);
+    }
+  }
+
+  /** `disable` has k3s delete an object that the state, having an unchanged manifest, takes to be there. */
+  private async restoreAddonObject(manifest: Manifest): Promise<void> {
+    const { live, isOwned } = this.survey.standings.get(manifest.id) as Standing;
+    if (live || !packagedAddonOf(manifest.id) || (await this.api.get(manifest.object))) return;
+    const { owner } = this.options;
+    await this.api.apply(asApplied(manifest, owner, isOwned), fieldManager(owner));
+  }
+
+  private async afterUpgrade({ id }: Release): Promise<void> {
+    const upgrade = this.survey.upgrades.get(id);
+    for (const saved of upgrade ? await releaseData(this.api, id, upgrade) : []) {
+      this.options.warn(
+        `${saved} has left ${id}, and was kept for its data. Delete it with kubectl if it is to go.`,
+      );
     }
   }
 
@@ -85,7 +166,7 @@ export class Rollout {
     if (last === undefined) return;
     throw new K3spanError(
       "update-failed",
-      `${source}: ${id} waited ${timeout} s for its CRD and its webhooks: ${last}`,
+      `${source}: ${id} waited ${timeout} s for its CRD and its webhooks: ${last}${isLateKind(object) ? `. ${lateAdvice}` : ""}`,
     );
   }
 

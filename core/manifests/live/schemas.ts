@@ -4,6 +4,7 @@ import { fieldOf } from "../../records";
 import { definedKind, groupKind, groupOf, isCustom, type KubeObject } from "../object";
 import { type CheckOptions, type Schema, schemaProblems } from "../schema-check";
 import type { Manifest } from "../workload-set";
+import { isLateKind } from "./addons";
 import type { KubeApi } from "./api";
 
 interface OpenApi {
@@ -73,8 +74,11 @@ export function unknownKind({ object, source }: Manifest): Problem {
   const advice = isCustom(object)
     ? "Add its CRD or the release that brings it; if an operator installs it later, set validate: false"
     : "Check the spelling, and that this release of Kubernetes serves that version";
+  const ofK3s = isLateKind(object)
+    ? "k3s has brought no such kind: check its spelling, and what the servers disable. "
+    : "";
   return {
     path: source,
-    message: `the cluster has no kind ${object.kind} in ${object.apiVersion}. ${advice}`,
+    message: `the cluster has no kind ${object.kind} in ${object.apiVersion}. ${ofK3s}${advice}`,
   };
 }

@@ -1,142 +1,122 @@
 // A look at the cluster before anything is applied: whose each object is, and what would go wrong.
-import { messageOf, type Problem, problemsError } from "../../errors";
-import { isTree } from "../../records";
-import { isBeingDeleted, isCustom, type KubeObject, runsPods } from "../object";
-import {
-  isManifest,
-  isRelease,
-  type Manifest,
-  type Ordered,
-  type WorkloadSet,
-} from "../workload-set";
+import { problemsError } from "../../errors";
+import { bare, type KubeObject } from "../object";
+import { secretsOf } from "../values";
+import { isManifest, isRelease, type WorkloadSet } from "../workload-set";
+import { Addons } from "./addons";
 import type { KubeApi } from "./api";
-import { lossWith, prunedData, refuseDataLoss } from "./data-loss";
-import { asApplied, fieldManager, isOwnedBy } from "./ownership";
+import { checkSchemas } from "./check-schemas";
+import { refuseDataLoss } from "./data-loss";
+import { type RenderChart, type Upgrade, upgradeOf } from "./helm-upgrade";
+import { type Inventory, readInventory } from "./inventory";
+import { type Leaver, leaversOf, refuseUnreadFiles } from "./leavers";
 import { helmWorkloads } from "./readiness";
-import { immutableChanges } from "./recreate";
-import { Schemas, unknownKind } from "./schemas";
-
-export interface Standing {
-  /** Whether the set made it, or will, and so may delete it. */
-  readonly isOwned: boolean;
-  readonly live?: KubeObject | undefined;
-  /** Whether the cluster served its kind in that version. Unknown before the cluster exists. */
-  readonly isServed?: boolean;
-  /** False when the live object has all that the manifest says. */
-  readonly differs: boolean;
-  /** The immutable fields for whose change it must be recreated. */
-  readonly recreateFor: readonly string[];
-}
+import { lossesOf } from "./removal";
+import { judge, lookUp, type Standing, type Verdict } from "./standing";
 
 export interface Survey {
   readonly standings: ReadonlyMap<string, Standing>;
   /** Those of all Helm releases. */
   readonly helmWorkloads: readonly KubeObject[];
+  readonly leavers: readonly Leaver[];
+  /** By the release's id. */
+  readonly upgrades: ReadonlyMap<string, Upgrade>;
+  /** That of the last update, and what it is to be after this one. */
+  readonly inventory: { readonly last: Inventory; readonly next: Inventory };
+  readonly addons: Addons;
+  readonly warnings: readonly string[];
 }
 
-/** Throws if an object is invalid, or if data would be lost without consent. */
+export interface SurveyOptions {
+  readonly owner: string;
+  readonly isDryRun: boolean;
+  /** The ids of the Helm releases of the last update. */
+  readonly lastReleases?: readonly string[] | undefined;
+  /** What k3s's `disable` is to list, where that is known. */
+  readonly disabledAddons?: readonly string[] | undefined;
+  /** Without it, the upgrades of releases are not looked at. */
+  readonly renderChart?: RenderChart | undefined;
+}
+
+/** Throws if an object is invalid or would not last, or if data would be lost without consent. */
 export async function survey(
   api: KubeApi,
   set: WorkloadSet,
-  owner: string,
-  lastReleases: readonly string[] = [],
+  options: SurveyOptions,
 ): Promise<Survey> {
-  const manifests = set.steps.filter(isManifest);
-  const [losses, found] = await Promise.all([
-    prunedData(api, set, owner, lastReleases),
-    Promise.all(manifests.map((manifest) => lookUp(api, manifest, owner))),
+  const { owner, lastReleases = [] } = options;
+  const addons = new Addons(api, options.disabledAddons);
+  const [last, found] = await Promise.all([
+    readInventory(api, owner),
+    Promise.all(set.steps.filter(isManifest).map((it) => lookUp(api, addons, it, options))),
   ]);
-  await checkSchemas(api, set, new Map(found.map((it) => [it.manifest.id, it])));
+  const staying = new Map(found.map(({ manifest, live }) => [manifest.id, live]));
+  const leavers = await leaversOf(api, owner, last, staying);
+  refuseUnreadFiles(set, leavers);
+  await checkSchemas(api, set, new Map(found.map((it) => [it.manifest.id, it])), addons);
 
-  const refusals: Problem[] = [];
-  const standings = found.map(async ({ manifest, ...standing }): Promise<[string, Standing]> => {
-    const { id, object, source } = manifest;
-    const { live, isOwned, differs } = standing;
-    const refuse = (message: string): string[] => {
-      refusals.push({ path: source, message: `${id} ${message}` });
-      return [];
-    };
-    // Dropping a field from a pod's template is a change too, and makes no difference above.
-    const recreateFor =
-      live && !isBeingDeleted(live) && (differs || runsPods(object))
-        ? await immutableChanges(
-            api,
-            asApplied(manifest, owner, isOwned),
-            live,
-            fieldManager(owner),
-          ).catch((error: Error) =>
-            "code" in error ? Promise.reject(error) : refuse(messageOf(error)),
-          )
-        : [];
-    const change = `a change to ${recreateFor.join(", ")}`;
-    const loss = recreateFor.length > 0 && lossWith(object);
-    if (recreateFor.length > 0 && !isOwned)
-      refuse(
-        `cannot take ${change} in place, and is not k3span's to recreate. Delete it yourself first`,
-      );
-    else if (loss)
-      losses.push({ path: id, message: `would be recreated for ${change}, without ${loss}` });
-    return [id, { ...standing, recreateFor }];
-  });
-  const result = new Map(await Promise.all(standings));
+  const verdicts = await Promise.all(found.map((it) => judge(api, addons, it, owner, last)));
+  const refusals = verdicts.flatMap(({ refusal }) => refusal ?? []);
   if (refusals.length > 0) throw problemsError("refused", "The cluster cannot take this", refusals);
-  refuseDataLoss(losses, set);
+
+  const next = inventoryOf(set, verdicts, last, lastReleases);
+  const upgrades = await upgradesOf(api, set, next, options);
+  const { own, collateral } = await lossesOf(api, {
+    pruned: leavers.filter(({ isKept }) => !isKept).map(({ live }) => live),
+    recreated: verdicts.flatMap(({ loss, live }) => (loss && live ? live : [])),
+    upgrades,
+    uninstalled: [...new Set([...lastReleases, ...Object.keys(last.releases)])].filter(
+      (id) => !(id in next.releases),
+    ),
+  });
+  refuseDataLoss([...own, ...verdicts.flatMap(({ loss }) => loss ?? []), ...collateral], set);
   return {
-    standings: result,
+    standings: new Map(verdicts.map((it) => [it.manifest.id, it])),
     helmWorkloads: set.steps.some(isRelease) ? await helmWorkloads(api) : [],
+    leavers,
+    upgrades,
+    inventory: { last, next },
+    addons,
+    warnings: [
+      ...verdicts.flatMap(({ override }) => override ?? []),
+      ...[...upgrades.values()].flatMap(({ warning }) => warning ?? []),
+      // No plan lists these, so consent to all would pass over them unseen.
+      ...collateral.map(({ path, message }) => `${path} ${message}.`),
+    ],
   };
 }
 
-async function lookUp(
-  api: KubeApi,
-  manifest: Manifest,
-  owner: string,
-): Promise<Omit<Standing, "recreateFor"> & { manifest: Manifest }> {
-  const { id, object } = manifest;
-  const live = await api.get(object);
-  const isOwned = isOwnedBy(owner, id, live);
-  const isServed = (await api.resourceOf(object)) !== undefined;
-  return {
-    manifest,
-    live,
-    isOwned,
-    isServed,
-    differs: !holds(live, asApplied(manifest, owner, isOwned)),
-  };
+function inventoryOf(
+  { steps }: WorkloadSet,
+  verdicts: readonly Verdict[],
+  last: Inventory,
+  lastReleases: readonly string[],
+): Inventory {
+  const objects = verdicts.map(({ manifest: { id, object, group, file }, isOwned, override }) => {
+    const origin = file === undefined ? null : { group, file };
+    // Its fields look like k3s's own for as long as the change lasts.
+    const mayOverride = !isOwned && (override !== undefined || last.objects[id]?.mayOverride);
+    return [id, { object: bare(object), isOwned, origin, mayOverride }] as const;
+  });
+  const releases = steps.filter(isRelease).map(({ id, values }) => {
+    // Helm's earlier revisions hold what was a secret then.
+    const mayHaveHad = last.releases[id]?.hadSecrets ?? lastReleases.includes(id);
+    return [id, { hadSecrets: mayHaveHad || secretsOf(values).length > 0 }] as const;
+  });
+  return { objects: Object.fromEntries(objects), releases: Object.fromEntries(releases) };
 }
 
-/** Whether `live` has all of `wanted`, whatever else has been added to it. */
-function holds(live: unknown, wanted: unknown): boolean {
-  if (wanted === null) return true;
-  if (Array.isArray(wanted)) {
-    const items = (live ?? []) as unknown[];
-    return items.length === wanted.length && wanted.every((item, at) => holds(items[at], item));
-  }
-  if (!isTree(wanted)) return live === wanted;
-  return isTree(live) && Object.entries(wanted).every(([key, value]) => holds(live[key], value));
-}
-
-/** @param known what is known of the live objects. One that the cluster has as it is needs no check. */
-export async function checkSchemas(
+async function upgradesOf(
   api: KubeApi,
   { steps }: WorkloadSet,
-  known: ReadonlyMap<string, Omit<Standing, "recreateFor">> = new Map(),
-): Promise<void> {
-  const manifests = steps.filter(isManifest);
-  const releases = new Set(steps.filter(isRelease).map(({ id }) => id));
-  const schemas = new Schemas(api, manifests);
-  const problemsOf = async (manifest: Ordered<Manifest>): Promise<Problem[]> => {
-    const { id, object, needs, validate } = manifest;
-    const { differs = true, isOwned = true, live } = known.get(id) ?? {};
-    if (!validate || !differs) return [];
-    const mayCome = isCustom(object) && needs.some((it) => releases.has(it));
-    const problems = await schemas.problems(manifest, !isOwned && live !== undefined);
-    return problems ?? (mayCome ? [] : [unknownKind(manifest)]);
-  };
-  refuseInvalid((await Promise.all(manifests.map(problemsOf))).flat());
-}
-
-export function refuseInvalid(problems: readonly Problem[]): void {
-  if (problems.length > 0)
-    throw problemsError("invalid-input", "The objects do not fit their schemas", problems);
+  { releases }: Inventory,
+  { renderChart }: SurveyOptions,
+): Promise<Map<string, Upgrade>> {
+  if (!renderChart) return new Map();
+  const upgrades = steps.filter(isRelease).map(async (release) => {
+    const hidesValues = releases[release.id]?.hadSecrets ?? true;
+    const upgrade = await upgradeOf(api, release, renderChart, hidesValues);
+    return upgrade ? [[release.id, upgrade] as const] : [];
+  });
+  return new Map((await Promise.all(upgrades)).flat());
 }

@@ -90,3 +90,40 @@ ${documents(goatCrd, webhook, deployment("vet"))}
 ${documents(configMap("{{ .Release.Name }}", { note: "{{ .Values.note }}" }))}
 {{ end }}`,
 };
+
+export const namespace = (name) => object("v1", "Namespace", name);
+
+export const inNamespace = (name, it) => ({ ...it, metadata: { ...it.metadata, namespace: name } });
+
+export const listOf = (items) => JSON.stringify({ apiVersion: "v1", kind: "List", items });
+
+export const middleware = (name) =>
+  object("traefik.io/v1alpha1", "Middleware", name, {
+    spec: { stripPrefix: { prefixes: ["/shop"] } },
+  });
+
+/** Runs a shell command with a claim's volume at /data. */
+export const podOnClaim = (name, claimName, command) =>
+  object("v1", "Pod", name, {
+    spec: {
+      restartPolicy: "Never",
+      volumes: [{ name: "data", persistentVolumeClaim: { claimName } }],
+      containers: [
+        {
+          ...pod(["sh", "-c", command]).containers[0],
+          volumeMounts: [{ name: "data", mountPath: "/data" }],
+        },
+      ],
+    },
+  });
+
+/** With `onlyAtInstall`, its claim is dropped in a way that rendering the chart does not show. */
+export const storeChart = {
+  "store/Chart.yaml": "{ apiVersion: v2, name: store, version: 1.0.0 }",
+  "store/values.yaml": "{ persistence: { enabled: false }, size: small }",
+  "store/templates/all.yaml": `${documents(configMap("{{ .Release.Name }}", { size: "{{ .Values.size }}" }))}
+{{ if and .Values.persistence.enabled (or .Release.IsInstall (not .Values.onlyAtInstall)) }}
+---
+${documents(claim("{{ .Release.Name }}-data"))}
+{{ end }}`,
+};
