@@ -16,6 +16,7 @@ import {
 } from "../core/stack/record";
 import type { RequestOf } from "../core/stack/request";
 import { openStack } from "./open-stack";
+import { announceRemovals } from "./removals";
 import { stackFileName } from "./stack-config";
 import { declareIdentity, refuseUnsavedMachines } from "./without-checkpoints";
 
@@ -27,6 +28,7 @@ export async function applyClusterFile(
 ): Promise<pulumi.Inputs> {
   const ownership = config ? applyFile(record, config, baseDir) : withoutFile(record);
   if (identityOnly) return declareIdentity(combinedSpec(ownership), record);
+  await announceRemovals(record, ownership);
   // The k3span command hides such an agent, but a program has no say in its providers' environment.
   if ("SSH_AUTH_SOCK" in (await withoutDeadAgent(process.env))) {
     void pulumi.log.warn(

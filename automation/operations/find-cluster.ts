@@ -8,7 +8,7 @@ import { combinedSpec } from "../../core/stack/ownership";
 import type { StackState } from "../engine/state";
 import type { Workspace } from "../engine/workspace";
 import { nameFromHost } from "../names";
-import { checkClusterName, clusterNames, readableStates } from "./clusters";
+import { checkClusterName, clusterNames, clustersAt } from "./clusters";
 
 export interface WhichCluster {
   /** @default the one at `masterIp`, else the backend's only one; for a master, "default" */
@@ -35,8 +35,7 @@ export async function findCluster(
   if (fallback) return fallback;
   const names = await clusterNames(workspace);
   if (!masterIp && names.length <= 1) return names[0] ?? "default";
-  const states = masterIp ? [...(await readableStates(workspace, names))] : [];
-  const found = states.filter(([, state]) => state?.hasServerAt(masterIp)).map(([name]) => name);
+  const found = masterIp ? await clustersAt(workspace, names, masterIp) : [];
   if (found[0] && found.length === 1) return found[0];
   if (!masterIp || found.length > 1) {
     const choices = (masterIp ? found : names).join(", ");
