@@ -21,6 +21,10 @@ export type Action = (typeof actions)[number];
 export interface PlannedStep {
   readonly node: string;
   readonly action: Action;
+  /** In a dry run: the local volumes, by their claims' ids, whose data would go with the node. */
+  readonly volumes?: string[] | undefined;
+  /** In a dry run: the pods without a controller, as `namespace/name`, that would end with it. */
+  readonly pods?: string[] | undefined;
 }
 
 /** By node, and for each node in the order in which they happen. */

@@ -88,12 +88,14 @@ export class ClusterIdentity extends pulumi.ComponentResource {
     const [token, agentToken] = [generate("token"), generate("agent-token")];
     this.secret = generate("secret");
     // Derived, so that a rotation that is run again after a failure arrives at the same tokens.
+    // The former ones keep a rotation after a restore from arriving at a token that was retired.
+    const former = (memory?.formerTokens ?? []).join("");
     // They always depend on the generated ones: a changed dependency rewrites the state for each node.
     const current = (last: pulumi.Input<string>): pulumi.Output<string> =>
       pulumi
         .all([last, this.secret, token, agentToken])
         .apply(([value, secret]) =>
-          operation?.kind === "rotate-token" ? digest(secret + value).slice(0, 48) : value,
+          operation?.kind === "rotate-token" ? digest(secret + value + former).slice(0, 48) : value,
         );
     this.token = current(backup?.token ?? args.token ?? memory?.token ?? token);
     this.agentToken = current(memory?.agentToken ?? agentToken);

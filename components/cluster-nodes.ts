@@ -4,7 +4,10 @@ import { assignDuties, type Duties, type Standing, standingOf } from "../core/ca
 import { meetingOf } from "../core/care/meeting";
 import { expelLeavers, type Situation } from "../core/care/node-care";
 import { type Circumstances, restarts } from "../core/care/operation";
+import { inspectChange } from "../core/care/safeguards";
 import { Servers } from "../core/care/servers";
+import { NodeShells } from "../core/care/shells";
+import { metricsServerCanRun } from "../core/clouds/firewall";
 import { machineShape } from "../core/clouds/machines";
 import { apiPort } from "../core/k3s/config";
 import { apiUrl } from "../core/k3s/kubeconfig";
@@ -21,7 +24,7 @@ import { ForeignServer } from "./foreign-server";
 import { HaNode } from "./ha-node";
 import type { JoiningNodeArgs } from "./joining-node";
 import type { K3sNode, NodeArgs } from "./k3s-node";
-import { promiseOf } from "./known-values";
+import { promiseOf, valueIfKnown } from "./known-values";
 import type { Machine } from "./machine";
 import { MasterNode, type MasterNodeArgs } from "./master-node";
 import { NodeUpkeep } from "./node-upkeep";
@@ -49,6 +52,7 @@ export class ClusterNodes {
   /** Apart from `memories`, as a preview knows these even when a node's Commands change. */
   readonly machineIds: Record<string, pulumi.Input<string | undefined>>;
   private readonly situation: Situation;
+  private readonly metricsServer: boolean | undefined;
 
   constructor(
     private readonly name: string,
@@ -58,6 +62,7 @@ export class ClusterNodes {
     const { spec, identity, memory, etcd, plans, circumstances } = args;
     this.clouds = new CloudMachines(name, args, parent);
     this.jumpHosts = new JumpHosts(memory, pulumi.runtime.isDryRun());
+    this.metricsServer = metricsServerCanRun(spec);
     this.roll = new Roll(spec.maxUnavailable ?? defaults.maxUnavailable);
     this.memories = filterEntries(
       memory?.nodes ?? {},
@@ -65,14 +70,18 @@ export class ClusterNodes {
     );
     this.machineIds = mapValues(memory?.nodes ?? {}, ({ instanceId }) => instanceId);
     const { front } = (this.duties = assignDuties(spec, memory, circumstances));
+    const shells = memory && new NodeShells(spec, memory, this.jumpHosts);
+    const warn = (message: string): void => void pulumi.log.warn(message);
     this.situation = {
       ...circumstances,
       spec,
       memory,
-      servers: memory && front && new Servers(spec, memory, this.jumpHosts),
+      servers: shells && front && new Servers(shells),
       front: front?.name,
       settled: promiseOf({ release: identity.release, token: identity.token }),
       meet: meetingOf(plans.length),
+      cleared: shells ? this.inspect(shells, warn).catch(throwForUser) : Promise.resolve(),
+      warn,
     };
 
     const master = (this.front = front
@@ -101,6 +110,7 @@ export class ClusterNodes {
 
   /** The nodes, once each has had its turn and those that leave by force are out of the way. */
   async settled(): Promise<K3sNode[]> {
+    await this.situation.cleared;
     await this.roll.finished();
     if (!pulumi.runtime.isDryRun()) await expelLeavers(this.situation).catch(throwForUser);
     return [...this.byName.values()];
@@ -115,6 +125,14 @@ export class ClusterNodes {
       hasLogin: !!shell,
       hostKey: shell && pulumi.output(shell.connection).apply(({ hostKey }) => hostKey),
     });
+  }
+
+  private async inspect(shells: NodeShells, warn: Situation["warn"]): Promise<void> {
+    const { identity, circumstances } = this.args;
+    const release = (await valueIfKnown(identity.release)) ?? shells.memory.version.release;
+    const isPreview = pulumi.runtime.isDryRun();
+    const { warnings } = await inspectChange(shells, { ...circumstances, release, isPreview });
+    warnings.forEach(warn);
   }
 
   private foreignServer({ host, token, ssh }: NonNullable<Spec["join"]>): ForeignServer {
@@ -154,6 +172,7 @@ export class ClusterNodes {
       taints,
       registries,
       proxy,
+      metricsServer: this.metricsServer,
       revision: standing.revision,
       steps: upkeep.steps(machine),
     };

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Circumstances } from "../core/care/operation";
+import type { Change } from "../core/care/safeguards";
 import { cloudWarnings, credentialProblems } from "../core/clouds/rules";
 import { problemsError } from "../core/errors";
 import { requestedEncryption } from "../core/k3s/encryption";
@@ -38,7 +39,7 @@ export interface ClusterArgs extends Readonly<SpecInput> {
   /** For a targeted update: register no workloads, and read none of their files. @default false */
   readonly withoutWorkloads?: boolean | undefined;
   /** What the `k3span` command asks for beyond the spec, and what was found on the hosts. */
-  readonly circumstances?: Circumstances | undefined;
+  readonly circumstances?: (Circumstances & Pick<Change, "abandoned">) | undefined;
 }
 
 /** A whole k3s cluster: its nodes, and the workloads on it. */
@@ -124,13 +125,26 @@ export class Cluster extends pulumi.ComponentResource {
           epoch,
           after: members.settled(),
           spared: sparedNodes,
+          allowDataLoss: spec.allowDataLoss,
+          // A request names all that it retires, and the safeguards have seen those.
+          inspected: memory && {
+            nodes: Object.keys(memory.nodes),
+            revision: memory.rosterRevision,
+            all: sparedNodes !== undefined,
+          },
         },
         { parent: this },
       );
     // With no login on a foreign server, a node is done once its k3s runs.
     const done =
       roster?.done ??
-      pulumi.all([...byName.values()].map(({ service }) => service.id)).apply(() => true);
+      pulumi
+        .all(
+          [...byName.values()].map(({ service, networkChecked }) =>
+            pulumi.all([service.id, networkChecked]),
+          ),
+        )
+        .apply(() => true);
     master.kubeconfig.apply((kubeconfig) => {
       const warning = kubeconfig && expiryWarning(kubeconfig);
       if (warning) void pulumi.log.warn(warning, this);
@@ -168,6 +182,7 @@ export class Cluster extends pulumi.ComponentResource {
           front: duties.front?.name,
           lead: duties.lead,
           epoch,
+          rosterRevision: roster?.revision,
           releases,
           jumpKeys: members.jumpHosts.keys,
           nodes,

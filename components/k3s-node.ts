@@ -3,15 +3,17 @@ import * as pulumi from "@pulumi/pulumi";
 import * as k3s from "../core/k3s/config";
 import { type ScriptData, scriptResult } from "../core/k3s/host-script";
 import { hostData, serviceData } from "../core/k3s/node-data";
+import { preflight, preflightData } from "../core/k3s/preflight";
 import type { K3sConfig, Proxy, Registries, Role } from "../core/spec/schema";
-import type { Login } from "../core/ssh/connect";
-import { paced, PacedShell } from "../core/ssh/pacing";
+import { paced } from "../core/ssh/pacing";
 import type { RemoteShell } from "../core/ssh/remote-shell";
 import { nodeTypes } from "../core/stack/names";
 import type { ClusterIdentity } from "./cluster-identity";
+import { directShell } from "./direct-shell";
 import { hostCommand, type Shell } from "./host-command";
 import { promiseOf } from "./known-values";
 import type { Machine } from "./machine";
+import { checkNetwork } from "./network-check";
 import { pinConnection, storedConnection } from "./pinned-connection";
 import { throwForUser } from "./user-error";
 
@@ -30,6 +32,8 @@ export interface NodeArgs {
   readonly registries?: Registries | undefined;
   /** An HTTP proxy for downloads and for k3s. */
   readonly proxy?: Proxy | undefined;
+  /** On a server: false switches k3s's metrics-server off without a restart, and true on again. */
+  readonly metricsServer?: boolean | undefined;
   /** A new value installs k3s again if it is missing, and restarts it. */
   readonly revision?: string | undefined;
   /** What Cluster does around the node's Commands in an update, never in a preview. */
@@ -37,6 +41,10 @@ export interface NodeArgs {
     readonly beforeInstall: Step;
     readonly beforeStart: Step;
     readonly stagesFiles: boolean;
+    /** Whether the node may be joining, and so has its network checked. */
+    readonly joins?: Promise<boolean>;
+    /** Whether the cluster has other nodes, which check the way to this one. */
+    readonly awaitsOthers?: boolean;
   };
 }
 
@@ -44,6 +52,7 @@ export interface NodeArgs {
 interface Membership {
   readonly role: Role;
   readonly identity: ClusterIdentity;
+  readonly etcd: boolean;
   /** The config that founds or joins the cluster. */
   readonly config: pulumi.Input<Record<string, pulumi.Input<K3sConfig[string]>>>;
   /** The config of the cluster's servers. */
@@ -70,6 +79,8 @@ export abstract class K3sNode extends pulumi.ComponentResource {
   readonly hostKey: pulumi.Output<string | undefined>;
   /** Done once k3s runs on the node. */
   readonly service: pulumi.CustomResource;
+  /** Resolves once a node that has joined is known to reach the other pods and the API. */
+  readonly networkChecked: Promise<void>;
   /** Runs further scripts on the host, under the pinned key. */
   readonly shell: Shell;
   /** The cluster's config with the node's own over it. */
@@ -96,18 +107,23 @@ export abstract class K3sNode extends pulumi.ComponentResource {
       sudoPassword: machine.sudoPassword ?? machine.connection.password,
     };
     const onCloud = machine.id !== undefined;
-    const forHost = pulumi
+    const hostSettings = {
+      ...settings,
+      userConfig: this.userConfig,
+      serverConfig,
+      privateAddress: machine.privateAddress,
+      offline: steps?.stagesFiles ?? false,
+    };
+    const forHost = pulumi.output(hostSettings).apply(hostData);
+    const forPreflight = pulumi
       .output({
-        ...settings,
-        userConfig: this.userConfig,
-        serverConfig,
-        wireguard: k3s.needsWireGuard(reach, serverConfig),
-        privateAddress: machine.privateAddress,
+        ...hostSettings,
+        backend: k3s.flannelBackend(reach, serverConfig),
+        etcd: membership.etcd,
         serverAddress: membership.serverAddress,
         onCloud,
-        offline: steps?.stagesFiles ?? false,
       })
-      .apply(hostData);
+      .apply(preflightData);
     const home = machine.id ?? machine.generation;
     const host: remote.Command = hostCommand(
       `${name}/host`,
@@ -121,9 +137,9 @@ export abstract class K3sNode extends pulumi.ComponentResource {
       {
         parent: this,
         dependsOn: after(
-          steps?.beforeInstall,
+          steps?.beforeInstall ?? preflight,
           firstShell,
-          [forHost],
+          [forHost, forPreflight],
           machine.ready ?? [],
           () => host,
         ),
@@ -169,6 +185,8 @@ export abstract class K3sNode extends pulumi.ComponentResource {
       .output({
         ...settings,
         config,
+        serverConfig,
+        metricsServer: args.metricsServer,
         registries: args.registries,
         token: identity.token,
         secret: identity.secret,
@@ -180,7 +198,7 @@ export abstract class K3sNode extends pulumi.ComponentResource {
       `${name}/service`,
       {
         shell: this.shell,
-        script: "service",
+        script: role === "worker" ? "service" : "server",
         actions: { create: "start", update: "reconfigure" },
         data: forService,
       },
@@ -195,6 +213,15 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         ),
       },
     );
+
+    this.networkChecked = checkNetwork(this, config, {
+      joins: steps?.joins,
+      serverConfig,
+      isServer: role !== "worker",
+      isUnreachableOnPurpose: reach === "public" && args.config?.["node-external-ip"] === null,
+      awaitsOthers: steps?.awaitsOthers ?? false,
+      readyLimit: timeouts.ready,
+    });
   }
 }
 
@@ -213,13 +240,10 @@ function after(
   const inputs = pulumi.output({ ...shell, data, exist: resources.map(({ urn }) => urn) });
   // A promise, so that state records no dependency that the preview did not show.
   return new Promise((resolve) => {
-    inputs.apply(async ({ node, connection, sudoPassword, data }) => {
-      const all = data.reduce((merged, it) => ({ ...merged, ...it }), {
-        node,
-        sudo_password: sudoPassword,
-      });
-      await step?.(new PacedShell({}, node, connection as Login, all)).catch(throwForUser);
-      void paced(connection.proxy, () => {
+    inputs.apply(async (known) => {
+      const all = known.data.reduce((merged, it) => ({ ...merged, ...it }));
+      await step?.(directShell(known, all)).catch(throwForUser);
+      void paced(known.connection.proxy, () => {
         resolve([...resources]);
         return promiseOf(command().urn);
       });

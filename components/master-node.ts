@@ -72,6 +72,7 @@ export class MasterNode extends K3sNode {
       {
         role: args.successor ? "ha" : "master",
         identity,
+        etcd: args.ha ?? false,
         config,
         serverConfig,
         apiHost: api?.host,

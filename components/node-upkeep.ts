@@ -33,19 +33,26 @@ export class NodeUpkeep {
     this.care = new NodeCare(plan, situation);
     const drains = this.care.stopsMachine && !pulumi.runtime.isDryRun();
     this.vacated = drains
-      ? this.turn.begins.then(() => this.care.vacate()).catch(throwForUser)
-      : Promise.resolve();
+      ? Promise.all([situation.cleared, this.turn.begins])
+          .then(() => this.care.vacate())
+          .catch(throwForUser)
+      : situation.cleared;
   }
 
   steps({ id }: Machine): NodeArgs["steps"] {
-    const { memory, spec } = this.situation;
+    const { memory, spec, operation } = this.situation;
     const isNew = promiseOf(id).then(
       (current) => current !== memory?.nodes[this.plan.name]?.instanceId,
     );
     return {
       stagesFiles: spec.k3s?.source !== undefined,
+      // A restored cluster lists nodes as Ready that have yet to come back.
+      joins: isNew.then((it) => operation?.kind !== "restore" && this.care.mayBeFresh(it)),
+      awaitsOthers: Object.keys(spec.nodes ?? {}).length > 1,
       beforeInstall: async (shell) => {
         await this.vacated;
+        // A host that rebooted with the new binary before its turn would run ahead of the servers.
+        if (await this.care.upgrades()) await this.turn.begins;
         await this.care.beforeInstall(shell, await isNew);
       },
       beforeStart: async (shell) => {

@@ -1,11 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
+import type { Consent } from "../core/care/holdings";
 import { kubeconfigPath, ownerLabel } from "../core/k3s/config";
 import { digest, sortedEntries } from "../core/records";
 import { resourceTypes } from "../core/stack/names";
 import { hostCommand, type Shell } from "./host-command";
 import type { Joinable } from "./joining-node";
 import type { K3sNode } from "./k3s-node";
+import { guardLeavers } from "./roster-guard";
 
 export interface RosterEntry {
   readonly labels?: Readonly<Record<string, string>> | undefined;
@@ -29,6 +31,16 @@ export interface RosterArgs {
   readonly epoch?: pulumi.Input<string> | undefined;
   /** Names of nodes to neither wait for nor retire. */
   readonly spared?: readonly string[] | undefined;
+  /** The claims, by id, whose local volumes may go with a node that leaves; or true for all. @default none */
+  readonly allowDataLoss?: Consent;
+  /** What Cluster has looked at for volumes already. */
+  readonly inspected?:
+    | {
+        readonly nodes: readonly string[];
+        readonly revision?: string | undefined;
+        readonly all: boolean;
+      }
+    | undefined;
 }
 
 /**
@@ -40,11 +52,15 @@ export interface RosterArgs {
 export class Roster extends pulumi.ComponentResource {
   /** Resolves once the list is in line. */
   readonly done: pulumi.Output<boolean>;
+  /** Changes with `wanted`. */
+  readonly revision: pulumi.Output<string>;
 
   constructor(name: string, args: RosterArgs, opts?: pulumi.ComponentResourceOptions) {
     super(resourceTypes.roster, name, {}, opts);
     const { identity } = args.master;
     const { shell, userConfig } = args.server ?? args.master;
+    const kubeconfig = kubeconfigPath(userConfig);
+    const selector = pulumi.interpolate`${ownerLabel}=${identity.clusterId}`;
     const wantedOn = (machines: Record<string, string | undefined> = {}): string =>
       sortedEntries(args.wanted)
         .map(([node, entry]) => rosterLine(node, entry, machines[node]))
@@ -57,6 +73,17 @@ export class Roster extends pulumi.ComponentResource {
       { byteLength: 4, keepers: { wanted: digest(wantedOn()) } },
       { parent: this },
     );
+    this.revision = revision.hex;
+
+    const awaitNodes = async (): Promise<pulumi.Resource[]> => {
+      const nodes = await args.after;
+      const started = [args.master, ...nodes].flatMap(({ service }) => service ?? []);
+      await Promise.all([
+        ...nodes.map(({ networkChecked }) => networkChecked),
+        guardLeavers(args, { shell, started, kubeconfig, selector, revision: revision.hex }),
+      ]);
+      return started;
+    };
     const command = hostCommand(
       `${name}-roster`,
       {
@@ -66,8 +93,8 @@ export class Roster extends pulumi.ComponentResource {
         data: {
           revision: revision.hex,
           epoch: args.epoch,
-          kubeconfig: kubeconfigPath(userConfig),
-          selector: pulumi.interpolate`${ownerLabel}=${identity.clusterId}`,
+          kubeconfig,
+          selector,
           wanted: pulumi.output(args.machines).apply(wantedOn),
           spared: args.spared?.join("\n"),
           ready_limit: identity.timeouts.ready,
@@ -76,9 +103,7 @@ export class Roster extends pulumi.ComponentResource {
       },
       {
         parent: this,
-        dependsOn: Promise.resolve(args.after).then<pulumi.Resource[]>((nodes) =>
-          [args.master, ...nodes].flatMap(({ service }) => service ?? []),
-        ),
+        dependsOn: awaitNodes(),
         // It is the first to be deleted. On a node's own resources, this would keep a failed add from being cleared.
         protect: Object.values(args.wanted).some(({ protect }) => protect) || undefined,
       },

@@ -2,9 +2,10 @@
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs } from "../components";
-import type { Circumstances } from "../core/care/operation";
 import { surveyHosts } from "../core/care/survey";
+import { guardLeavingHosts } from "../core/care/uninstall-guard";
 import { K3spanError } from "../core/errors";
+import { withoutUndefined } from "../core/records";
 import { withoutDeadAgent } from "../core/ssh/agent";
 import { rootName } from "../core/stack/names";
 import { applyChange, applyFile, combinedSpec } from "../core/stack/ownership";
@@ -65,8 +66,9 @@ export async function changeNodes(request: RequestOf<"nodes">): Promise<pulumi.I
   return declareCluster(
     ownership,
     record,
-    { operation, force },
+    { operation, force, abandoned: request.remove?.filter((name) => !record?.memory.nodes[name]) },
     {
+      ...withoutUndefined({ allowDataLoss: request.allowDataLoss as boolean | string[] }),
       // The wrapper keeps the file's workloads out of the update, so their folders are not needed.
       withoutWorkloads: true,
       onlyWorkers: request.targeted ? Object.keys(request.add?.nodes ?? {}) : undefined,
@@ -78,7 +80,7 @@ export async function changeNodes(request: RequestOf<"nodes">): Promise<pulumi.I
 async function declareCluster(
   ownership: Ownership,
   last: ClusterRecord | undefined,
-  asked: Circumstances,
+  asked: NonNullable<ClusterArgs["circumstances"]>,
   args: ClusterArgs,
 ): Promise<pulumi.Inputs> {
   const spec = combinedSpec(ownership);
@@ -91,6 +93,8 @@ async function declareCluster(
       : !isDeepStrictEqual(spec.nodes, combinedSpec(last).nodes));
   const survey =
     last && (await surveyHosts(spec, last.memory, changes === true && !pulumi.runtime.isDryRun()));
+  if (last && !pulumi.runtime.isDryRun())
+    await guardLeavingHosts(combinedSpec(last), last.memory, spec, survey?.moved ?? {});
   const cluster = new Cluster(rootName, {
     ...(spec as ClusterArgs),
     clusterName: pulumi.getStack(),

@@ -15,6 +15,7 @@ import {
   withMasterFlags,
 } from "./shared";
 import { planLines } from "./text";
+import { dataLossFlag } from "./workload-flags";
 
 interface Flags extends Partial<CommonFlags>, MasterFlags {
   readonly name?: string;
@@ -37,6 +38,7 @@ interface Flags extends Partial<CommonFlags>, MasterFlags {
   readonly reach?: string;
   readonly requestId?: string;
   readonly update?: boolean;
+  readonly allowDataLoss?: boolean;
 }
 
 type Fields = Readonly<Record<string, unknown>>;
@@ -87,7 +89,8 @@ export function defineAddNode(program: Command): void {
       "--request-id <id>",
       "makes generated names depend on this, so that a retry adds no second machine",
     )
-    .option("--update", "give an added node these settings, if it has others");
+    .option("--update", "give an added node these settings, if it has others")
+    .option(...dataLossFlag);
   withMasterFlags(command).action(addNode);
 }
 
@@ -103,7 +106,7 @@ async function addNode(file: string | undefined, flags: Flags): Promise<void> {
   const { fields, baseDir } = file
     ? await readNodeFile(file)
     : { fields: {} as Fields, baseDir: undefined };
-  const { cluster, reach, requestId, update, dryRun } = flags;
+  const { cluster, reach, requestId, update, allowDataLoss, dryRun } = flags;
   const k3s = over(fields.k3s, { version: flags.k3sVersion });
   const call = withoutUndefined({
     cluster,
@@ -111,6 +114,7 @@ async function addNode(file: string | undefined, flags: Flags): Promise<void> {
     k3s,
     requestId,
     update,
+    allowDataLoss,
     dryRun,
     baseDir,
     ...masterOptions(flags),

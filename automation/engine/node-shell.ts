@@ -1,9 +1,11 @@
 // Direct SSH to the nodes of a stack's state, with the login and the pinned key that Pulumi uses.
 import { split } from "shlex";
+import { guardUninstalls } from "../../core/care/uninstall-guard";
 import { K3spanError } from "../../core/errors";
 import { suggestion } from "../../core/spec/parse";
 import type { Login } from "../../core/ssh/connect";
 import { PacedShell } from "../../core/ssh/pacing";
+import { nodeOfUrn } from "../../core/stack/names";
 import type { Context } from "../context";
 import { revealed, type StackState, type StoredResource } from "./state";
 
@@ -43,4 +45,19 @@ export class NodeShell extends PacedShell {
     const { connection } = commandInputs(commands[0]);
     return new NodeShell(caller, node, connection, Object.fromEntries(assignments));
   }
+}
+
+/** Before the hosts of these nodes are uninstalled by the scripts that the state holds. */
+export function guardHosts(
+  caller: Caller,
+  state: StackState,
+  nodes: readonly string[],
+): Promise<void> {
+  const shells = state.resources.flatMap((resource) => {
+    const node = nodeOfUrn(resource.urn) ?? "";
+    const uninstalls = resource.urn.endsWith("/host") && resource.inputs?.delete !== undefined;
+    return uninstalls && nodes.includes(node) ? NodeShell.ofCommands(caller, node, resource) : [];
+  });
+  // The script that needs the guard is the last one to have had this datum.
+  return guardUninstalls(shells.filter(({ data }) => "wireguard" in data));
 }

@@ -7,6 +7,7 @@ import { type NodeInput, type Spec, type SpecInput, specSchema } from "../../cor
 import { workloadKeys, type WorkloadsInput } from "../../core/spec/workload-schemas";
 import { combinedSpec } from "../../core/stack/ownership";
 import type { Context } from "../context";
+import type { DataLossOptions } from "../engine/force";
 import { changeCluster } from "../engine/recovery";
 import type { StackState } from "../engine/state";
 import { type Workspace, withWorkspace } from "../engine/workspace";
@@ -16,6 +17,7 @@ import { applyNodeChange, checkChange } from "./change-nodes";
 import { type ClusterSummary, type DryRunOptions, summarize } from "./clusters";
 import { findCluster, type ForeignOptions, joinSettings, type WhichCluster } from "./find-cluster";
 import { halfRemoved } from "./half-removed";
+import { inspectPlan } from "./inspect-change";
 import { removalPlan, takeOut } from "./remove-node";
 
 /** A node, as under `k3span:nodes`. With `count`, its name is its group's. */
@@ -27,7 +29,7 @@ export type NewNode = Readonly<NodeInput> & {
 /** The call that founds a cluster sets these. Later ones may only repeat them. */
 type ClusterSettings = Readonly<Omit<SpecInput, "nodes" | "join" | keyof WorkloadsInput>>;
 
-interface AddOptions extends WhichCluster, ForeignOptions, DryRunOptions {
+interface AddOptions extends WhichCluster, ForeignOptions, DryRunOptions, DataLossOptions {
   /** Makes generated names depend on this alone, so that a retry makes no second machine. */
   readonly requestId?: string | undefined;
   /** Give an added node these settings, if it has others. @default false */
@@ -78,7 +80,7 @@ export async function addNode(context: Context, options: AddNodeOptions): Promis
 
 const optionKeys: readonly (keyof AddOptions)[] = [
   ...(["cluster", "masterIp", "token", "masterSsh"] as const),
-  ...(["requestId", "update", "baseDir", "dryRun"] as const),
+  ...(["requestId", "update", "baseDir", "dryRun", "allowDataLoss"] as const),
 ];
 
 /** Parts one node's keys from those of its call and its cluster. */
@@ -97,7 +99,7 @@ export async function addNodes(
   context: Context,
   options: AddNodesOptions,
 ): Promise<AddNodesResult> {
-  const { dryRun = false, update, baseDir = process.cwd() } = options;
+  const { dryRun = false, update, allowDataLoss, baseDir = process.cwd() } = options;
   const given = requestedSpec(options, baseDir);
   const names = Object.keys(given.nodes ?? {});
   const hasMaster = Object.values(given.nodes ?? {}).some(({ role }) => role === "master");
@@ -110,7 +112,7 @@ export async function addNodes(
       const join = hasMaster ? undefined : joinSettings(cluster, state, options, baseDir);
       if (!hasMaster && !join) refuseStranger(cluster, state, options, names);
       if (state && !state.record) refuseLeftovers(cluster, state, names);
-      const change = { add: withoutUndefined({ ...given, join }), update };
+      const change = { add: withoutUndefined({ ...given, join }), update, allowDataLoss };
       checkChange(state, change);
 
       const leaving = await halfRemoved(context, state, names, dryRun);
@@ -123,13 +125,15 @@ export async function addNodes(
         const step = `No k3s version is given, so the stable one is installed. It must not be newer than that of ${join.host}.`;
         context.report({ step, state: "warning" });
       }
+      if (dryRun && update && state?.record)
+        outcome.plan = await inspectPlan(context, state.record, change, outcome.plan);
       if (dryRun || isThere) return { ...summarize(cluster, state?.outputs), ...outcome };
 
       if (!state) await workspace.create(cluster);
       if (state && leaving.length > 0) {
         const step = `Finishing the removal of ${leaving.join(", ")} first, which was cut short.`;
         context.report({ step, state: "warning" });
-        await takeOut(context, workspace, cluster, state, { remove: leaving });
+        await takeOut(context, workspace, cluster, state, { remove: leaving, allowDataLoss });
         state = await workspace.state(cluster);
       }
       const { outputs } = await applyNodeChange(context, workspace, cluster, state, change);

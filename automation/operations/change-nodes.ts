@@ -52,7 +52,9 @@ export async function applyNodeChange(
     change.force,
     (isRetry) => {
       // Deletions come last, so the operation itself has gone through by then.
-      const rest = isRetry ? { remove: change.remove } : change;
+      const rest = isRetry
+        ? { remove: change.remove, allowDataLoss: change.allowDataLoss }
+        : change;
       return workspace.update(
         cluster,
         { kind: "nodes", ...rest, targeted, unfinished },

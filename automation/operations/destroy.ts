@@ -1,16 +1,21 @@
 import { existsSync } from "node:fs";
-import { problemsError } from "../../core/errors";
+import { holdingsOf, type LocalVolume } from "../../core/care/holdings";
+import { apiServer } from "../../core/care/servers";
+import { K3spanError, problemsError } from "../../core/errors";
 import { removalProblems } from "../../core/spec/transitions";
 import { manifestStackName } from "../../core/stack/names";
+import type { ClusterRecord } from "../../core/stack/record";
 import type { Context } from "../context";
 import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../engine/force";
 import { strandedResources, undoInterruptedInstalls } from "../engine/interrupted";
+import { guardHosts } from "../engine/node-shell";
 import { stackFile } from "../engine/project";
 import { changeCluster } from "../engine/recovery";
 import type { StackState } from "../engine/state";
 import { withWorkspace, type Workspace } from "../engine/workspace";
 import type { PlannedStep } from "../plan";
 import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clusters";
+import { shellsOf } from "./inspect-change";
 import { dropSet, setsOf } from "./manifest-sets";
 import { removalPlan } from "./remove-node";
 
@@ -22,6 +27,8 @@ export interface DestroyResult {
   readonly removed: string[];
   /** The `deploy-manifests` sets that went with them. */
   readonly manifestSets: string[];
+  /** In a dry run: the local volumes that would go, as far as a server could say. */
+  readonly volumes: LocalVolume[];
   /** With `force`: the hosts that could not be cleaned. */
   readonly notCleaned: NotCleaned[];
   readonly plan: PlannedStep[];
@@ -53,6 +60,7 @@ async function takeDown(
     clusterName: cluster,
     removed: nodes,
     manifestSets,
+    volumes: dryRun && record ? await volumesOn(context, record, nodes) : [],
     notCleaned: [],
     plan,
     dryRun,
@@ -68,6 +76,7 @@ async function takeDown(
       return workspace.remove(stack, { force: true });
     });
   }
+  await guardHosts(context, state, nodes);
   const { notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
     workspace.whenFree(cluster, () => workspace.destroy(cluster)),
   );
@@ -77,6 +86,21 @@ async function takeDown(
   // A stack file's secrets may only open with its stack.
   if (!existsSync(stackFile(context.project, cluster))) await workspace.remove(cluster);
   return { ...result, notCleaned };
+}
+
+async function volumesOn(
+  context: Context,
+  record: ClusterRecord,
+  nodes: readonly string[],
+): Promise<LocalVolume[]> {
+  try {
+    const server = await apiServer(shellsOf(context, record), { patience: 0 });
+    return server ? (await holdingsOf(server, nodes)).volumes : [];
+  } catch (error) {
+    if (!(error instanceof K3spanError)) throw error;
+    context.report({ step: "No server could say which volumes the nodes hold.", state: "warning" });
+    return [];
+  }
 }
 
 function refuseHarm(cluster: string, { record }: StackState): void {

@@ -8,7 +8,7 @@ import { presentedKey } from "../../core/ssh/connect";
 import { combinedSpec } from "../../core/stack/ownership";
 import type { ClusterRecord } from "../../core/stack/record";
 import type { Context } from "../context";
-import type { NotCleaned } from "../engine/force";
+import type { DataLossOptions, NotCleaned } from "../engine/force";
 import { NodeShell } from "../engine/node-shell";
 import { changeCluster } from "../engine/recovery";
 import type { StackState } from "../engine/state";
@@ -22,6 +22,7 @@ import {
   existingCluster,
   summarize,
 } from "./clusters";
+import { inspectPlan } from "./inspect-change";
 
 export interface MaintenanceOptions extends ClusterOptions, DryRunOptions {}
 
@@ -34,7 +35,7 @@ export interface MaintenanceResult extends ClusterSummary {
 
 type WithoutId<T> = T extends unknown ? Omit<T, "id"> : never;
 
-export interface Task {
+export interface Task extends DataLossOptions {
   readonly operation: WithoutId<Operation>;
   readonly plan: PlannedStep[];
   readonly force?: boolean | undefined;
@@ -60,11 +61,13 @@ export function maintain(
   return withWorkspace(context, (workspace) =>
     changeCluster(context, workspace, { cluster, dryRun }, existingCluster, async (state) => {
       const current = asOwn(cluster, state);
-      const { operation, plan, force, remove, replace, refresh = [] } = await choose(current);
-      const change = { operation: { ...operation, id: randomUUID() }, force, remove };
+      const { operation, plan, replace, refresh = [], ...rest } = await choose(current);
+      const change = { operation: { ...operation, id: randomUUID() }, ...rest };
       checkChange(state, change);
-      if (dryRun || plan.length === 0)
-        return { ...summarize(cluster, state.outputs), plan, notCleaned: [], dryRun };
+      if (dryRun || plan.length === 0) {
+        const inspected = await inspectPlan(context, current.record, change, plan);
+        return { ...summarize(cluster, state.outputs), plan: inspected, notCleaned: [], dryRun };
+      }
 
       if (refresh.length > 0) await workspace.refresh(cluster, refresh);
       const { outputs, notCleaned } = await applyNodeChange(

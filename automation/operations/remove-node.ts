@@ -2,8 +2,9 @@ import { K3spanError } from "../../core/errors";
 import { suggestion } from "../../core/spec/parse";
 import { nodeOfUrn, resourceTypes } from "../../core/stack/names";
 import type { Context } from "../context";
-import type { ForceOptions, NotCleaned } from "../engine/force";
+import type { DataLossOptions, ForceOptions, NotCleaned } from "../engine/force";
 import { undoInterruptedInstalls } from "../engine/interrupted";
+import { guardHosts } from "../engine/node-shell";
 import { changeCluster } from "../engine/recovery";
 import type { StackState } from "../engine/state";
 import { withWorkspace, type Workspace } from "../engine/workspace";
@@ -16,8 +17,10 @@ import {
   existingCluster,
   summarize,
 } from "./clusters";
+import { inspectPlan } from "./inspect-change";
 
-export interface RemoveNodeOptions extends ClusterOptions, DryRunOptions, ForceOptions {
+export interface RemoveNodeOptions
+  extends ClusterOptions, DryRunOptions, ForceOptions, DataLossOptions {
   /** The nodes to drain, take out of the cluster and uninstall. */
   readonly names: readonly string[];
 }
@@ -35,7 +38,7 @@ export function removeNode(
   context: Context,
   options: RemoveNodeOptions,
 ): Promise<RemoveNodeResult> {
-  const { cluster, names, force, dryRun = false } = options;
+  const { cluster, names, force, allowDataLoss, dryRun = false } = options;
   return withWorkspace(context, (workspace) =>
     changeCluster(context, workspace, options, existingCluster, async (state) => {
       const { nodes, record } = state;
@@ -54,7 +57,8 @@ export function removeNode(
         );
       }
       const removed = nodes.filter((name) => names.includes(name));
-      checkChange(state, { remove: removed });
+      const change = { remove: removed, force, allowDataLoss };
+      checkChange(state, change);
       const drains = record.memory.joined?.hasLogin !== false;
       const outcome = {
         removed,
@@ -62,13 +66,12 @@ export function removeNode(
         plan: removalPlan(state, removed, drains),
         dryRun,
       };
-      if (dryRun || removed.length === 0)
-        return { ...summarize(cluster, state.outputs), ...outcome };
+      if (dryRun || removed.length === 0) {
+        const plan = await inspectPlan(context, record, change, outcome.plan);
+        return { ...summarize(cluster, state.outputs), ...outcome, plan };
+      }
 
-      const { outputs, notCleaned } = await takeOut(context, workspace, cluster, state, {
-        remove: removed,
-        force,
-      });
+      const { outputs, notCleaned } = await takeOut(context, workspace, cluster, state, change);
       if (!drains) {
         const step = `k3span has no login on the server, so nothing was drained. Run "kubectl delete node ${removed.join(" ")}" there.`;
         context.report({ step, state: "warning" });
@@ -83,8 +86,11 @@ export async function takeOut(
   workspace: Workspace,
   cluster: string,
   state: StackState,
-  change: ForceOptions & { readonly remove: readonly string[] },
+  change: ForceOptions & DataLossOptions & { readonly remove: readonly string[] },
 ): ReturnType<typeof applyNodeChange> {
+  // The program guards the hosts that the record knows.
+  const unrecorded = state.unfinishedNodes.filter((name) => change.remove.includes(name));
+  await guardHosts(context, state, unrecorded);
   const result = await applyNodeChange(context, workspace, cluster, state, change);
   await undoInterruptedInstalls(context, state, change.remove);
   return result;

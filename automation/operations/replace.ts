@@ -16,7 +16,7 @@ export interface ReplaceOptions extends MaintenanceOptions, ForceOptions, DataLo
 }
 
 export function replace(context: Context, options: ReplaceOptions): Promise<MaintenanceResult> {
-  const { name, force } = options;
+  const { name, force, allowDataLoss } = options;
   return maintain(context, options, (cluster) => {
     checkNodes(cluster, [name]);
     const { instanceId, protect } = cluster.record.memory.nodes[name] ?? {};
@@ -38,6 +38,7 @@ export function replace(context: Context, options: ReplaceOptions): Promise<Main
       plan,
       replace: old.map(({ urn }) => urn),
       force,
+      allowDataLoss,
     };
   });
 }

@@ -1,6 +1,7 @@
 // Compares what a node should be with what its host and Kubernetes say.
+import type { KubeNode } from "../../core/k3s/query";
 import type { NodeSpec } from "../../core/spec/schema";
-import type { KubeNode, Observation } from "./observe";
+import type { Observation } from "./observe";
 
 export type NodeState = "ready" | "not-ready" | "stopped" | "vanished" | "failed" | "unknown";
 

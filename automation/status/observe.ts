@@ -2,20 +2,8 @@
 import { X509Certificate } from "node:crypto";
 import { K3spanError } from "../../core/errors";
 import { scriptResult } from "../../core/k3s/host-script";
+import type { KubeNode } from "../../core/k3s/query";
 import type { NodeShell } from "../engine/node-shell";
-
-/** The fields of a Kubernetes Node that `status` reads. */
-export interface KubeNode {
-  readonly metadata: { readonly name: string; readonly labels?: Record<string, string> };
-  readonly spec: {
-    readonly unschedulable?: boolean;
-    readonly taints?: readonly { key: string; value?: string; effect: string }[];
-  };
-  readonly status: {
-    readonly conditions?: readonly { type: string; status: string; message?: string }[];
-    readonly nodeInfo?: { readonly kubeletVersion?: string };
-  };
-}
 
 export interface Observation {
   /** Why the host could not be asked. Nothing else is known then. */

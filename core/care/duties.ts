@@ -1,5 +1,5 @@
 // Which server does which duty, and what each node carries from one update to the next.
-import { digest } from "../records";
+import { shortDigest } from "../records";
 import type { ClusterMemory, NodeMemory } from "../spec/memory";
 import { type PlannedNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
@@ -47,7 +47,8 @@ export function standingOf(
 ): Standing {
   const was = memory?.nodes[name];
   const movedTo = survey?.moved[name];
-  const generation = movedTo && digest(movedTo).slice(0, 12);
+  // A clone has the key of the host that it was made from.
+  const generation = movedTo && shortDigest(`${movedTo} ${was?.generation}`);
   const mayBeEmpty =
     movedTo !== undefined ||
     (operation !== undefined && "nodes" in operation && restarts(operation, name));

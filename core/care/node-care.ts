@@ -1,6 +1,7 @@
 // What must happen around one node's Commands when an update disturbs it.
-import { machineShape } from "../clouds/machines";
+import { machineChange } from "../clouds/machines";
 import { type ScriptData, scriptResult } from "../k3s/host-script";
+import { preflight } from "../k3s/preflight";
 import type { ClusterMemory, NodeMemory } from "../spec/memory";
 import { isCloudNode, type PlannedNode } from "../spec/plan";
 import type { Spec } from "../spec/schema";
@@ -22,6 +23,9 @@ export interface Situation extends Circumstances {
   readonly settled: Promise<{ readonly release: string; readonly token: string }>;
   /** Resolves when every node has called it. */
   readonly meet: (purpose: string) => Promise<void>;
+  /** Resolves once the safeguards have found nothing against the update. Nothing is disturbed before. */
+  readonly cleared: Promise<void>;
+  readonly warn: (message: string) => void;
 }
 
 /** With `force`, empties the nodes that leave whatever holds their pods, and drops those that are dead. */
@@ -51,16 +55,7 @@ export class NodeCare {
 
   /** Whether its machine is resized, replaced or left for another. */
   get stopsMachine(): boolean {
-    const { node, was } = this;
-    const { operation, survey } = this.situation;
-    if (!was) return false;
-    if (!isCloudNode(node)) return survey?.moved[node.name] !== undefined;
-    const { size, placement } = machineShape(node);
-    return (
-      size !== was.size ||
-      placement !== was.placement ||
-      (operation?.kind === "replace" && restarts(operation, node.name))
-    );
+    return machineChange(this.node, this.was, this.situation) !== undefined;
   }
 
   /** Before the machine stops. */
@@ -70,27 +65,34 @@ export class NodeCare {
 
   /** @param newMachine whether a cloud has put another machine under the node */
   async beforeInstall(shell: RemoteShell, newMachine: boolean): Promise<void> {
-    const { spec, operation, front, settled, meet } = this.situation;
+    const { spec, operation, front, settled, meet, warn } = this.situation;
     const [{ release }, upgrades] = [await settled, await this.upgrades()];
     if (operation?.kind === "restore")
       await stopForRestore(shell, operation, this.node.name === front, meet);
-    if (upgrades && this.node.name === front) await shell.run("backup", "before-upgrade");
+    if (upgrades && this.node.name === front) {
+      const skipped = scriptResult(await shell.run("backup", "before-upgrade"), "skipped");
+      if (skipped) warn(skipped);
+    }
 
-    const installs =
-      !this.was ||
-      upgrades ||
-      newMachine ||
-      this.stopsMachine ||
-      restarts(operation, this.node.name);
+    const installs = upgrades || this.mayBeFresh(newMachine);
     const fixes = this.node.fixHost ?? spec.fixHosts;
     const source = spec.k3s?.source;
     const prepares = installs && Boolean(fixes || source);
     // A cloud reports a machine as made or resized before it has booted.
     if (isCloudNode(this.node) && (prepares || this.stopsMachine)) await shell.awaitLogin(600);
-    if (!prepares) return;
-    await shell.run("host", "claimable");
-    if (fixes) await fixHost(shell);
-    if (source) await stageRelease(shell, source, release);
+    if (prepares) {
+      await shell.run("host", "claimable");
+      if (fixes) await fixHost(shell);
+      if (source) await stageRelease(shell, source, release);
+    }
+    // An upgrade's own check has come before.
+    if (prepares || this.mayBeFresh(newMachine)) await preflight(shell);
+  }
+
+  /** Whether its host may be without k3s. */
+  mayBeFresh(newMachine: boolean): boolean {
+    const { operation } = this.situation;
+    return !this.was || newMachine || this.stopsMachine || restarts(operation, this.node.name);
   }
 
   async beforeStart(shell: RemoteShell, newMachine: boolean): Promise<void> {
@@ -133,7 +135,7 @@ export class NodeCare {
     await servers?.run("resume", data, { patience: 120 });
   }
 
-  private async upgrades(): Promise<boolean> {
+  async upgrades(): Promise<boolean> {
     const { memory, settled } = this.situation;
     return this.was !== undefined && (await settled).release !== memory?.version.release;
   }
@@ -142,6 +144,7 @@ export class NodeCare {
     if (this.drained) return;
     this.drained = true;
     const { servers, force = false } = this.situation;
-    await servers?.run("drain", { target: this.node.name, force, ...data });
+    const returns = machineChange(this.node, this.was, this.situation) !== "replace";
+    await servers?.run("drain", { target: this.node.name, force, returns, ...data });
   }
 }

@@ -1,13 +1,10 @@
 // The running servers, for steps that go through Kubernetes.
 import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError } from "../errors";
-import { kubeconfigPath, layerConfigs, ownerLabel } from "../k3s/config";
 import type { ScriptData } from "../k3s/host-script";
-import type { ClusterMemory, NodeMemory } from "../spec/memory";
-import { defaults, isCloudNode, type PlannedNode, plannedNodes } from "../spec/plan";
-import type { Spec } from "../spec/schema";
-import type { JumpHosts } from "../ssh/jump";
-import { RemoteShell } from "../ssh/remote-shell";
+import { type PlannedNode, plannedNodes } from "../spec/plan";
+import type { RemoteShell } from "../ssh/remote-shell";
+import type { NodeShells } from "./shells";
 
 interface ChoiceOptions {
   /** A server not to use. */
@@ -45,25 +42,23 @@ export class Servers {
   /** Those that stay from the last update, the one that last answered first. */
   readonly known: readonly PlannedNode[];
 
-  constructor(
-    private readonly spec: Spec,
-    private readonly memory: ClusterMemory,
-    private readonly jumpHosts: JumpHosts,
-  ) {
+  constructor(private readonly shells: NodeShells) {
+    const { spec, memory } = shells;
     this.known = plannedNodes(spec)
       .filter(({ role, name }) => role !== "worker" && memory.nodes[name])
       .sort((a, b) => Number(b.name === memory.lead) - Number(a.name === memory.lead));
   }
 
   /** Runs an action of cluster.sh on the first server that answers. */
-  async run(
-    action: string,
-    data: ScriptData,
-    { except, patience = 3 }: ChoiceOptions = {},
-  ): Promise<void> {
+  async run(action: string, data: ScriptData, options?: ChoiceOptions): Promise<void> {
+    await (await this.live(options)).run("cluster", action, { data, timeLimit: 0 });
+  }
+
+  /** The first server that answers. */
+  async live({ except, patience = 3 }: ChoiceOptions = {}): Promise<RemoteShell> {
     const deadline = Date.now() + patience * 1000;
     let { live, down } = await this.firstLive(except);
-    for (let isLast = false; !live && !isLast;) {
+    for (let isLast = patience === 0; !live && !isLast;) {
       await sleep(3000);
       isLast = Date.now() >= deadline;
       ({ live, down } = await this.firstLive(except));
@@ -76,37 +71,19 @@ export class Servers {
           `Bring one back, or use "k3span restore".${reasons}`,
       );
     }
-    await live.run("cluster", action, { data, timeLimit: 0 });
+    return live;
   }
 
   firstLive(except?: string): Promise<Answers<RemoteShell>> {
     const servers = this.known.filter(({ name }) => name !== except);
-    return firstLive(servers, (server) => this.shellOf(server));
+    return firstLive(servers, (server) => this.shells.of(server));
   }
+}
 
-  private async shellOf(server: PlannedNode): Promise<RemoteShell> {
-    const { name, ssh } = server;
-    const was = this.memory.nodes[name] as NodeMemory;
-    const { user, key, passphrase } = was.ssh ?? ssh;
-    const login = {
-      host: server.host ?? was.host,
-      port: isCloudNode(server) ? was.port : ssh.port,
-      user,
-      password: ssh.password,
-      privateKey: key,
-      privateKeyPassword: passphrase,
-      hostKey: ssh.hostKey ?? was.hostKey ?? "",
-      proxy: await this.jumpHosts.loginFor(server),
-    };
-    const { ready, drain } = { ...defaults.timeouts, ...this.spec.timeouts };
-    const data = {
-      node: name,
-      sudo_password: ssh.sudoPassword ?? ssh.password,
-      kubeconfig: kubeconfigPath(layerConfigs(this.spec.k3s?.config ?? {}, server.config ?? {})),
-      selector: `${ownerLabel}=${this.memory.clusterId}`,
-      ready_limit: ready,
-      drain_limit: drain,
-    };
-    return new RemoteShell({}, name, login, data);
-  }
+/** A server whose API answers. Undefined for one that k3span did not build, and has no login on. */
+export async function apiServer(
+  shells: NodeShells,
+  options?: ChoiceOptions,
+): Promise<RemoteShell | undefined> {
+  return shells.spec.join ? shells.ofForeignServer() : new Servers(shells).live(options);
 }

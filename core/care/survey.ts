@@ -1,11 +1,15 @@
-import type { ClusterMemory } from "../spec/memory";
-import { isCloudNode, plannedNodes } from "../spec/plan";
+import { scriptResult } from "../k3s/host-script";
+import { hostData } from "../k3s/node-data";
+import type { ClusterMemory, NodeMemory } from "../spec/memory";
+import { isCloudNode, type PlannedEdgeNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
 import { presentedKey } from "../ssh/connect";
 import { firstHostKey } from "../ssh/first-contact";
 import { JumpHosts } from "../ssh/jump";
+import { hostSettingsOf } from "./host-settings";
 import type { Survey } from "./operation";
 import { Servers } from "./servers";
+import { NodeShells } from "./shells";
 
 /**
  * Looks at the hosts that a change concerns. With nothing changed, it contacts none.
@@ -17,21 +21,19 @@ export async function surveyHosts(
   needsServer: boolean,
 ): Promise<Survey> {
   const jumpHosts = new JumpHosts(memory);
-  const servers = new Servers(spec, memory, jumpHosts);
+  const shells = new NodeShells(spec, memory, jumpHosts);
+  const servers = new Servers(shells);
   const [moved, { live, down }] = await Promise.all([
-    movedNodes(spec, memory, jumpHosts),
+    movedNodes(shells, jumpHosts),
     needsServer && servers.known.length > 1 ? servers.firstLive() : { live: undefined, down: [] },
   ]);
   // With none alive, the update's own errors say more than a guess would.
   return { moved, down: live ? down.map(({ name }) => name) : [] };
 }
 
-/** A new address is the same machine if that still presents the pinned key. */
-async function movedNodes(
-  spec: Spec,
-  memory: ClusterMemory,
-  jumpHosts: JumpHosts,
-): Promise<Survey["moved"]> {
+/** A new address is the same machine if that still presents the pinned key, and is no clone. */
+async function movedNodes(shells: NodeShells, jumpHosts: JumpHosts): Promise<Survey["moved"]> {
+  const { spec, memory } = shells;
   const moved: Record<string, string> = {};
   const looks = plannedNodes(spec).map(async (node) => {
     const was = memory.nodes[node.name];
@@ -50,13 +52,29 @@ async function movedNodes(
     const { user, password, key: privateKey, passphrase: privateKeyPassword } = node.ssh;
     const credentials = { user, password, privateKey, privateKeyPassword };
     const key = await firstHostKey({ ...endpoint, node: node.name, isNew: false, credentials });
-    if (
-      (await presentedKey(endpoint, was.hostKey).catch(() => presentedKey(endpoint))) ===
-      was.hostKey
-    )
-      return;
+    const presented = await presentedKey(endpoint, was.hostKey).catch(() => presentedKey(endpoint));
+    if (presented === was.hostKey && !(await isClone(shells, node, was))) return;
     moved[node.name] = node.ssh.hostKey ?? key;
   });
   await Promise.all(looks);
   return moved;
+}
+
+/** Machines from one image share their SSH keys. Such a twin lacks the node's claim, or runs beside the old host. */
+async function isClone(
+  shells: NodeShells,
+  node: PlannedEdgeNode,
+  was: NodeMemory,
+): Promise<boolean> {
+  const look = async (at: PlannedEdgeNode): Promise<string> =>
+    (await shells.of(at, { proxy: "" })).run("fixes", "look", { timeLimit: 20 });
+  const [here, there] = await Promise.all([
+    look(node),
+    look({ ...node, host: was.host, ssh: { ...node.ssh, port: was.port } }).catch(() => undefined),
+  ]);
+  const { owner } = hostData(hostSettingsOf(node, shells.spec, shells.memory));
+  return (
+    scriptResult(here, "owner") !== owner ||
+    (there !== undefined && scriptResult(there, "boot") !== scriptResult(here, "boot"))
+  );
 }

@@ -7,7 +7,12 @@ import { packageRoot } from "../paths";
 
 export type ScriptName =
   | "host"
+  | "preflight"
+  | "guard"
+  | "query"
+  | "network"
   | "service"
+  | "server"
   | "access"
   | "roster"
   | "cluster"
@@ -30,20 +35,39 @@ export function scriptCommand(action: string): string {
 
 /** The command's stdin: one quoted assignment for each datum, then the script. */
 export function scriptInput(name: ScriptName, data: ScriptData): string {
-  return scriptFileInput(path.join(packageRoot, "core/k3s/scripts", `${name}.sh`), data);
+  return scriptFileInput(scriptFile(name), data);
 }
 
 /** The same for a script in any folder. */
 export function scriptFileInput(file: string, data: ScriptData): string {
   return [
-    ...Object.entries(data).map(([key, value]) => `${key}=${quote(String(value ?? ""))}`),
+    ...assignments(data),
     `script=$(echo ${packedScript(file)} | base64 -d | gunzip) && eval "$script"`,
   ].join("\n");
 }
 
+/** A file of scripts/ with its data and all that it includes, to be kept on a host. */
+export function scriptSource(name: string, data: ScriptData): string {
+  return [...assignments(data), flatten(scriptFile(name))].join("\n");
+}
+
+function scriptFile(name: string): string {
+  return path.join(packageRoot, "core/k3s/scripts", `${name}.sh`);
+}
+
+function assignments(data: ScriptData): string[] {
+  return Object.entries(data).map(([key, value]) => `${key}=${quote(String(value ?? ""))}`);
+}
+
 /** A value that the script gave to `result`. Login profiles may print around it. */
 export function scriptResult(stdout: string, key: string): string | undefined {
-  return new RegExp(`k3span-result ${key}=(.+)$`, "m").exec(stdout)?.[1];
+  return scriptResults(stdout, key)[0];
+}
+
+/** Every value that it gave under one key. */
+export function scriptResults(stdout: string, key: string): string[] {
+  const matches = stdout.matchAll(new RegExp(`k3span-result ${key}=(.+)$`, "gm"));
+  return [...matches].map(([, value = ""]) => value);
 }
 
 const packedScripts = new Map<string, string>();

@@ -19,6 +19,12 @@ export const keysAllServersShare = words(`
   flannel-external-ip flannel-ipv6-masq secrets-encryption secrets-encryption-provider
   embedded-registry supervisor-metrics https-listen-port datastore-endpoint`);
 
+/** Agents ask a server for these when they start, and at no other time. */
+export const keysAgentsFetch = words(`
+  cluster-dns disable-cloud-controller disable-kube-proxy disable-network-policy
+  egress-selector-mode embedded-registry flannel-backend flannel-external-ip flannel-ipv6-masq
+  https-listen-port service-node-port-range supervisor-metrics system-default-registry`);
+
 /** Keys that are fixed once addresses and names have been handed out, with k3s's defaults. */
 export const foundingDefaults = {
   "cluster-cidr": "10.42.0.0/16",

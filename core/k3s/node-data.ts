@@ -5,6 +5,7 @@ import type { Timeouts } from "../spec/plan";
 import type { K3sConfig, Proxy, Registries, Role } from "../spec/schema";
 import * as k3s from "./config";
 import type { ScriptData } from "./host-script";
+import { keysAgentsFetch } from "./keys";
 
 export interface NodeSettings {
   readonly name: string;
@@ -21,16 +22,16 @@ export interface HostSettings extends NodeSettings {
   /** The user's config of this node, and of the servers. */
   readonly userConfig: K3sConfig;
   readonly serverConfig: K3sConfig;
-  readonly wireguard: boolean;
   readonly privateAddress?: string | undefined;
-  readonly serverAddress?: string | undefined;
-  readonly onCloud: boolean;
   /** Whether k3s's files are put in the host's cache beforehand. */
   readonly offline: boolean;
 }
 
 export interface ServiceSettings extends NodeSettings {
   readonly config: K3sConfig;
+  readonly serverConfig: K3sConfig;
+  /** False disables k3s's metrics-server and restarts nothing; true restarts a server that had it so. */
+  readonly metricsServer?: boolean | undefined;
   readonly registries?: Registries | undefined;
   readonly token: string;
   /** The cluster's secret, which no node holds. */
@@ -52,11 +53,9 @@ export function hostData(node: HostSettings): ScriptData {
     kubeconfig: k3s.kubeconfigPath(node.userConfig),
     families: k3s.ipFamilies(node.serverConfig).join(" "),
     private_address: node.privateAddress,
-    server_address: node.serverAddress,
-    wireguard: node.wireguard,
-    on_cloud: node.onCloud,
     offline: node.offline,
     proxy: node.proxy?.url,
+    skip_selinux: k3s.configText(node.userConfig, "selinux") === "false",
     time_limit: node.timeouts.install,
     revision: node.revision,
   };
@@ -64,6 +63,8 @@ export function hostData(node: HostSettings): ScriptData {
 
 export function serviceData(node: ServiceSettings): ScriptData {
   const { config, role, release } = node;
+  const isServer = role !== "worker";
+  const metrics = isServer ? node.metricsServer : undefined;
   const registries = node.registries
     ? quotedYaml(node.registries, { defaultKeyType: "QUOTE_DOUBLE" })
     : "";
@@ -77,7 +78,10 @@ export function serviceData(node: ServiceSettings): ScriptData {
     service: serviceOf(role),
     role,
     version: release,
-    config: k3s.renderConfig(config),
+    config: k3s.renderConfig(
+      metrics === false ? k3s.layerConfigs(config, { "disable+": ["metrics-server"] }) : config,
+    ),
+    metrics,
     registries,
     environment,
     fingerprint: shortDigest(
@@ -86,6 +90,16 @@ export function serviceData(node: ServiceSettings): ScriptData {
       environment,
       node.revision,
     ),
+    // Apart from the fingerprint, so that a worker which has never been told of them keeps running.
+    cluster_settings: isServer
+      ? ""
+      : shortDigest([...keysAgentsFetch].map((key) => k3s.configText(node.serverConfig, key))),
+    // Under a cloud's own controller, the node has no address for flannel until that runs.
+    awaits_flannel:
+      isServer &&
+      k3s.configText(config, "flannel-backend") !== "none" &&
+      k3s.configText(config, "disable-cloud-controller") !== "true",
+    healthz_port: k3s.componentFlag(config, "kubelet-arg", "healthz-port"),
     // What k3s has moved on from, it cannot be taken back to.
     era: shortDigest(node.secret, release, node.token, effective["cluster-init"]),
     data_dir: k3s.dataDir(config),

@@ -2,6 +2,7 @@
 // that the program can merge it under the stack's lock and racing callers lose nothing.
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import type { Consent } from "../care/holdings";
 import type { Circumstances } from "../care/operation";
 import type { Stray } from "../clouds/strays";
 import type { ErrorCode } from "../errors";
@@ -20,6 +21,8 @@ export interface NodeChange extends Omit<Circumstances, "survey"> {
   /** Whether `add` may give an added node other settings. */
   readonly update?: boolean | undefined;
   readonly remove?: readonly string[];
+  /** In the place of the file's, for this update alone. */
+  readonly allowDataLoss?: Consent;
 }
 
 export type Request = Work & {

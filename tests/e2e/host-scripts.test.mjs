@@ -130,9 +130,7 @@ describeSlow("host scripts on machines as they are", () => {
   });
 
   describe("notice a firewall that was not set up for k3s", () => {
-    // A release that does not exist ends the run once the preflight has passed.
-    const install = (wireguard) =>
-      new ScriptedNode(lab, odd, { release: "v1.0.0+k3s1", wireguard }).run("host", "install");
+    const check = (backend) => new ScriptedNode(lab, odd, { backend }).run("preflight", "check");
     const firewalls = {
       nftables: {
         on: `nft 'add table inet own; add chain inet own input { type filter hook input priority 0; policy drop; }
@@ -160,10 +158,12 @@ describeSlow("host scripts on machines as they are", () => {
     for (const [name, { on, open, off = ":" }] of Object.entries(firewalls)) {
       it(name, async () => {
         await shell(lab, odd, on);
-        await fails(install(false), [/firewall has no rule for the pods' UDP port 8472/]);
+        await fails(check("vxlan"), [/firewall has no rule for the pods' UDP port 8472/]);
         await shell(lab, odd, open);
-        await fails(install(true), [/firewall has no rule for the pods' UDP port 51820/]);
-        await fails(install(false), [/could not install k3s v1.0.0/]);
+        await fails(check("wireguard-native"), [
+          /firewall has no rule for the pods' UDP port 51820/,
+        ]);
+        await succeeds(check("vxlan"));
         await shell(lab, odd, `${off}; nft flush ruleset`);
       });
     }

@@ -17,3 +17,7 @@ export function folderWith(files = {}) {
   }
   return folder;
 }
+
+/** Public sets of manifests, which are not part of the project. */
+export const realManifests =
+  process.env.K3SPAN_TEST_MANIFESTS ?? join(checkout, "../shared/manifests");

@@ -3,10 +3,10 @@
 # look: succeeds if this server's API works.
 # drain: empties the target, unless its kubelet has $version already. resume: undoes that.
 # expel: empties a target that leaves by force; a dead one is forgotten at once.
-# forget: deletes the target's Node. forget-others: after a restore, deletes all but this server's.
+# forget: deletes the target's Node.
 # recall: tells how far roster.sh got in removing each of $targets, and undoes a mere drain.
 # Data: kubeconfig, selector, ready_limit, drain_limit, time_limit, target, version, force,
-#   targets, dry_run.
+#   returns, targets, dry_run.
 . ./prelude.sh
 . ./kube.sh
 . ./quorum.sh
@@ -32,7 +32,27 @@ drain() {
   # A lone node's pods have nowhere to go.
   [ "$(api get nodes -o name | wc -l)" -gt 1 ] || return 0
   case $state in *'||') api annotate node "$node" "$mark=yes" ;; esac
-  evict_pods "$force" || [ "$force" = true ] || { uncordon && drain_failed; }
+  evict_managed_pods || [ "$force" = true ] || { uncordon && drain_failed; }
+}
+
+# Nothing would make a pod without a controller again, so it stays where the node comes back.
+# A drain can leave out pods only by a label.
+evict_managed_pods() {
+  [ "$returns" = true ] || { evict_pods "$force"; return; }
+  unmanaged=$(api get pods -A --field-selector "spec.nodeName=$node" \
+    -o 'jsonpath={range .items[*]}{.metadata.namespace} {.metadata.name} {.metadata.ownerReferences[?(@.controller==true)].kind}{"\n"}{end}') || exit
+  label_unmanaged k3span.io/stays=yes || fail "its pods could not be labelled. Try again."
+  evicted=0
+  evict_pods "$force" '!k3span.io/stays' || evicted=$?
+  label_unmanaged k3span.io/stays- || :
+  return $evicted
+}
+
+label_unmanaged() {
+  echo "$unmanaged" | while read -r namespace pod controller; do
+    [ -z "$pod" ] || [ -n "$controller" ] ||
+      kube label pods -n "$namespace" --field-selector "metadata.name=$pod" --overwrite "$1" >/dev/null || exit
+  done
 }
 
 heartbeat() {
@@ -56,15 +76,6 @@ resume() {
 forget() {
   log=$(kube delete node -l "$selector" --field-selector "metadata.name=$node" --timeout "${ready_limit}s" 2>&1) ||
     fail "could not be taken out of the cluster. Check that most servers run: $log"
-}
-
-forget_others() {
-  # The backup may be of a cluster whose nodes had other passwords.
-  api delete secret -n kube-system "$server.node-password.k3s" --ignore-not-found
-  for name in $(api get nodes --field-selector "metadata.name!=$server" -o 'jsonpath={.items[*].metadata.name}'); do
-    api delete node "$name" --ignore-not-found --timeout "${time_limit}s"
-    api delete secret -n kube-system "$name.node-password.k3s" --ignore-not-found
-  done
 }
 
 recall() {
@@ -94,5 +105,4 @@ case $1 in
   expel) if ask --raw "/api/v1/nodes/$node/proxy/healthz" >/dev/null; then evict_pods true || :; else forget; fi ;;
   recall) recall ;;
   forget) forget ;;
-  forget-others) forget_others ;;
 esac

@@ -1,9 +1,9 @@
 #!/bin/sh
 # apply: mends what the preflight would find, where a script can, and reboots if that takes one.
-# look: names this boot.
-# Data: those of host.sh.
+# look: names this boot, and the host's owner.
+# Data: those of host.sh and host-checks.sh.
 . ./prelude.sh
-. ./preflight.sh
+. ./host-checks.sh
 
 # $1: its name on Debian, $2: on Fedora. Leaves the package manager's account in $log.
 install_package() {
@@ -34,7 +34,7 @@ reboot_soon() {
 apply() {
   has curl || has wget || require_package curl curl
   has ip || require_package iproute2 iproute
-  has_wireguard || install_package "linux-modules-extra-$(uname -r)" kernel-modules-extra || :
+  has_overlay_module || install_package "linux-modules-extra-$(uname -r)" kernel-modules-extra || :
   problems=
   check_clock
   if [ -n "$problems" ] && timedatectl set-ntp true 2>/dev/null; then sleep 20; fi
@@ -53,4 +53,9 @@ apply() {
 }
 
 boot=$(cat /proc/sys/kernel/random/boot_id)
-if [ "$1" = look ]; then result boot "$boot"; else apply; fi
+if [ "$1" = look ]; then
+  result boot "$boot"
+  result owner "$(cat "$notes/owner" 2>/dev/null)"
+else
+  apply
+fi

@@ -1,5 +1,10 @@
 # k3s as a service of systemd or, where k3s's installer would choose it, of OpenRC.
-# Data: service.
+# Data: service; healthz_port, if the kubelet has another.
+
+kubelet_runs() {
+  [ "${healthz_port-}" = 0 ] ||
+    k3s kubectl -s "http://127.0.0.1:${healthz_port:-10248}" --request-timeout 5s get --raw /healthz >/dev/null 2>&1
+}
 
 # $1: start, which does not wait; stop; enable; disable; state, which prints systemd's word for it.
 svc() {
@@ -10,7 +15,7 @@ svc() {
       # OpenRC hears nothing from k3s. The kubelet is the last part of it to start.
       state)
         if ! rc-service -q "$service" status; then echo inactive
-        elif k3s kubectl -s http://127.0.0.1:10248 --request-timeout 5s get --raw /healthz >&2; then echo active
+        elif kubelet_runs; then echo active
         else echo activating; fi 2>/dev/null
         ;;
       # The supervisor must not hold the lock or the connection.

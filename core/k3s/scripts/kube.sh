@@ -15,9 +15,10 @@ api() {
   fail "'kubectl $1' failed on server $server. Check that k3s runs there, then try again: $(echo "$error" | tail -n1)"
 }
 
-# $1: true to pass over disruption budgets. Leaves kubectl's account in $log.
+# $1: true to pass over disruption budgets. $2: a selector of the pods, if not all.
+# Leaves kubectl's account in $log.
 evict_pods() {
-  log=$(kube drain "$node" --ignore-daemonsets --delete-emptydir-data --force \
+  log=$(kube drain "$node" --ignore-daemonsets --delete-emptydir-data --force --pod-selector "${2-}" \
     --skip-wait-for-delete-timeout 120 --timeout "${drain_limit}s" --disable-eviction="$1" 2>&1)
 }
 

@@ -5,14 +5,25 @@ ask() {
   k3s kubectl --kubeconfig "$kubeconfig" --request-timeout 5s get "$@" 2>/dev/null
 }
 
-# Counts the members other than those named. A Node stays Ready for a while after it has died,
-# so each one's kubelet is asked.
+# A Node stays Ready for a while after it has died, so its kubelet is asked. That goes through a
+# tunnel, which a server that has just started may lack; a heartbeat since the first look will do.
+is_alive() {
+  ask --raw "/api/v1/nodes/$1/proxy/healthz" >/dev/null && return
+  beat=$(ask lease -n kube-node-lease "$1" -o 'jsonpath={.spec.renewTime}') || return
+  case ${beats-} in
+    *" $1=$beat "*) return 1 ;;
+    *" $1="*) ;;
+    *) beats="${beats-} $1=$beat " && return 1 ;;
+  esac
+}
+
+# Counts the members other than those named.
 count_others() {
   others=0 up=0 down=
   for member in $(ask nodes -l node-role.kubernetes.io/etcd -o 'jsonpath={.items[*].metadata.name}'); do
     case " $* " in *" $member "*) continue ;; esac
     others=$((others + 1))
-    if ask --raw "/api/v1/nodes/$member/proxy/healthz" >/dev/null; then up=$((up + 1)); else down="$down $member"; fi
+    if is_alive "$member"; then up=$((up + 1)); else down="$down $member"; fi
   done
 }
 

@@ -71,15 +71,23 @@ leaving_members() {
     $3 == "true" && $1 in leaves { print ($2 == "True"), $1 }' | sort | cut -d' ' -f2
 }
 
+keep_quorum_without_leavers() {
+  for _ in 1 2 3 4; do
+    # shellcheck disable=SC2086
+    count_others $leaving
+    [ $((up * 2)) -le "$others" ] || return 0
+    sleep 4
+  done
+  no_quorum
+}
+
 retire_leavers() {
   leaving=$(printf '%s\n' "$wanted" "$spared" "$live" |
     awk -F'[ |]' '/\|/ { if (!($1 in keep)) print $1; next } { keep[$1] }')
   note_leavers "$leaving"
   [ -n "$leaving" ] || return 0
   for node in $(leaving_members); do
-    # shellcheck disable=SC2086
-    count_others $leaving
-    [ $((up * 2)) -gt "$others" ] || no_quorum
+    keep_quorum_without_leavers
   done
   # All at once, so that no pod moves to a node that leaves next.
   # shellcheck disable=SC2086

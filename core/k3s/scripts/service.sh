@@ -1,13 +1,14 @@
 #!/bin/sh
 # start: writes config.yaml and gets k3s running with it, restarting only if that is needed.
-# reconfigure: the same, for a node that has run before.
+# reconfigure: the same, for a node that has run before. A server runs this through server.sh.
 # Data: service, role, version, config, registries, environment, fingerprint, era, data_dir,
-#   kubeconfig, server_url, server_wait, secrets, token_sum, node_password, time_limit.
+#   kubeconfig, server_url, server_wait, secrets, token_sum, node_password, time_limit;
+#   cluster_settings, awaits_flannel and metrics, which node-data.ts explains.
 . ./prelude.sh
 . ./init.sh
-. ./quorum.sh
 
 file=/etc/rancher/k3s/config.yaml
+subnet=/run/flannel/subnet.env
 
 if [ -x /sbin/openrc-run ]; then
   log_file=/var/log/$service.log
@@ -61,9 +62,20 @@ await_server() {
 
 is_up() {
   is_active || return
+  [ "$role" != worker ] || return 0
+  # A server is active before its kubelet and flannel start, and either can still end it.
+  kubelet_runs && { [ "$awaits_flannel" = false ] || [ -s $subnet ]; } || return
   # The next server may only join once this one votes. Its API serves no sooner, whereas the Node's
   # EtcdIsVoter comes up to 15 s later.
-  [ ! -d "$data_dir/server/db/etcd" ] || ask node "$node" >/dev/null
+  ! has_etcd || ask node "$node" >/dev/null
+}
+
+# A node that has run before has a config to go back to, so it is watched for a late exit.
+stays_up() {
+  [ -f "$notes/era" ] || return 0
+  count=$(restarts)
+  sleep 3
+  is_up && [ "$(restarts)" = "$count" ]
 }
 
 # k3s retries forever, so only its journal tells a slow start from a hopeless one.
@@ -82,6 +94,7 @@ verdict() {
 
 restart() {
   svc stop
+  [ "$awaits_flannel" = false ] || rm -f $subnet
   reset_service
   svc start || fail "k3s's service would not start. Start $service on the host to see why."
 }
@@ -114,12 +127,15 @@ put() {
 write_files() {
   printf %s "$config" | put $file
   printf %s "$environment" | put "$notes/environment"
-  # A registries.yaml that someone else put there stays.
+  # A registries.yaml that someone else put there stays, or comes back.
+  yaml=/etc/rancher/k3s/registries.yaml
   if [ -n "$registries" ]; then
-    printf %s "$registries" | put /etc/rancher/k3s/registries.yaml
+    [ -f "$notes/own-registries" ] || [ ! -f $yaml ] || mv $yaml "$notes/registries.before"
     touch "$notes/own-registries"
+    printf %s "$registries" | put $yaml
   elif [ -f "$notes/own-registries" ]; then
-    rm -f /etc/rancher/k3s/registries.yaml "$notes/own-registries"
+    rm -f $yaml "$notes/own-registries"
+    [ ! -f "$notes/registries.before" ] || mv "$notes/registries.before" $yaml
   fi
   [ -s /etc/rancher/node/password ] || echo "$node_password" | put /etc/rancher/node/password
   # A server that etcd has dropped would rejoin if it restarted before it is uninstalled.
@@ -131,6 +147,10 @@ start() {
   [ "$role" = worker ] || ! is_active || keep_quorum
   # A node that has joined knows all servers, and needs no particular one.
   [ -z "$server_url" ] || [ -f "$notes/era" ] || await_server
+  # k3s adds these to its Node, and never takes them off.
+  ! grep -qs ^node-external-ip $file || echo "$config" | grep -q ^node-external-ip ||
+    k3s kubectl --kubeconfig "$data_dir/agent/kubelet.kubeconfig" --request-timeout 5s annotate node "$node" \
+      k3s.io/external-ip- flannel.alpha.coreos.com/public-ip-overwrite- >/dev/null 2>&1 || :
   write_files
   rm -f "$notes/fingerprint"
   echo "$version" >"$notes/version"
@@ -138,22 +158,34 @@ start() {
   restart
   deadline=$(($(date +%s) + time_limit))
   while :; do
-    for _ in 1 2 3 4; do if is_up; then return 0; else sleep 0.25; fi; done
+    for _ in 1 2 3 4; do if is_up && stays_up; then return 0; else sleep 0.25; fi; done
     reason=$(verdict)
     [ -z "$reason" ] || give_up "$reason"
   done
 }
 
 [ -f "$notes/owner" ] || fail "k3s is gone from the host. Run 'k3span repair $node'."
-[ "$1" = start ] || [ -n "$server_url" ] || [ -d "$data_dir/server/db" ] || grep -qs datastore-endpoint $file ||
+[ "$1" = start ] || [ "$role" = worker ] || [ -n "$server_url" ] || has_data || grep -qs datastore-endpoint $file ||
   fail "the server has lost its data, and would found a second cluster. Run 'k3span repair $node', or 'k3span restore'."
 [ -z "$token_sum" ] || ! grep -qs "^$token_sum" "$notes/retired-tokens" ||
   fail "a rotation of the token is unfinished. Run 'k3span rotate-token' again."
 
+# A worker fetches the servers' settings only when it starts, and a server deploys its add-ons only then.
+if [ "$(cat "$notes/cluster-settings" 2>/dev/null || echo "$cluster_settings")" != "$cluster_settings" ] ||
+  { [ "$metrics" = true ] && [ -f "$notes/no-metrics" ]; }; then rm -f "$notes/fingerprint"; fi
+
 # A running worker that the state has lost may have been retired since, and only a restart rejoins it.
 if [ "$1 $role" != "start worker" ] && [ "$(cat "$notes/fingerprint" 2>/dev/null)" = "$fingerprint" ] && is_active; then
   write_files
-else start; fi
+  # The next start removes the rest of it. This part keeps Namespaces from being deleted.
+  [ "$metrics" != false ] || k3s kubectl --kubeconfig "$kubeconfig" --request-timeout 20s delete apiservice \
+    -l objectset.rio.cattle.io/hash --field-selector metadata.name=v1beta1.metrics.k8s.io >/dev/null
+else
+  start
+  rm -f "$notes/no-metrics"
+fi
+[ "$metrics" != false ] || touch "$notes/no-metrics"
+echo "$cluster_settings" >"$notes/cluster-settings"
 
 # What a later start that fails goes back to.
 cp $file "$notes/config.yaml"

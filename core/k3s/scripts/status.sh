@@ -25,4 +25,5 @@ result certificates "$(find "$data_dir/agent" "$data_dir/server/tls" "$data_dir/
 [ "$service" = k3s ] || exit 0
 
 result nodes "$(kube get nodes -o json | one_line)"
-[ ! -d "$data_dir/server/db/etcd" ] || result etcd "$(kube get --raw /readyz/etcd || echo failing)"
+. ./datastore.sh
+! has_etcd || result etcd "$(kube get --raw /readyz/etcd || echo failing)"

@@ -42,6 +42,8 @@ export async function eventually(attempt, seconds = 90) {
 export class TestCluster {
   /** All that the commands have printed. */
   transcript = "";
+  /** Whose launchers run. */
+  checkout = checkout;
 
   /** With `ownBackend`, the user has logged in to one; otherwise k3span makes its own. */
   constructor(lab, name, { ownBackend }) {
@@ -97,7 +99,7 @@ export class TestCluster {
 
   /** Runs a launcher of automation/, or `k3span` itself. */
   launch(launcher, args, options) {
-    const script = join(checkout, "automation", `${launcher}.js`);
+    const script = join(this.checkout, "automation", `${launcher}.js`);
     return this.run(["node", script, ...args, "--cluster", this.name], options);
   }
 

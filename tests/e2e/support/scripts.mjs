@@ -2,7 +2,9 @@
 import { nodeConfig } from "../../../dist/core/k3s/config.js";
 import { scriptCommand, scriptInput } from "../../../dist/core/k3s/host-script.js";
 import { hostData, serviceData } from "../../../dist/core/k3s/node-data.js";
+import { preflightData } from "../../../dist/core/k3s/preflight.js";
 import { defaults } from "../../../dist/core/spec/plan.js";
+import { succeeds } from "./cluster.mjs";
 
 export class ScriptedNode {
   /** `settings` are over those of a master in a private network. */
@@ -19,7 +21,8 @@ export class ScriptedNode {
       secret: "secret",
       userConfig: {},
       serverConfig: {},
-      wireguard: false,
+      backend: "vxlan",
+      etcd: false,
       onCloud: false,
       offline: false,
       ...settings,
@@ -36,11 +39,19 @@ export class ScriptedNode {
     ];
     const ssh = ["ssh", "-F", "none", "-i", this.lab.keyPath, ...options.map((it) => `-o${it}`)];
     const own = script === "host" ? {} : serviceData({ ...this.settings, config: this.config() });
-    const all = { node: this.settings.name, sudo_password: "", ...hostData(this.settings), ...own };
+    const forHost = { ...hostData(this.settings), ...preflightData(this.settings) };
+    const all = { node: this.settings.name, sudo_password: "", ...forHost, ...own };
+    const file = script === "service" && this.settings.role !== "worker" ? "server" : script;
     return this.lab.exec([...ssh, `${user}@${address}`, scriptCommand(action)], {
-      input: scriptInput(script, { ...all, ...data }),
+      input: scriptInput(file, { ...all, ...data }),
       timeoutMs: 300_000,
     });
+  }
+
+  /** For code that takes a RemoteShell. */
+  get shell() {
+    const run = (script, action, { data } = {}) => succeeds(this.run(script, action, data));
+    return { node: this.settings.name, data: {}, run };
   }
 
   config() {

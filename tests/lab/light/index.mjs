@@ -24,7 +24,7 @@ export async function startLightHosts(lab, carrier, count) {
     addresses.map((it) => `address replace ${it}/32 dev eth0`),
   );
   await ip(layout, "hub", [`route replace 10.201.0.0/16 via ${carrier.address}`]);
-  await onCarrier(`mkdir -p /etc/rancher /var/lib/rancher ${DATA}/hosts
+  await onCarrier(`mkdir -p /etc/rancher /var/lib/rancher /run/flannel ${DATA}/hosts
     # A unit of its own, since each login stays on until the command provider ends.
     systemd-run --quiet --unit light-hosts --property TasksMax=infinity \\
       /usr/sbin/sshd -D -f ${DATA}/sshd_config -p ${PORT} -E ${DATA}/sshd.log

@@ -7,15 +7,23 @@ if [ "$1" = --version ]; then
   exit
 fi
 
+[ "$*" != "kubectl version --client" ] || exit 0
+# The kubelet's health.
+[ "$2" != -s ] || exec test -f "$LIGHT_DISK/active"
+
 read -r cluster _ </etc/rancher/k3s/k3span/owner
 cd "/var/lib/light/clusters/$cluster"
 shift
 while [ "${1#--}" != "$1" ]; do shift 2; done
 case $* in
+  "get nodes -l k3span.io/cluster="*" -o json")
+    echo "{\"items\": [$(cat ./* | sed 's/\([^|]*\).*/{"metadata": {"name": "\1"}}/' | paste -sd,)]}"
+    ;;
+  "get persistentvolumes -o json" | "get pods "*" -o json") echo '{"items": []}' ;;
   "get nodes -l k3span.io/cluster="*) cat ./* ;;
   "annotate --overwrite node "*" k3span.io/applied="*) echo "$4|True||${5#*=}" >"$4" ;;
   "delete node "*) rm -f "$3" ;;
-  "get --raw /readyz" | "get node "*.spec.taints* | "label "* | "taint "* | "cordon "* | "drain "*) ;;
+  "get --raw /readyz" | "get pods "* | "get node "*.spec.taints* | "label "* | "taint "* | "cordon "* | "drain "*) ;;
   *)
     echo "A light host has no 'kubectl $*'." >&2
     exit 1

@@ -7,7 +7,7 @@ disk=/var/lib/light/hosts/$3
 
 if [ ! -d "$disk" ]; then
   mkdir -p "$disk/bin"
-  for folder in /root /etc/rancher /etc/systemd/system /var/lib/rancher; do
+  for folder in /root /etc/rancher /etc/systemd/system /var/lib/rancher /run/flannel; do
     set -- "$@" "$disk$folder"
     echo "$disk$folder $folder none bind"
   done >"$disk/fstab"

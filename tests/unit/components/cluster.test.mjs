@@ -38,7 +38,6 @@ describe("Cluster", () => {
       Object.keys(graph.config(node)).filter((key) => /external|flannel/.test(key));
     assert.deepEqual([external("main"), external("barn")], [[], []]);
     assert.equal(graph.config("barn").server, "https://10.0.0.1:6443");
-    assert.equal(graph.data("k3s-barn/host").wireguard, "false");
   });
 
   it("starts servers in turn and workers beside them, and holds up no download", async () => {
@@ -78,6 +77,15 @@ describe("Cluster", () => {
     assert.deepEqual(await encrypts({ k3s: { config: { "secrets-encryption": null } } }), off);
     // Without memory, the id's stored keepers tell.
     assert.deepEqual(await encrypts({}, { outputs: () => ({ keepers: {} }) }), off);
+  });
+
+  it("tells workers of the servers' settings that they fetch only at their start", async () => {
+    const settings = async (config) =>
+      (await clusterGraph({ nodes: small, k3s: { config } })).data("k3s-barn/service")
+        .cluster_settings;
+    const usual = await settings({});
+    assert.notEqual(await settings({ "egress-selector-mode": "pod" }), usual);
+    assert.equal(await settings({ "etcd-snapshot-retention": 9 }), usual);
   });
 
   it("changes no other node's inputs when a worker comes or its labels change", async () => {

@@ -1,9 +1,12 @@
 // Runs components against Pulumi's mocks, and gives the resources that they register.
 import { readFileSync } from "node:fs";
+import { mock } from "node:test";
 import * as pulumi from "@pulumi/pulumi";
 import { parse } from "yaml";
 import { split } from "shlex";
 import { Cluster } from "../../../dist/components/index.js";
+import { K3spanError } from "../../../dist/core/errors.js";
+import { RemoteShell } from "../../../dist/core/ssh/remote-shell.js";
 
 export const hostKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGxhYg";
 export const release = "v1.34.3+k3s1";
@@ -84,8 +87,13 @@ export async function graphOf(program, { outputs = () => ({}), call = () => ({})
     return register(request, callback);
   };
 
+  // A preview asks a running cluster what would be lost, and these hosts do not exist.
+  const offline = mock.method(RemoteShell.prototype, "connected", async () => {
+    throw new K3spanError("unreachable", "no host answers in a unit test");
+  });
   const results = await pulumi.runtime.runInPulumiStack(async () => program());
   await pulumi.runtime.waitForRPCs();
+  offline.mock.restore();
   const command = (name) =>
     resources.find((it) => it.type === "command:remote:Command" && it.name === name);
   const data = (name) => scriptData(command(name).inputs.stdin);

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
-import { firewallFor } from "../../../../dist/core/clouds/firewall.js";
+import { firewallFor, metricsServerCanRun } from "../../../../dist/core/clouds/firewall.js";
 import {
   assignSlots,
   machineProblems,
@@ -105,6 +105,15 @@ describe("the table of ports", () => {
       Array(2).fill("private 198.51.100.0/24"),
     );
     assert.deepEqual(ports({}), [undefined, undefined]);
+  });
+
+  it("leaves no metrics-server where it could reach no kubelet", () => {
+    const canRun = (more) => metricsServerCanRun(specWith({}, more));
+    assert.equal(canRun(), false);
+    assert.equal(canRun(narrow), true);
+    assert.equal(canRun({ firewall: { exposeKubelet: true } }), true);
+    assert.equal(canRun({ reach: "private" }), undefined);
+    assert.equal(canRun({ nodes: { main: { role: "master", host: "198.51.100.1" } } }), undefined);
   });
 
   it("warns of what is open to the world, and of metrics", () => {

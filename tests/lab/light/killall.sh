@@ -1,0 +1,2 @@
+#!/bin/sh
+rm -f "$LIGHT_DISK/active"
