@@ -4,8 +4,6 @@ import { fileURLToPath } from "node:url";
 
 export const savedFile = (name) => fileURLToPath(new URL(`saved/${name}`, import.meta.url));
 export const readSaved = (name) => JSON.parse(readFileSync(savedFile(name), "utf8"));
-export const save = (name, data) =>
-  writeFileSync(savedFile(name), `${JSON.stringify(data, null, 1)}\n`);
 
 /** A surface is a list of `[place, what it may hold]`. It is saved with one line for each place. */
 export function saveSurface(name, surface) {

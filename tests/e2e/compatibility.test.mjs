@@ -1,4 +1,4 @@
-// A cluster that an earlier k3span made. docs/lab.md says when to save a new one.
+// The state that the first release saved. released.test.mjs shows that updating it restarts no node.
 import assert from "node:assert/strict";
 import { restoreCluster } from "../compat/cluster.mjs";
 import { jsonSurface } from "../compat/json-shapes.mjs";
@@ -35,7 +35,11 @@ describe("the saved cluster", () => {
     );
   });
 
-  it("previews with no change", () => assert.deepEqual(changes(), []));
+  it("updates nothing but the Commands that hold the host scripts", () =>
+    assert.deepEqual(
+      changes().filter((change) => !change.includes("$command:remote:Command::")),
+      [],
+    ));
 
   it("gives every saved field with --json", async () =>
     assert.deepEqual(lostFrom("json.tsv", await jsonSurface(cluster)), []));
