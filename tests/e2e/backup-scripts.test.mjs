@@ -112,6 +112,7 @@ describe("the scripts of backup and restore", () => {
 
   it("take etcd's snapshot from a server on another port", async () => {
     await start({ "secrets-encryption": true, "cluster-init": true });
+    assert.equal(await secret(), "sesame");
     const { etcd, encryptedSecret } = await save();
     assert.deepEqual([etcd, encryptedSecret?.toString("latin1", 0, 14)], [true, "k8s:enc:aescbc"]);
   });
