@@ -144,6 +144,7 @@ export class UpdateLog {
     const node = nodeOfUrn(urn);
     // Pulumi repeats this one for ever; the operations know which of these matter.
     if (text.includes("pending operations from previous deployment")) return;
+    if (severity === "info") this.objectLog.onNote(text);
     if (severity === "warning") this.report({ node, step: text, state: "warning" });
     if (severity !== "error" || /^(update|preview) failed$/.test(text)) return;
     const host =
