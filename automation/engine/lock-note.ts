@@ -13,6 +13,7 @@ import {
 import { hostname, uptime, userInfo } from "node:os";
 import path from "node:path";
 import { codeOf, putDurably } from "../../core/durable-file";
+import { processStatus } from "../../core/process-status";
 
 /** A process that has a stack's lock. */
 export interface LockHolder {
@@ -32,7 +33,7 @@ interface Noted {
   // The rest is known on Linux alone. It says where the pid means this process.
   readonly bootId: string | undefined;
   readonly pidNamespace: string | undefined;
-  readonly startTicks: string | undefined;
+  readonly startTicks: number | undefined;
 }
 
 /** ext4, XFS, Btrfs, ZFS and F2FS, which two kernels never have mounted at once. */
@@ -123,16 +124,7 @@ function isAlive(pid: number): boolean {
     return codeOf(error) === "EPERM";
   }
   // In a container with no init, the dead stay on as zombies.
-  return processStatus(pid)?.state !== "Z";
-}
-
-function processStatus(
-  pid: number,
-): { name: string; state: string | undefined; startTicks: string | undefined } | undefined {
-  const status = unlessItFails(() => readFileSync(`/proc/${pid}/stat`, "utf8"));
-  const [, name, rest] = /\((.*)\) (.*)/s.exec(status ?? "") ?? [];
-  const fields = rest?.split(" ") ?? [];
-  return name === undefined ? undefined : { name, state: fields[0], startTicks: fields[19] };
+  return !processStatus(pid)?.isZombie;
 }
 
 function whereThisRuns(): Pick<Noted, "bootId" | "pidNamespace"> {
