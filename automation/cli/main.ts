@@ -10,6 +10,7 @@ import { defineFileCommands } from "./file-commands";
 import { defineMaintenanceCommands } from "./maintenance-commands";
 import { defineManifestCommands } from "./manifest-commands";
 import { defineReadingCommands } from "./reading-commands";
+import { defineStateCommands } from "./state-commands";
 
 const exitCodes: Readonly<Record<ErrorCode, number>> = {
   "invalid-input": 2,
@@ -37,6 +38,7 @@ export function createProgram(): Command {
   defineManifestCommands(program);
   defineReadingCommands(program);
   defineFileCommands(program);
+  defineStateCommands(program);
   return program;
 }
 

@@ -38,6 +38,8 @@ function clientFor(query: URLSearchParams, env: NodeJS.ProcessEnv): S3Client {
     accessKeyId && secretAccessKey && !query.has("profile")
       ? { credentials: { accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN } }
       : { profile: query.get("profile") ?? env.AWS_PROFILE };
+  // The library prints nothing, and a notice about later releases of the client helps no user.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
   return new S3Client({
     ...login,
     region: query.get("region") || env.AWS_REGION || env.AWS_DEFAULT_REGION || undefined,

@@ -255,6 +255,8 @@ describe("many callers on one cluster", () => {
     assert.ok(before >= 10, `It has ${before}.`);
     await succeeds(here.k3span(...addWorker(0, "--update")));
     assert.equal(await kept(), before + 1);
+    await succeeds(here.k3span("prune-history", "--keep", "4", "--yes"));
+    assert.equal(await kept(), 4);
   });
 
   it("keeps the state of a destroy that fails, and finishes it from a new machine", async () => {
