@@ -7,12 +7,15 @@ import { log } from "./log.mjs";
 import { findProgram, run } from "./process.mjs";
 
 const MODULE = source("bundled");
+// A module of its own, as it needs other versions of gRPC and etcd's API.
+const KINE = source("kine");
 // The engine's flags, so that Go reuses the packages that it compiled for that.
 const FLAGS = ["-trimpath", "-buildvcs=false", "-ldflags=-s -w"];
 
 export const BUNDLED_PROGRAMS = [
   { name: "flannel, wireguard-go", real: true, source: "Go modules" },
   { name: "CoreDNS, local-path-provisioner", real: true, source: "Go modules" },
+  { name: "kine, SQLite", real: true, source: "Go modules" },
   { name: "flannel's CNI plugin, metrics-server", real: false, source: "tests/lab/bundled" },
 ];
 
@@ -21,12 +24,13 @@ const go = (...args) =>
 
 /** Resolves to a folder with each of the module's commands and tools. */
 export function ensureBundled() {
-  return cached("bundled", { sources: [MODULE] }, async (dir) => {
+  return cached("bundled", { sources: [MODULE, KINE] }, async (dir) => {
     if (!findProgram("go")) throw new Error("The lab builds flannel with Go. Install Go.");
-    log("building flannel, CoreDNS and local-path-provisioner (a few minutes, once)");
+    log("building flannel, CoreDNS, kine and local-path-provisioner (a few minutes, once)");
     const started = Date.now();
     const overlay = await overlayWireGuardBackend(dir);
     await go("build", ...FLAGS, `-overlay=${overlay.file}`, "-o", `${dir}/`, "./...", "tool");
+    await go("-C", KINE, "build", ...FLAGS, "-o", `${dir}/`, ".");
     await Promise.all([overlay.file, ...overlay.copies].map((file) => rm(file)));
     await run(["chmod", "-R", "a+rX", dir]);
     log(`built them in ${Math.round((Date.now() - started) / 1000)} s`);
