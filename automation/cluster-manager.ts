@@ -15,6 +15,7 @@ import {
   type AddNodesResult,
 } from "./operations/add-node";
 import { backup, type BackupOptions, type BackupResult } from "./operations/backup";
+import { check, type CheckResult } from "./operations/check";
 import { type ClusterOptions, outputs } from "./operations/clusters";
 import { deployManifests, type DeployManifestsOptions } from "./operations/deploy-manifests";
 import { destroy, type DestroyOptions, type DestroyResult } from "./operations/destroy";
@@ -193,6 +194,11 @@ export class ClusterManager {
   /** Compares the cluster's spec with its machines and with Kubernetes. It changes nothing. */
   status(options: ClusterOptions & CallOptions): Promise<StatusResult> {
     return this.call(status, options);
+  }
+
+  /** Tries pods' traffic, DNS, the API and every APIService. It leaves nothing behind. */
+  check(options: ClusterOptions & CallOptions): Promise<CheckResult> {
+    return this.call(check, options);
   }
 
   /** The cluster's outputs, with its secrets. */

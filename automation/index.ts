@@ -1,5 +1,7 @@
+export type { LocalVolume } from "../core/care/holdings";
 export { type ErrorCode, K3spanError } from "../core/errors";
 export type { KubeObject } from "../core/manifests/object";
+export type { Check } from "../core/network/findings";
 export type { ClusterOutputs, NodeInfo } from "../core/stack/outputs";
 export { ClusterManager } from "./cluster-manager";
 export type { AddFlatOptions, AddFlatResult, FlatOutputs } from "./compat/add-flat";
@@ -17,6 +19,7 @@ export type {
   AddNodesResult,
   NewNode,
 } from "./operations/add-node";
+export type { CheckResult } from "./operations/check";
 export type { ClusterOptions, ClusterSummary } from "./operations/clusters";
 export type { DeployManifestsOptions } from "./operations/deploy-manifests";
 export type { DestroyOptions, DestroyResult } from "./operations/destroy";
@@ -46,7 +49,7 @@ export type { UnlockOptions, UnlockResult } from "./operations/unlock";
 export type { UpOptions, UpResult } from "./operations/up";
 export type { Action, PlannedStep } from "./plan";
 export type { Finding, NodeState } from "./status/judge";
-export type { ForceOptions, NotCleaned } from "./engine/force";
+export type { DataLossOptions, ForceOptions, NotCleaned } from "./engine/force";
 export type { BackupOptions, BackupResult } from "./operations/backup";
 export type { MaintenanceOptions, MaintenanceResult } from "./operations/maintenance";
 export type { RepairOptions } from "./operations/repair";

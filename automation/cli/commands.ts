@@ -1,5 +1,6 @@
 // The commands that change a cluster, apart from add-node.
 import type { Command } from "commander";
+import type { LocalVolume } from "../../core/care/holdings";
 import { K3spanError } from "../../core/errors";
 import type { UnlockResult } from "../operations/unlock";
 import { withManager } from "./session";
@@ -24,6 +25,7 @@ export function defineCommands(program: Command): void {
     changes: true,
   })
     .option(...forceFlag)
+    .option(...dataLossFlag)
     .action(removeNode);
 
   withRemoteFlags(
@@ -67,11 +69,14 @@ function withRemoteFlags(command: Command): Command {
     .option("--git-dir <folder>", "with --remote: the project's folder in the repository");
 }
 
-async function removeNode(names: string[], flags: CommonFlags): Promise<void> {
-  const { cluster, dryRun } = flags;
+async function removeNode(
+  names: string[],
+  flags: CommonFlags & { allowDataLoss?: boolean },
+): Promise<void> {
+  const { cluster, force, allowDataLoss, dryRun } = flags;
   await confirm(flags, `drain ${names.join(", ")} and delete k3s with its data there`);
   const result = await withManager(flags, (it) =>
-    it.removeNode({ cluster, names, dryRun, force: flags.force }),
+    it.removeNode({ cluster, names, dryRun, force, allowDataLoss }),
   );
   const removed = result.removed.join(", ");
   const done = dryRun
@@ -112,18 +117,30 @@ async function up(flags: RemoteFlags & { allowDataLoss?: boolean }): Promise<voi
 
 async function destroy(flags: RemoteFlags): Promise<void> {
   const { cluster, dryRun } = flags;
-  await confirm(flags, `delete cluster ${cluster} with all its data`);
+  const { volumes = [] } =
+    dryRun || flags.yes || isRemote(flags)
+      ? {}
+      : await withManager(flags, (it) => it.destroy({ cluster, dryRun: true }));
+  const among = volumes.length > 0 ? `, including ${volumes.map(volumeInWords).join(", ")}` : "";
+  await confirm(flags, `delete cluster ${cluster} with all its data${among}`);
   if (isRemote(flags)) return remote("destroy", flags);
   const result = await withManager(flags, (it) =>
     it.destroy({ cluster, dryRun, force: flags.force }),
   );
   const sets = result.manifestSets.map((name) => `The manifest set ${name} would be deleted`);
+  const data = result.volumes.map((volume) => `${volumeInWords(volume)} would be deleted`);
   print(
     flags,
     result,
     `${dryRun ? "Would destroy" : "Destroyed"} ${cluster}. Nodes: ${result.removed.join(", ") || "none"}.`,
-    ...(dryRun ? [...sets, ...planLines(result.plan)] : notCleanedLines(result.notCleaned)),
+    ...(dryRun
+      ? [...sets, ...data, ...planLines(result.plan)]
+      : notCleanedLines(result.notCleaned)),
   );
+}
+
+function volumeInWords({ id, node }: LocalVolume): string {
+  return `${id} on ${node}`;
 }
 
 function isRemote({

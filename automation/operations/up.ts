@@ -5,6 +5,7 @@ import type { Changes, ObjectChanges } from "../engine/changes";
 import { pastConflicts } from "../engine/conflicts";
 import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../engine/force";
 import { undoInterruptedInstalls, warnOfStranded } from "../engine/interrupted";
+import { guardHosts } from "../engine/node-shell";
 import { stackFile } from "../engine/project";
 import { changeCluster } from "../engine/recovery";
 import { listsNode, outlineOfFile } from "../engine/stack-file";
@@ -49,6 +50,8 @@ export async function up(
     if (!state && dryRun) workspace.useThrowawayBackend();
     if (!state) await workspace.create(cluster);
     if (state) announceUnfinished(context, cluster, state, dryRun);
+    // The program guards the hosts that the record knows.
+    if (state && !dryRun) await guardHosts(context, state, state.unfinishedNodes);
     const { result, notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
       pastConflicts(() => workspace.update(cluster, request, { dryRun })),
     );

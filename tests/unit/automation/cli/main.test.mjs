@@ -66,7 +66,7 @@ describe("the command line", function () {
   });
 
   it("asks for --yes off a terminal, with a code in JSON", () => {
-    const { status, stdout } = launch("destroy", ["--cluster", "farm", "--json"]);
+    const { status, stdout } = launch("removeNode", ["barn", "--cluster", "farm", "--json"]);
     assert.deepEqual([status, JSON.parse(stdout).error.code], [2, "invalid-input"]);
   });
 
