@@ -117,7 +117,7 @@ func (s *server) reconcileOnRestart() {
 		}
 		warnf("Unable to reconcile with remote datastore: %v", err)
 	}
-	withCopyOf(s.store.dir(), s.reconcileWith)
+	withCopyOf(s.store.path("etcd"), s.reconcileWith)
 }
 
 func (s *server) reconcileWith(etcd etcdClient) {

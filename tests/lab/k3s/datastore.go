@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// datastore is always a real etcd. As "SQLite" it listens on loopback only and takes no members.
+// datastore is the embedded etcd, SQLite behind kine, or the user's own.
 type datastore struct {
 	config     config
 	node       identity
@@ -52,7 +52,13 @@ func (d *datastore) mustJoin() bool {
 	return d.isEtcd && !d.hasEtcdData() && d.config.text("server") != ""
 }
 
-func (d *datastore) isExternal() bool { return !d.isEtcd && d.config.text("datastore-endpoint") != "" }
+// connect opens any datastore but the embedded etcd, which needs the bootstrap data first.
+func (d *datastore) connect() etcdClient {
+	if d.config.text("datastore-endpoint") != "" {
+		return d.connectExternal()
+	}
+	return d.startKine()
+}
 
 // connectExternal knows one kind of the user's own datastores: a single etcd without TLS.
 func (d *datastore) connectExternal() etcdClient {
@@ -66,22 +72,11 @@ func (d *datastore) connectExternal() etcdClient {
 
 func (d *datastore) newMemberName() string { return d.node.Name + "-" + randomHex(8) }
 
-func (d *datastore) dir() string {
-	if d.isEtcd {
-		return d.path("etcd")
-	}
-	return d.path("state.db-data")
-}
-
-func (d *datastore) hasData() bool {
-	return exists(d.dir()+"/member/wal") && (d.isEtcd || exists(d.path("state.db")))
-}
-
 func (d *datastore) urlOn(port string) string {
 	return "https://" + net.JoinHostPort(d.node.IPs[0], port)
 }
 
-// start returns once the datastore takes writes. peer is the server to join through, if any.
+// start returns once the embedded etcd, if any, takes writes. peer is the server to join through, if any.
 func (d *datastore) start(authority keyPair, peer *client) {
 	d.tlsDir = d.config.dataPath("server", "tls", "etcd")
 	authority.issueServer("etcd-server", d.node.IPs...).renew(d.tlsDir + "/server-client")
@@ -90,33 +85,11 @@ func (d *datastore) start(authority keyPair, peer *client) {
 
 	if d.isEtcd {
 		d.startEtcd(peer)
-	} else if !d.isExternal() {
-		d.startSQLite()
 	}
-}
-
-func (d *datastore) startSQLite() {
-	if !exists(d.path("state.db")) {
-		check(os.RemoveAll(d.path("state.db-data")))
-		writePrivate(d.path("state.db"), []byte("The lab keeps this database in state.db-data.\n"))
-	}
-	infof("Configuring sqlite3 database connection pooling")
-	d.url = "https://127.0.0.1:2399"
-	// It advertises the peer address that it will have after a migration.
-	d.launch("sqlite", d.dir(),
-		"--listen-client-urls="+d.url, "--advertise-client-urls="+d.url,
-		"--listen-peer-urls=https://127.0.0.1:2400", "--initial-cluster=sqlite="+d.urlOn("2380"))
 }
 
 func (d *datastore) startEtcd(peer *client) {
 	migrating := peer == nil && !d.hasEtcdData() && exists(d.path("state.db"))
-	if migrating {
-		infof("Migrating content from sqlite to etcd")
-		check(os.RemoveAll(d.path("etcd")))
-		check(os.Rename(d.path("state.db-data"), d.path("etcd")))
-		check(os.Rename(d.path("state.db"), d.path("state.db.migrated")))
-		remembered(d.path("etcd/name"), d.memberName)
-	}
 	self := member{Name: d.memberName, PeerURLs: []string{d.urlOn("2380")}}
 
 	cluster := []string{"--initial-cluster=" + self.String()}
@@ -129,7 +102,7 @@ func (d *datastore) startEtcd(peer *client) {
 		infof("Starting etcd for new cluster, cluster-reset=false")
 	}
 	d.url = "https://127.0.0.1:2379"
-	d.launch(d.memberName, d.path("etcd"), slices.Concat(cluster, []string{
+	d.launch(slices.Concat(cluster, []string{
 		"--listen-client-urls=" + d.url + "," + d.urlOn("2379"), "--advertise-client-urls=" + d.urlOn("2379"),
 		"--listen-peer-urls=" + d.urlOn("2380"), "--heartbeat-interval=300", "--election-timeout=3000", "--pre-vote",
 	}, d.config.passedOn("etcd-arg"))...)
@@ -139,16 +112,16 @@ func (d *datastore) startEtcd(peer *client) {
 		if err != nil || slices.ContainsFunc(members, func(m member) bool { return m.String() == self.String() }) {
 			return err
 		}
-		if migrating {
-			return d.etcd.move(members[0], self.PeerURLs[0])
-		}
 		return fmt.Errorf("this server is a not a member of the etcd cluster. Found %v, expect: %v", members, self)
 	})
+	if migrating {
+		d.migrateFromSQLite()
+	}
 }
 
-func (d *datastore) launch(name, dir string, args ...string) {
+func (d *datastore) launch(args ...string) {
 	args = append([]string{
-		"--name=" + name, "--data-dir=" + dir, "--initial-advertise-peer-urls=" + d.urlOn("2380"),
+		"--name=" + d.memberName, "--data-dir=" + d.path("etcd"), "--initial-advertise-peer-urls=" + d.urlOn("2380"),
 		"--initial-cluster-token=" + randomHex(8), "--logger=zap", "--log-level=warn",
 		// Hosts share the machine's page cache, which outlives their power cuts.
 		"--unsafe-no-fsync",

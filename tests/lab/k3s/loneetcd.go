@@ -33,25 +33,30 @@ func unpackSnapshot(file, dir string, self member, options ...string) error {
 
 // withLoneEtcd runs etcd on dir for the length of work, on loopback and with no need of certificates.
 func withLoneEtcd(dir string, work func(etcdClient), args ...string) {
-	// The parent-death signal is tied to the thread that started the child.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	command := exec.Command(toolsDir+"/etcd", append([]string{
 		"--data-dir=" + dir, "--listen-client-urls=" + loneClientURL, "--advertise-client-urls=" + loneClientURL,
 		"--listen-peer-urls=" + lonePeerURL, "--heartbeat-interval=20", "--election-timeout=200",
 		"--logger=zap", "--log-level=error", "--unsafe-no-fsync",
 	}, args...)...)
+	whileRunning(command, loneClientURL, work)
+}
+
+// whileRunning runs a datastore that answers at url for the length of work.
+func whileRunning(command *exec.Cmd, url string, work func(etcdClient)) {
+	// The parent-death signal is tied to the thread that started the child.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	command.Stderr = os.Stderr
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	check(command.Start())
 	ended := make(chan error, 1)
 	go func() { ended <- command.Wait() }()
 
-	etcd := etcdClient{newClient(loneClientURL, nil)}
+	etcd := etcdClient{newClient(url, nil)}
 	for etcd.checkQuorum() != nil {
 		select {
 		case err := <-ended:
-			fatalf("temporary etcd exited: %v", err)
+			fatalf("temporary datastore exited: %v", err)
 		case <-time.After(50 * time.Millisecond):
 		}
 	}

@@ -50,9 +50,9 @@ func runServer(c config) {
 	var peer *client
 	if s.store.mustJoin() {
 		peer = s.bootstrapFromPeer()
-	} else if s.store.isExternal() {
-		s.reconcileWith(s.store.connectExternal())
-	} else if s.store.hasData() {
+	} else if !s.store.isEtcd {
+		s.reconcileWith(s.store.connect())
+	} else if s.store.hasEtcdData() {
 		s.reconcileOnRestart()
 	}
 	s.loadAuthorities()
