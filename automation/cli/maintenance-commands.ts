@@ -117,7 +117,8 @@ async function run(
   if (harm) await confirm(flags, harm);
   const result = await withManager(flags, work);
   const { plan, dryRun, k3sVersion } = result;
-  const done = `Done: ${plan.map(({ node }) => node).join(", ")} (k3s ${k3sVersion}).`;
+  const nodes = new Set(plan.map(({ node }) => node));
+  const done = `Done: ${[...nodes].join(", ")} (k3s ${k3sVersion}).`;
   const lines = plan.length === 0 ? ["There is nothing to do."] : dryRun ? planLines(plan) : [done];
   print(flags, result, ...lines, ...notCleanedLines(result.notCleaned));
 }

@@ -89,10 +89,6 @@ export async function acceptBackup(
   const encrypted = encryptedSecret !== undefined || encryptionIn(settings) === true;
   checkSettings(target, contents, encrypted);
   const encryptionConfig = await findSecretsKey(target, contents, bootstrap);
-  if (memory.formerTokens?.includes(token)) {
-    const step = `${source} is from before a rotation, so the servers go back to the token of its time. "k3span rotate-token" ends it again.`;
-    target.context.report({ step, state: "warning" });
-  }
   return { copy, bytes, token, etcd, encrypted, encryptionConfig };
 }
 

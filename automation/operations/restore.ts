@@ -1,4 +1,4 @@
-import { readBackupFile, withScratch } from "../../core/backup/contents";
+import { type BackupContents, readBackupFile, withScratch } from "../../core/backup/contents";
 import type { StayingNodes } from "../../core/care/operation";
 import { checkFirstServer } from "../../core/care/restore-steps";
 import { K3spanError } from "../../core/errors";
@@ -14,9 +14,11 @@ import {
   type MaintenanceResult,
   newHostKeys,
   stepsFor,
+  type Task,
   type TrustOptions,
 } from "./maintenance";
 import { acceptBackup, configOf, fetchSnapshot } from "./restore-source";
+import { rotateToken } from "./rotate";
 
 export interface RestoreOptions extends MaintenanceOptions, TrustOptions {
   /** An archive that `backup` wrote, or a snapshot of k3s's. @default the data of the first server that stays */
@@ -29,41 +31,74 @@ export interface RestoreOptions extends MaintenanceOptions, TrustOptions {
   readonly without?: readonly string[] | undefined;
 }
 
-export function restore(context: Context, options: RestoreOptions): Promise<MaintenanceResult> {
-  const { file, fromS3, without = [] } = options;
-  return withScratch(async (scratch) => {
-    if (file !== undefined && fromS3 !== undefined)
-      throw new K3spanError("invalid-input", "Give a file or --from-s3, not both.");
+export async function restore(
+  context: Context,
+  options: RestoreOptions,
+): Promise<MaintenanceResult> {
+  if (options.file !== undefined && options.fromS3 !== undefined)
+    throw new K3spanError("invalid-input", "Give a file or --from-s3, not both.");
+  const restored = await withScratch(async (scratch) => {
     const fromFile =
-      file === undefined
+      options.file === undefined
         ? undefined
-        : await readBackupFile(resolveUserPath(process.cwd(), file), scratch);
-
-    return maintain(context, options, async (cluster) => {
-      const { state, record } = cluster;
-      checkNodes(
-        cluster,
-        without.filter((name) => !state.nodes.includes(name) && !record.removed.includes(name)),
-      );
-      const nodes = cluster.nodes.filter((name) => !without.includes(name));
-      const hostKeys = await newHostKeys(context, cluster, nodes, options);
-      const server = firstServer(context, cluster, nodes, hostKeys);
-      checkDatastore(cluster, server, (fromFile ?? fromS3) !== undefined);
-
-      const target = { context, record, server };
-      const contents =
-        fromS3 === undefined ? fromFile : await fetchSnapshot(target, fromS3, scratch);
-      const backup = contents && (await acceptBackup(target, contents, options.token));
-      await checkFirstServer(server, backup);
-      const staying = stayingNodes(context, cluster, nodes);
-      return {
-        operation: { kind: "restore", backup, staying, hostKeys },
-        plan: [...stepsFor(nodes, "restore"), ...stepsFor(without, "uninstall")],
-        remove: without,
-        force: true,
-      };
-    });
+        : await readBackupFile(resolveUserPath(process.cwd(), options.file), scratch);
+    return maintain(context, options, (cluster) =>
+      planRestore(context, cluster, options, fromFile, scratch),
+    );
   });
+  if (restored.dryRun || !restored.plan.some(({ action }) => action === "renew")) return restored;
+
+  try {
+    const { plan, notCleaned } = restored;
+    return { ...(await rotateToken(context, options)), plan, notCleaned };
+  } catch (error) {
+    if (!(error instanceof K3spanError)) throw error;
+    throw new K3spanError(
+      error.code,
+      `${error.message}\nThe data is restored, but the backup's retired token may still be valid. Run "k3span rotate-token".`,
+    );
+  }
+}
+
+async function planRestore(
+  context: Context,
+  cluster: Cluster,
+  options: RestoreOptions,
+  fromFile: BackupContents | undefined,
+  scratch: string,
+): Promise<Task> {
+  const { fromS3, without = [] } = options;
+  const { state, record } = cluster;
+  checkNodes(
+    cluster,
+    without.filter((name) => !state.nodes.includes(name) && !record.removed.includes(name)),
+  );
+  const nodes = cluster.nodes.filter((name) => !without.includes(name));
+  const hostKeys = await newHostKeys(context, cluster, nodes, options);
+  const server = firstServer(context, cluster, nodes, hostKeys);
+  checkDatastore(cluster, server, (fromFile ?? fromS3) !== undefined);
+
+  const target = { context, record, server };
+  const contents = fromS3 === undefined ? fromFile : await fetchSnapshot(target, fromS3, scratch);
+  const backup = contents && (await acceptBackup(target, contents, options.token));
+  await checkFirstServer(server, backup);
+  // k3s starts only with the token of the backup's time, which may have been retired for a leak.
+  const revivesToken = backup && record.memory.formerTokens?.includes(backup.token);
+  return {
+    operation: {
+      kind: "restore",
+      backup,
+      staying: stayingNodes(context, cluster, nodes),
+      hostKeys,
+    },
+    plan: [
+      ...stepsFor(nodes, "restore"),
+      ...stepsFor(without, "uninstall"),
+      ...stepsFor(revivesToken ? nodes : [], "renew"),
+    ],
+    remove: without,
+    force: true,
+  };
 }
 
 /** The server that is restored, and that the others join. */

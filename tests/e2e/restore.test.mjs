@@ -96,8 +96,15 @@ describeSlow("restoring k3s's own snapshots", () => {
 
   it("takes the bucket's newest, which is zipped and from before a rotation", async () => {
     assert.match(snapshot, /\.zip$/);
+    const retired = (await k3sConfig(lab, main)).token.split(":").pop();
     await succeeds(cluster.k3span("rotate-token", "--yes"));
-    await succeeds(restore("--from-s3"));
+    const { plan } = JSON.parse(await succeeds(restore("--from-s3", "--json")));
+    assert.deepEqual(
+      plan.filter(({ node }) => node === "main").map(({ action }) => action),
+      ["restore", "renew"],
+    );
+    const login = `printf 'user = "server:%s"' ${retired} | curl -sk -K- -o /dev/null -w '%{http_code}'`;
+    assert.equal(await shell(lab, main, `${login} https://127.0.0.1:6443/v1-k3s/token`), "401");
     await cluster.fetchKubeconfig();
     assert.equal(await secretOf(cluster, "kept"), "sesame");
     assert.deepEqual(await cluster.readiness(), { main: true, barn: true });
@@ -156,6 +163,7 @@ describeSlow("restoring a server with SQLite", () => {
     const file = join(folderWith(), "backup.tar.gz");
     await succeeds(cluster.k3span("backup", file));
     await lab.resetHost(main.name);
+    await succeeds(cluster.k3span("restore", file, "--dry-run", "--trust-new-keys"));
     await succeeds(cluster.k3span("restore", file, "--yes", "--trust-new-keys"));
     assert.equal(await secretOf(cluster, "kept"), "sesame");
   });

@@ -47,7 +47,6 @@ describe("accepting a backup", function () {
       { memory: { formerTokens: ["later", firstToken] } },
     ])
       assert.equal((await accept(plain, where)).token, firstToken);
-    assert.match(warnings.join(), /from before a rotation/);
   });
 
   it("is not misled by the earlier token's data, which stays in the file", async () => {
