@@ -44,6 +44,7 @@ export function helmRelease(
 export async function renderChart(
   release: Release,
   provider: pulumi.ProviderResource,
+  apiVersions?: readonly string[],
 ): Promise<unknown[]> {
   const { name, namespace, chart, version, repo, username, password, chartDigest } = release;
   // The provider looks for the fetched chart under the last part of its name, which a tag would spoil.
@@ -57,6 +58,7 @@ export async function renderChart(
     namespace,
     values: valuesOf(release),
     skip_crd_rendering: true,
+    api_versions: apiVersions,
   });
   const { result = [] } = (await pulumi.runtime.invoke(
     "kubernetes:helm:template",

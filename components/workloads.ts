@@ -138,7 +138,8 @@ export class Workloads extends pulumi.ComponentResource {
     const isDryRun = pulumi.runtime.isDryRun();
     const shared = {
       owner: this.owner,
-      renderChart: (release: Release) => renderChart(release, this.provider),
+      renderChart: (release: Release, apiVersions?: readonly string[]) =>
+        renderChart(release, this.provider, apiVersions),
     };
     const found = await survey(api, set, { ...shared, isDryRun, lastReleases, disabledAddons });
     this.report(set, found);

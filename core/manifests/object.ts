@@ -120,3 +120,8 @@ export function identifier(all: readonly KubeObject[]): (object: KubeObject) => 
     return objectId(groupKind(object), isClusterWide(object) ? undefined : namespace, name);
   };
 }
+
+export function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return value instanceof Object ? Object.values(value).flatMap(textsIn) : [];
+}

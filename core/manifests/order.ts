@@ -9,6 +9,7 @@ import {
   type KubeObject,
   objectId,
   runsPods,
+  textsIn,
 } from "./object";
 import { isWebhook, webhookNeeds } from "./webhooks";
 import { isManifest, type Manifest, type Ordered, type Release } from "./workload-set";
@@ -127,9 +128,4 @@ function rank(object: KubeObject): number {
   if (isCustom(object)) return 4;
   if (isWebhook(object)) return 3;
   return runsPods(object) ? 2 : 1;
-}
-
-function textsIn(value: unknown): string[] {
-  if (typeof value === "string") return [value];
-  return value instanceof Object ? Object.values(value).flatMap(textsIn) : [];
 }

@@ -10,6 +10,7 @@ import { describeSlow } from "./support/slow.mjs";
 import {
   claim,
   configMap,
+  deployment,
   goat,
   goatCrd,
   inNamespace,
@@ -84,7 +85,8 @@ describe("workloads' guards", () => {
     };
     write("base/routes.json", listOf([middleware("of-folder"), chartConfig]));
     write("door/Chart.yaml", "{ apiVersion: v2, name: door, version: 1.0.0 }");
-    write("door/templates/a.yaml", JSON.stringify(middleware("of-chart")));
+    const ifServed = '{{ if .Capabilities.APIVersions.Has "traefik.io/v1alpha1" }}';
+    write("door/templates/a.yaml", `${ifServed}${JSON.stringify(middleware("of-chart"))}{{ end }}`);
     cluster.configure({ helm: { door: { chart: "./door" } } });
     const result = await cluster.up();
     await cluster.fetchKubeconfig();
@@ -196,6 +198,41 @@ describe("workloads' guards", () => {
       const plan = await succeeds(deployRelease("db", { values: { size: "big" } }, "--dry-run"));
       assert.match(plan, /data.size: \[secret\]/);
       assert.ok(!cluster.transcript.includes("s3cret-size"));
+    });
+
+    it("run no hook in an upgrade with hooks: false", async () => {
+      const upgrade = (size, hooks) => deployRelease("db", { hooks, values: { hook: true, size } });
+      await succeeds(upgrade("a", false));
+      assert.equal(await stands("configmap", "db-hook"), false);
+      await succeeds(upgrade("b", true));
+      assert.ok(await stands("configmap", "db-hook"));
+    });
+
+    it("recreate a StatefulSet whose old pods it does not select", async () => {
+      const herd = (track) => [{ ...deployment("herd", {}, track), kind: "StatefulSet" }];
+      await succeeds(deploy("herd", herd("first")));
+      await succeeds(deploy("herd", herd("next"), "--timeout", "60"));
+      assert.equal((await cluster.get("pod", "herd-0")).metadata.labels.track, "next");
+    });
+
+    it("prune what a killed update of a set had no time to store", async () => {
+      const [first, second] = [configMap("stored", {}), configMap("unstored", {})];
+      await succeeds(deploy("killed", [first]));
+      const onState = (verb) =>
+        cluster.run([
+          "pulumi",
+          "stack",
+          verb,
+          "--file",
+          "kept.json",
+          "-s",
+          "cellar.manifests.killed",
+        ]);
+      await succeeds(onState("export"));
+      await succeeds(deploy("killed", [first, second]));
+      await succeeds(onState("import"));
+      assert.match(await succeeds(deploy("killed", [first])), /1 deleted/);
+      assert.equal(await stands("configmap", "unstored"), false);
     });
 
     it("guard a stack file's release in the preview, and list its changes", async () => {

@@ -268,6 +268,17 @@ describe("workloads", () => {
     assert.equal((await cluster.get("goat", "billy")).metadata.labels.vetted, "yes");
     assert.equal((await cluster.get("configmap", "nurse")).data.note, marker);
 
+    // An upgrade is foreseen for a chart from a repository, and for one from a registry.
+    helm.vet.values.url += "?next";
+    helm.nurse.secretValues.note += "2";
+    writeFileSync(
+      join(folder, "config.json"),
+      JSON.stringify({ helm, manifests: [{ path: "goats" }] }),
+    );
+    const plan = await succeeds(cluster.launch("k3span", [...args, "--dry-run"], { env }));
+    assert.match(plan, /\/vet would be changed\n {2}webhooks\[0\].clientConfig.url: .*\?next"/);
+    assert.match(plan, /ConfigMap\/nurse would be changed\n {2}data.note: \[secret\]/);
+
     await fails(cluster.k3span("deploy-manifests", ...set("herd", [configMap("a", {})])), [
       /goats.farm.example: would be deleted/,
     ]);
@@ -332,6 +343,12 @@ describe("workloads", () => {
       ]);
     });
 
+    /** kube-prometheus and local-path-provisioner have objects of these names too. */
+    const sharedWithK3s = async () => [
+      (await cluster.get("apiservice", "v1beta1.metrics.k8s.io")).spec,
+      (await cluster.get("clusterrolebinding", "local-path-provisioner-bind")).subjects,
+    ];
+
     function lifeOf(name) {
       it(`${name} applies whole, changes nothing a second time, and leaves nothing`, async () => {
         const folder = join(realManifests, name);
@@ -369,7 +386,7 @@ describe("workloads", () => {
           ).stdout
             .split("\n")
             .filter(Boolean);
-        const atFirst = await live();
+        const [atFirst, asPackaged] = [await live(), await sharedWithK3s()];
 
         assert.equal((await deploy(folder, ...flags, "--no-wait")).created.length, folders[name]);
         assert.equal((await live()).length, folders[name]);
@@ -381,6 +398,7 @@ describe("workloads", () => {
         );
         await remove(name);
         assert.deepEqual(await live(), atFirst);
+        assert.deepEqual(await sharedWithK3s(), asPackaged);
       });
     }
 

@@ -1,7 +1,7 @@
 // What k3s itself puts into a cluster: kinds that come late, and objects that it applies at every start.
 import { gunzipSync } from "node:zlib";
 import { fieldOf, isTree } from "../../records";
-import { groupOf, type Kind, type KubeObject } from "../object";
+import { bare, groupOf, type Kind, type KubeObject, textsIn } from "../object";
 import { releaseId } from "../releases";
 import type { Manifest } from "../workload-set";
 import type { KubeApi } from "./api";
@@ -44,6 +44,12 @@ const lateKinds: readonly LateKinds[] = [
   },
   { groups: ["helm.cattle.io"], sample: { apiVersion: "helm.cattle.io/v1", kind: "HelmChart" } },
   { groups: ["k3s.cattle.io"], sample: { apiVersion: "k3s.cattle.io/v1", kind: "Addon" } },
+];
+
+/** What charts ask their Capabilities for, before they make a route. */
+export const lateApiVersions: readonly string[] = [
+  ...["", "/IngressRoute", "/Middleware"].map((kind) => `traefik.io/v1alpha1${kind}`),
+  ...["", "/HTTPRoute"].map((kind) => `gateway.networking.k8s.io/v1${kind}`),
 ];
 
 /** k3s applies or deletes its add-ons' objects within this many seconds of its start. */
@@ -181,6 +187,19 @@ function asPackaged(live: KubeObject): unknown {
   );
 }
 
+/** An add-on's object as k3s made it, if it is otherwise now, and k3s's note of it is whole. */
+export function originalOf(live: KubeObject): KubeObject | undefined {
+  const original = addonOf(live) ? (asPackaged(live) as KubeObject) : live;
+  const { apiVersion, kind, metadata, status, ...body } = original;
+  if (textsIn(body).some(mayBeCut)) return undefined;
+  if (overriddenFields(live, body, live, []).length === 0) return undefined;
+  return { ...bare(live), ...body };
+}
+
+function mayBeCut(noted: unknown): boolean {
+  return typeof noted === "string" && Buffer.byteLength(noted) >= notedLength;
+}
+
 /** k3s patches an object as kubectl does, so what its own manifest does not name stays. */
 function overriddenFields(wanted: unknown, own: unknown, live: unknown, path: string[]): string[] {
   if (own == null || wanted == null) return [];
@@ -201,6 +220,5 @@ function overriddenFields(wanted: unknown, own: unknown, live: unknown, path: st
       return overriddenFields(item, itemOf(own), itemOf(live), [...path, String(at)]);
     });
   }
-  const isCut = typeof own === "string" && Buffer.byteLength(own) >= notedLength;
-  return wanted === own || (isCut && wanted === live) ? [] : [path.join(".")];
+  return wanted === own || (mayBeCut(own) && wanted === live) ? [] : [path.join(".")];
 }

@@ -1,5 +1,6 @@
 // An object that two sets hold is not deleted when it leaves one of them: the other takes it over.
 import { bare, type KubeObject } from "../object";
+import { originalOf } from "./addons";
 import type { KubeApi } from "./api";
 import { appliers, fieldManager, markedAs, ownerOf } from "./ownership";
 
@@ -14,6 +15,15 @@ export interface Fate {
 
 export async function fateOf(api: KubeApi, live: KubeObject, owner: string): Promise<Fate> {
   const maker = ownerOf(live);
+  const original = !maker && appliers(live).join() === owner && originalOf(live);
+  if (original) {
+    // An APIService that still led to the set's pods would keep every Namespace from being deleted.
+    const putBack = async (): Promise<void> => {
+      await api.apply(original, "k3span");
+      await api.apply(bare(live), fieldManager(owner));
+    };
+    return { isKept: true, settle: putBack };
+  }
   const other = appliers(live).find((name) => name !== owner);
   const isShared =
     Boolean(maker) &&

@@ -19,8 +19,14 @@ import {
 } from "./helm-records";
 import { isManagedBy } from "./ownership";
 
-/** A chart's documents with a release's values, as `helm template` gives them. */
-export type RenderChart = (release: Release) => Promise<readonly unknown[]>;
+/**
+ * A chart's documents with a release's values, as `helm template` gives them.
+ * @param apiVersions what the chart is to find in its Capabilities, in the place of the cluster's own
+ */
+export type RenderChart = (
+  release: Release,
+  apiVersions?: readonly string[],
+) => Promise<readonly unknown[]>;
 
 export interface Upgrade {
   /** Absent when the chart could not be rendered. */

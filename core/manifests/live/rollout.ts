@@ -14,7 +14,7 @@ import {
 } from "../object";
 import { isReleaseId } from "../releases";
 import { isManifest, type Manifest, type Ordered, type Release } from "../workload-set";
-import { isLateKind, packagedAddonOf, unserved } from "./addons";
+import { isLateKind, lateApiVersions, packagedAddonOf, unserved } from "./addons";
 import type { KubeApi } from "./api";
 import { refuseInvalid } from "./check-schemas";
 import { asInstalled } from "./helm-records";
@@ -80,14 +80,16 @@ export class Rollout {
     if (upgrade) await protectData(this.api, upgrade);
   }
 
-  /** Helm fails at once on a kind that k3s has yet to bring. */
+  /** On a kind that k3s has yet to bring, Helm fails at once, or the chart leaves the object out. */
   private async lateKindsServed(release: Release): Promise<void> {
     const { id, namespace, timeout } = release;
     const awaited = await this.survey.addons.awaitedGroups();
     if (awaited.length === 0) return;
     // If the chart does not render, installing it will say why.
-    const documents = await this.options.renderChart(release).catch(() => []);
-    const objects = await asInstalled(this.api, documents, namespace);
+    const renderings = [undefined, lateApiVersions].map((apiVersions) =>
+      this.options.renderChart(release, apiVersions).catch(() => []),
+    );
+    const objects = await asInstalled(this.api, (await Promise.all(renderings)).flat(), namespace);
     for (const object of objects.filter((it) => awaited.includes(groupOf(it)))) {
       const holdUp = (): Promise<string | undefined> => unserved(this.api, object);
       const kind = await pollUntil(timeout, holdUp, this.options.nodesReady);

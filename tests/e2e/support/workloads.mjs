@@ -121,6 +121,9 @@ export const podOnClaim = (name, claimName, command) =>
 export const storeChart = {
   "store/Chart.yaml": "{ apiVersion: v2, name: store, version: 1.0.0 }",
   "store/values.yaml": "{ persistence: { enabled: false }, size: small }",
+  "store/templates/hook.yaml": `{{ if .Values.hook }}
+{ apiVersion: v1, kind: ConfigMap, metadata: { name: db-hook, annotations: { helm.sh/hook: pre-upgrade } } }
+{{ end }}`,
   "store/templates/all.yaml": `${documents(configMap("{{ .Release.Name }}", { size: "{{ .Values.size }}" }))}
 {{ if and .Values.persistence.enabled (or .Release.IsInstall (not .Values.onlyAtInstall)) }}
 ---

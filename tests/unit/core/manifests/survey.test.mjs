@@ -85,6 +85,13 @@ describe("objects that k3s packages", () => {
     await look(cluster(), set, { disabledAddons: ["coredns"] });
   });
 
+  it("are waited for in a new cluster, so that its first up is refused too", async () => {
+    const api = fakeApi([]);
+    setTimeout(() => api.apply(packaged("coredns", corefile("stock"))), 300);
+    const first = look(api, folderOf(corefile("ours")), { isDryRun: false });
+    await assert.rejects(first, /puts back data.Corefile/);
+  });
+
   it("get a warning for a change that the set made earlier, in every later update too", async () => {
     const metadata = { managedFields: appliedBy("us") };
     const api = fakeApi([packaged("coredns", corefile("stock"), { metadata })]);
