@@ -269,6 +269,34 @@ describe("a cluster across AWS, OpenStack, Hetzner and an edge host", () => {
   });
 });
 
+describe("a server behind AWS's address translation, with the default firewall", () => {
+  let cluster;
+
+  before(async () => {
+    cluster = new CloudCluster(await sharedLab(), "defaults");
+    await cluster.initProject();
+    cluster.changeNodes({
+      main: { role: "master", cloud: "aws", region: "eu-west-1", instanceType: "t3.medium" },
+    });
+  });
+
+  after(() => succeeds(cluster.pulumi("destroy", "--yes", "--skip-preview")));
+
+  it("can delete a Namespace, which any unavailable APIService prevents", async () => {
+    await succeeds(cluster.up());
+    await cluster.fetchKubeconfig();
+    await cluster.kubectl(
+      "wait",
+      "--for=condition=Available",
+      "--timeout=120s",
+      "apiservices",
+      "--all",
+    );
+    await cluster.kubectl("create", "namespace", "brief");
+    await cluster.kubectl("delete", "namespace", "brief", "--timeout=60s");
+  });
+});
+
 const SITES = {
   openstack: { flavor: "m1.medium", diskSize: 40 },
   hetzner: { location: "fsn1", serverType: "cx23" },
