@@ -44,11 +44,12 @@ async function demo(lab) {
       ...login,
     );
   }
-  await show("k3span", "deploy-manifests", "examples/hello");
+  await show("k3span", "deploy-manifests", "examples/visits");
   const { stdout } = await lab.exec(argvOf("k3span", ["kubeconfig"]), { cwd: checkout, env });
   writeFileSync(env.KUBECONFIG, stdout, { mode: 0o600 });
-  await show("kubectl", "get", "--raw", "/api/v1/namespaces/hello/services/hello:80/proxy/");
   await show("kubectl", "get", "nodes");
+  await show("kubectl", "exec", "-n", "visits", "deploy/visitor", "--", "cat", "/data/visits");
+  await show("k3span", "check");
   await show("k3span", "destroy", "--yes");
 }
 

@@ -21,6 +21,12 @@ export function defineReadingCommands(program: Command): void {
     cluster: "required",
   }).action(status);
 
+  subcommand(program, "check", {
+    summary: "Try pods' traffic, DNS, the API and every APIService; exits 3 on a problem",
+    example: "check --cluster farm",
+    cluster: "required",
+  }).action(check);
+
   subcommand(program, "inventory", {
     summary: "Print the nodes as an Ansible inventory, or as shell exports",
     example: "inventory --cluster farm --keys ./keys > hosts.ini",
@@ -111,6 +117,13 @@ async function status(flags: CommonFlags): Promise<void> {
     "",
     ...(result.healthy ? ["No problem found."] : problems),
   );
+  if (!result.healthy) process.exitCode = 3;
+}
+
+async function check(flags: CommonFlags): Promise<void> {
+  const result = await withManager(flags, (it) => it.check({ cluster: flags.cluster }));
+  const rows = result.checks.map((it) => [it.state, it.kind, it.subject, it.message]);
+  print(flags, result, ...table("RESULT CHECK OF DETAIL", rows));
   if (!result.healthy) process.exitCode = 3;
 }
 

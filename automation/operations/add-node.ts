@@ -85,9 +85,10 @@ const optionKeys: readonly (keyof AddOptions)[] = [
 
 /** Parts one node's keys from those of its call and its cluster. */
 function asBatch(options: AddNodeOptions): AddNodesOptions {
-  const notTheNodes = [...optionKeys, ...Object.keys(specSchema.shape)].filter(
+  const clusterKeys = Object.keys(specSchema.shape).filter(
     (key) => !["nodes", "join", ...workloadKeys, ...nodeKeys].includes(key),
   );
+  const notTheNodes = [...optionKeys, ...clusterKeys];
   const given: Record<string, unknown> = withoutUndefined({ ...options });
   return {
     ...filterEntries(given, (_, key) => notTheNodes.includes(key)),
