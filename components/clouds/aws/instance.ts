@@ -27,7 +27,7 @@ export function instance(scope: Scope, request: Request, parts: InstanceParts): 
       associatePublicIpAddress: settings.publicIp ?? true,
       vpcSecurityGroupIds: parts.securityGroupIds,
       keyName: parts.keyName,
-      userData: settings.cloudInit,
+      userData: settings.cloudInit && pulumi.secret(settings.cloudInit),
       iamInstanceProfile: settings.instanceProfile,
       instanceMarketOptions: settings.spot ? { marketType: "spot" } : undefined,
       metadataOptions: {

@@ -1,5 +1,5 @@
 import * as hcloud from "@pulumi/hcloud";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { isServer } from "../../../core/clouds/checks";
 import {
   hetzner as cloud,
@@ -73,7 +73,7 @@ export class HetznerSite extends Site<HetznerSettings> {
         keepDisk: true,
         image: settings.image ?? hetznerDefaults.image,
         sshKeys: [settings.keyName ?? this.sshKey(request)],
-        userData: settings.cloudInit,
+        userData: settings.cloudInit && pulumi.secret(settings.cloudInit),
         firewallIds: settings.firewallIds ?? [numericId(this.firewall(request))],
         placementGroupId: isServer(request) ? numericId(this.spreadGroup()) : undefined,
         labels: request.tags,

@@ -1,4 +1,4 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { bootsFromVolume, openStackDefaults } from "../../../core/clouds/openstack";
 import * as find from "./find";
 import type { Request, Scope } from "./scope";
@@ -34,7 +34,7 @@ export function instance(scope: Scope, request: Request, parts: InstanceParts): 
       availabilityZone: settings.zone,
       networks: [{ port: parts.portId }],
       keyPair: parts.keyPair,
-      userData: settings.cloudInit,
+      userData: settings.cloudInit && pulumi.secret(settings.cloudInit),
       configDrive: settings.configDrive,
       schedulerHints: parts.serverGroupId ? [{ group: parts.serverGroupId }] : undefined,
       metadata: request.tags,

@@ -146,8 +146,9 @@ export function itKeepsTheContractOfASite(graphFor, { machine, tags, inbound }) 
     const given = Object.fromEntries(texts.filter(fits).map((text, index) => [`t${index}`, text]));
     const cloudInit = `#cloud-config\n${texts.join("\n")}`;
     const graph = await graphFor({ tags: given, settings: { cloudInit } });
-    const { inputs } = graph.named(`main/${machine}`);
+    const { inputs, secretPaths } = graph.named(`main/${machine}`);
     assert.equal(inputs.userData, cloudInit);
+    assert.ok(secretPaths.includes("userData"));
     assert.notDeepEqual(given, {});
     assert.deepEqual({ ...inputs[tags], ...given }, inputs[tags]);
   });
