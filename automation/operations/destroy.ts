@@ -3,7 +3,7 @@ import { holdingsOf, type LocalVolume } from "../../core/care/holdings";
 import { apiServer } from "../../core/care/servers";
 import { K3spanError, problemsError } from "../../core/errors";
 import { removalProblems } from "../../core/spec/transitions";
-import { manifestStackName } from "../../core/stack/names";
+import { manifestStackName, setOwner } from "../../core/stack/names";
 import type { ClusterRecord } from "../../core/stack/record";
 import type { Context } from "../context";
 import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../engine/force";
@@ -16,8 +16,9 @@ import { withWorkspace, type Workspace } from "../engine/workspace";
 import type { PlannedStep } from "../plan";
 import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clusters";
 import { shellsOf } from "./inspect-change";
-import { dropSet, setsOf } from "./manifest-sets";
+import { belongsTo, dropSet, setsOf } from "./manifest-sets";
 import { removalPlan } from "./remove-node";
+import { prepareRemoval } from "./set-removal";
 
 export interface DestroyOptions extends ClusterOptions, DryRunOptions, ForceOptions {}
 
@@ -68,8 +69,17 @@ async function takeDown(
   if (dryRun) return result;
 
   // First, while every node runs, so that controllers can release what they hold outside.
-  for (const stack of manifestSets.map((name) => manifestStackName(cluster, name))) {
+  for (const name of manifestSets) {
+    const stack = manifestStackName(cluster, name);
     const set = await workspace.state(stack);
+    // A cluster that k3span did not build lives on, and others' objects with it.
+    const { kubeconfig } = state.outputs;
+    if (record?.memory.joined && kubeconfig && set && belongsTo(set, record.memory.clusterId)) {
+      const live = { stack, state: set, owner: setOwner(name), kubeconfig };
+      await prepareRemoval(context, workspace, live, { dryRun }).catch((error: unknown) => {
+        if (!(error instanceof K3spanError && error.code === "unreachable")) throw error;
+      });
+    }
     await dropSet(workspace, stack, set, record?.memory.clusterId).catch((error: Error) => {
       // The provider makes that exception for no Helm release.
       if (!force && !error.message.includes("Helm Release with unreachable cluster")) throw error;
