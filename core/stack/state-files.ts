@@ -1,6 +1,14 @@
 // A stack's files in a file backend. Pulumi never flushes them, and on a full disk it puts what it
 // could write in the place of the state, and then of its .bak. So each whole state is kept aside.
-import { copyFileSync, existsSync, linkSync, mkdirSync, readFileSync, watch } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readFileSync,
+  statSync,
+  watch,
+} from "node:fs";
 import path from "node:path";
 import { gunzipSync } from "node:zlib";
 import { flush, putDurably } from "../durable-file";
@@ -75,7 +83,10 @@ export class StateFiles {
 
   private keepIfWhole(): void {
     const { state } = this;
-    if (!existsSync(state)) return;
+    const [current, kept] = [state, this.aside("whole")].map(
+      (file) => statSync(file, { bigint: true, throwIfNoEntry: false })?.ino,
+    );
+    if (current === undefined || (current > 0 && current === kept)) return;
     mkdirSync(this.folder("history"), { recursive: true });
     putDurably(this.aside("whole"), (draft) => {
       linkOrCopy(state, draft);

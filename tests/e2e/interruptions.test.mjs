@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { folderWith } from "../support/files.mjs";
 import { startS3 } from "./support/backends.mjs";
 import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
 import { when } from "./support/faults.mjs";
@@ -110,10 +111,11 @@ describeSlow("interrupted commands", () => {
   });
 
   it("waits only so long for another machine's lock, and unlock names and clears it", async () => {
-    // The same lab under another host name.
+    // The same lab under another host name, and with a home of its own.
     const rename = ["unshare", "--uts", "sh", "-c", 'hostname elsewhere && exec "$@"', "sh"];
     const elsewhere = {
       ...cluster,
+      env: { ...cluster.env, K3SPAN_HOME: folderWith() },
       lab: { spawn: (argv, options) => lab.spawn([...rename, ...argv], options) },
     };
     const running = await startUntil(elsewhere, add, /installing k3s…/);
