@@ -47,11 +47,13 @@ export async function clusterNames(workspace: Workspace): Promise<string[]> {
 export async function readableStates(
   workspace: Workspace,
   names: readonly string[],
+  onUnreadable: (error: unknown) => void = () => undefined,
 ): Promise<Map<string, StackState | undefined>> {
   const limit = pLimit(4);
   const reads = names.map((name) => limit(() => workspace.state(name)));
   const states = await Promise.all(reads.map((read) => read.catch(() => undefined)));
   if (!states.some(Boolean)) await reads[0];
+  for (const read of reads) await read.catch(onUnreadable);
   return new Map(names.map((name, index) => [name, states[index]]));
 }
 

@@ -1,4 +1,5 @@
 import type { Context } from "../context";
+import { DamagedState } from "../engine/damage";
 import { withWorkspace } from "../engine/workspace";
 import {
   type ClusterSummary,
@@ -15,7 +16,7 @@ export interface ListOptions {
 }
 
 export interface ListedCluster extends ClusterSummary {
-  /** `failed` never came up, and `unreadable` needs another passphrase or a newer k3span. */
+  /** `failed` never came up, and `unreadable` is damaged, or needs another passphrase or a newer k3span. */
   readonly state: "up" | "failed" | "empty" | "unreadable";
   /** Nodes whose add or removal has not finished. */
   readonly failedNodes: string[];
@@ -27,11 +28,14 @@ export interface ListResult {
 }
 
 export function list(context: Context, { cluster }: ListOptions): Promise<ListResult> {
+  const warnOfDamage = (error: unknown): void => {
+    if (error instanceof DamagedState) context.report({ step: error.message, state: "warning" });
+  };
   return withWorkspace(context, async (workspace) => {
     const stacks = await workspace.stackNames();
     const states =
       cluster === undefined
-        ? await readableStates(workspace, stacks.filter(isCluster))
+        ? await readableStates(workspace, stacks.filter(isCluster), warnOfDamage)
         : new Map([[cluster, await existingCluster(workspace, cluster)]]);
     const clusters = [...states].map(([name, state]): ListedCluster => {
       const beforeUp = state?.nodes.length ? "failed" : "empty";

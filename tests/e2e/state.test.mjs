@@ -7,6 +7,7 @@ import {
   readdirSync,
   readFileSync,
   renameSync,
+  rmSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
@@ -181,6 +182,19 @@ describe("the state", () => {
       writeFileSync(join(other.dir, "Pulumi.yaml"), "{ name: k3span, runtime: nodejs }");
       await succeeds(other.run(["pulumi", "stack", "init", "other"]));
       await fails(other.run(argv, { input }), [/The passphrase does not open this stack/]);
+    });
+
+    it("lists the other clusters beside one that is damaged, and names its file", async () => {
+      const file = stateFile(cluster).replace("farm.json", "other.json");
+      writeFileSync(file, "{");
+      const { stdout, stderr } = await cluster.run([
+        "node",
+        join(checkout, "automation/k3span.js"),
+        "list",
+      ]);
+      rmSync(file);
+      assert.match(stdout, /^farm +up .*\nother +unreadable/m);
+      assert.match(stderr, /warning: .*other\.json is damaged/);
     });
 
     it("gets no new passphrase in the place of a lost one", async () => {
