@@ -1,5 +1,6 @@
 # k3s as a service of systemd or, where k3s's installer would choose it, of OpenRC.
 # Data: service; healthz_port, if the kubelet has another.
+. ./kubectl.sh
 
 kubelet_runs() {
   [ "${healthz_port-}" = 0 ] ||

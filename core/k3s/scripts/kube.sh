@@ -1,5 +1,7 @@
 # For scripts that work through a server's Kubernetes API.
 # Data: kubeconfig, drain_limit.
+. ./kubectl.sh
+
 server=$node
 
 kube() {

@@ -3,8 +3,6 @@
 set -euf
 umask 077
 export LC_ALL=C PATH="$PATH:/usr/local/bin:/opt/bin:/usr/sbin:/sbin"
-# k3s's uninstaller removes this folder, and not kubectl's usual one in root's home.
-export KUBECACHEDIR=/run/k3s/kubectl
 
 fail() {
   printf 'k3span: node %s: %s\n' "$node" "$*" >&2

@@ -2,6 +2,7 @@
 # look: asks the API, with one of the host's kubeconfigs, and changes nothing.
 # Data: kubeconfig; queries, a line of arguments to `kubectl get` for each.
 . ./prelude.sh
+. ./kubectl.sh
 
 get() {
   # shellcheck disable=SC2086
