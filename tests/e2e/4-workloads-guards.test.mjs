@@ -317,16 +317,36 @@ describe("workloads' guards", () => {
     it("hand over when the last workload leaves the file", async () => {
       await succeeds(deploy("routes", [middleware("of-folder")]));
       cluster.configure({ manifests: undefined, helm: undefined, allowDataLoss: true });
-      for (let round = 0; round < 2; round++) {
-        await succeeds(cluster.up());
-        assert.deepEqual(kubeconfigsLeft(), []);
-      }
+      for (let round = 0; round < 2; round++) await succeeds(cluster.up());
       const { items } = await cluster.get("middlewares");
       assert.deepEqual(
         items.map(({ metadata }) => metadata.name),
         ["of-folder"],
       );
       await succeeds(cluster.up("--expect-no-changes"));
+      assert.deepEqual(kubeconfigsLeft(), []);
     });
+  });
+});
+
+// With a release beside them, custom resources would be let through for its sake.
+describeSlow("a first up with manifests alone", () => {
+  it("waits for Traefik's kinds", async () => {
+    const lab = await sharedLab();
+    const [host] = lab.hosts;
+    const cluster = new TestCluster(lab, "gate", { ownBackend: true });
+    await cluster.initProject();
+    cluster.configure({
+      ssh: { user: lab.user, keyPath: lab.keyPath },
+      nodes: { main: { role: "master", host: host.address } },
+      manifests: [{ path: folderWith({ "a.json": listOf([middleware("strip")]) }) }],
+    });
+    try {
+      await succeeds(cluster.up());
+      await cluster.fetchKubeconfig();
+      await cluster.get("middleware", "strip");
+    } finally {
+      await lab.resetHost(host.name);
+    }
   });
 });
