@@ -7,6 +7,7 @@ import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs"
 import { assertClean, etcdMembers, k3sConfig, k3sRuns, shell } from "./support/hosts.mjs";
 import { searchAs, textOfFolder, watchCommandLines } from "./support/secrets.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
+import { dataIn, keepDataOn } from "./support/volumes.mjs";
 
 const marker = `marker${Math.random().toString(36).slice(2)}token`;
 
@@ -204,6 +205,17 @@ describe("a cluster from a stack file", () => {
     assert.deepEqual((await cluster.get("secrets")).items, []);
     assert.equal((await cluster.get("configmap", "theirs")).metadata.deletionTimestamp, undefined);
     assert.equal((await cluster.get("namespace", "kube-system")).status.phase, "Active");
+  });
+
+  it("keeps a worker whose line is deleted while a volume lives on it", async () => {
+    const claim = await keepDataOn(cluster, "barn", "rows");
+    cluster.configure({ nodes: { ...nodes, barn: undefined } });
+    for (const attempt of [() => cluster.pulumi("preview"), () => cluster.up()])
+      await fails(attempt(), [new RegExp(`${claim}: has its only copy on node barn`)]);
+    assert.equal((await cluster.get("node", "barn")).spec.unschedulable, undefined);
+    assert.equal(await dataIn(cluster, "rows"), "precious\n");
+    await cluster.kubectl("delete", "pod,pvc", "rows");
+    changeNodes({});
   });
 
   it("keeps a node that cannot be drained, and then moves its pod elsewhere", async () => {
