@@ -89,7 +89,7 @@ export async function acceptBackup(
   const encrypted = encryptedSecret !== undefined || encryptionIn(settings) === true;
   checkSettings(target, contents, encrypted);
   const encryptionConfig = await findSecretsKey(target, contents, bootstrap);
-  return { copy, bytes, token, etcd, encrypted, encryptionConfig };
+  return { file: copy.file, key: copy.key, bytes, token, etcd, encrypted, encryptionConfig };
 }
 
 /** k3s itself finds out that a token is wrong only once it has replaced the data. */

@@ -24,7 +24,10 @@ export async function seal(content: AsyncIterable<Buffer>, folder: string): Prom
   return { file, key, bytes: (await stat(file)).size };
 }
 
-export async function* unsealed({ file, key }: SealedCopy, start = 0): AsyncGenerator<Buffer> {
+export async function* unsealed(
+  { file, key }: Pick<SealedCopy, "file" | "key">,
+  start = 0,
+): AsyncGenerator<Buffer> {
   const cipher = cipherAt(key, start);
   for await (const chunk of createReadStream(file, { start })) yield cipher.update(chunk as Buffer);
 }

@@ -1,5 +1,4 @@
 // What an update may be asked to do beyond bringing the cluster in line with its spec.
-import type { SealedCopy } from "../backup/sealed-copy";
 
 export type Operation = {
   /** New for each attempt. A node that takes it as its revision restarts. */
@@ -19,7 +18,9 @@ export type Operation = {
 
 export interface Backup {
   /** etcd's snapshot or SQLite's archive, checked, on the machine that runs Pulumi. */
-  readonly copy: SealedCopy;
+  readonly file: string;
+  /** What that file is sealed with, in hex. */
+  readonly key: string;
   /** The datastore's size. */
   readonly bytes: number;
   readonly token: string;

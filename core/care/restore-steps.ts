@@ -52,10 +52,10 @@ export async function prepareForRejoins(shell: RemoteShell, { staying }: Restore
   await shell.run("restore", "ready-nodes", { data: nodeChanges(items, staying, shell.node) });
 }
 
-async function stage(shell: RemoteShell, { copy, etcd }: Backup): Promise<void> {
-  const content = Readable.from(unsealed(copy));
+async function stage(shell: RemoteShell, backup: Backup): Promise<void> {
+  const content = Readable.from(unsealed(backup));
   // An archive is compressed already.
-  const upload = await shell.upload(etcd ? content.pipe(createGzip()) : content);
+  const upload = await shell.upload(backup.etcd ? content.pipe(createGzip()) : content);
   await shell.run("restore", "stage", { data: { upload } });
 }
 
