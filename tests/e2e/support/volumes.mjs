@@ -33,7 +33,7 @@ export async function keepDataOn(cluster, node, name) {
   const create = ["kubectl", "--kubeconfig", cluster.kubeconfig, "create", "-f", "-"];
   await succeeds(cluster.run(create, { input }));
   await cluster.kubectl("wait", "--for=condition=Ready", "--timeout=120s", `pod/${name}`);
-  return `PersistentVolumeClaim/default/${name}`;
+  return `PersistentVolumeClaim/${name}`;
 }
 
 export const dataIn = (cluster, name) => cluster.kubectl("exec", name, "--", "cat", "/data/rows");
