@@ -49,6 +49,13 @@ async function demo(lab) {
   writeFileSync(env.KUBECONFIG, stdout, { mode: 0o600 });
   await show("kubectl", "get", "nodes");
   await show("kubectl", "exec", "-n", "visits", "deploy/visitor", "--", "cat", "/data/visits");
+  await show(
+    "kubectl",
+    "wait",
+    "--for=condition=Available",
+    "--timeout=120s",
+    "apiservice/v1beta1.metrics.k8s.io",
+  );
   await show("k3span", "check");
   await show("k3span", "destroy", "--yes");
 }

@@ -177,9 +177,7 @@ if [ "$(cat "$notes/cluster-settings" 2>/dev/null || echo "$cluster_settings")" 
 # A running worker that the state has lost may have been retired since, and only a restart rejoins it.
 if [ "$1 $role" != "start worker" ] && [ "$(cat "$notes/fingerprint" 2>/dev/null)" = "$fingerprint" ] && is_active; then
   write_files
-  # The next start removes the rest of it. This part keeps Namespaces from being deleted.
-  [ "$metrics" != false ] || k3s kubectl --kubeconfig "$kubeconfig" --request-timeout 20s delete apiservice \
-    -l objectset.rio.cattle.io/hash --field-selector metadata.name=v1beta1.metrics.k8s.io >/dev/null
+  [ "$metrics" != false ] || withdraw_metrics_api
 else
   start
   rm -f "$notes/no-metrics"
