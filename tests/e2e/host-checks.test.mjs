@@ -37,6 +37,18 @@ describe("a host", () => {
     assert.equal(await onHost("ls -A /srv/pool; ls /etc/rancher/k3s"), "config.yaml.d\n");
   });
 
+  it("is refused offline without SELinux's policy, or with an installer that is too old for it", async () => {
+    await onHost(`printf '#!/bin/sh\\necho Enforcing\\n' >/usr/local/bin/getenforce; chmod +x /usr/local/bin/getenforce
+      printf '[Service]\\nExecStart=/bin/true\\n[Install]\\nWantedBy=multi-user.target\\n' >/etc/systemd/system/nm-cloud-setup.service
+      systemctl -q enable nm-cloud-setup
+      mkdir /var/cache/k3span; echo '# nm-cloud-setup' >/var/cache/k3span/install.sh`);
+    await succeeds(node().run("preflight", "check"));
+    await fails(node({ offline: true }).run("preflight", "check"), [
+      /Install the package k3s-selinux/,
+      /too old for a host with nm-cloud-setup/,
+    ]);
+  });
+
   it("keeps the files in its data folder when a first install fails", async () => {
     await onHost("mkdir -p /srv/pool/data; echo a >/srv/pool/photo; echo b >/srv/pool/data/film");
     const userConfig = { "data-dir": "/srv/pool" };
