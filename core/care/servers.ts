@@ -65,11 +65,10 @@ export class Servers {
     }
     if (!live) {
       const reasons = down.map(({ reason }) => `\n  - ${reason}`).join("");
-      throw new K3spanError(
-        "unreachable",
-        `No other server answers, so k3span cannot tell whether the cluster lives, and stops. ` +
-          `Bring one back, or use "k3span restore".${reasons}`,
-      );
+      const heading = except
+        ? 'No other server answers, so k3span cannot tell whether the cluster lives, and stops. Bring one back, or use "k3span restore".'
+        : 'No server answers. Check that k3s runs there, and try again. If the servers are lost, use "k3span restore".';
+      throw new K3spanError("unreachable", heading + reasons);
     }
     return live;
   }

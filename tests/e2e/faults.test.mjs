@@ -97,7 +97,7 @@ describeSlow("faults", () => {
   });
 
   it("a removal outlasts an API outage, a full disk and a dropped connection", async () => {
-    await prevents(remove, /node main: .*failed on server main/, noApi());
+    await prevents(remove, /No server answers[^]*node main: its API is not ready/, noApi());
     await prevents(remove, /node main: [^]*disk is full/, fillDisk(lab, main, notes));
     await strikes(remove, dropped("main"), dropConnections(lab, main, draining));
     await removalSucceeds();

@@ -77,7 +77,8 @@ describeSlow("a program made of the parts", () => {
     assert.equal(await dataIn(cluster, "rows"), "precious\n");
 
     change({ allowDataLoss: [claim] });
-    assert.match(await succeeds(cluster.up()), /no controller, and end with it: default\/rows/);
+    await succeeds(cluster.up());
+    assert.match(cluster.transcript, /no controller, and end with it: default\/rows/);
     await assertClean(lab, barn);
   });
 });
