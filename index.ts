@@ -1,10 +1,10 @@
 // The Pulumi program: config or a request in, outputs out.
 import * as pulumi from "@pulumi/pulumi";
-import { findStrays } from "./components/clouds/strays";
+import { findStrays } from "./components/clouds/orphans";
 import { throwForUser } from "./components/user-error";
 import { K3spanError } from "./core/errors";
-import { withoutUndefined } from "./core/records";
-import { readRequest, type RequestOf } from "./core/stack/request";
+import { withoutUndefined } from "./core/objects";
+import { readRequest, type RequestOf } from "./core/state/request";
 import { applyClusterFile, changeNodes } from "./program/cluster-stack";
 import { guardState } from "./program/guard-state";
 import { openStack, outputOf } from "./program/open-stack";

@@ -1,9 +1,9 @@
 import { K3spanError } from "../core/errors";
 import type { KubeObject } from "../core/manifests/object";
-import { withoutUndefined } from "../core/records";
+import { withoutUndefined } from "../core/objects";
 import { withoutDeadAgent } from "../core/ssh/agent";
-import { stackFileSchema } from "../core/stack/json-schema";
-import type { ClusterOutputs } from "../core/stack/outputs";
+import { stackFileSchema } from "../core/state/json-schema";
+import type { ClusterOutputs } from "../core/state/outputs";
 import { addFlat, type AddFlatOptions, type AddFlatResult } from "./compat/add-flat";
 import { type CallOptions, type Context, createContext, type ManagerOptions } from "./context";
 import {
@@ -13,58 +13,68 @@ import {
   addNodes,
   type AddNodesOptions,
   type AddNodesResult,
-} from "./operations/add-node";
-import { backup, type BackupOptions, type BackupResult } from "./operations/backup";
-import { check, type CheckResult } from "./operations/check";
-import { type ClusterOptions, outputs } from "./operations/clusters";
-import { deployManifests, type DeployManifestsOptions } from "./operations/deploy-manifests";
-import { destroy, type DestroyOptions, type DestroyResult } from "./operations/destroy";
-import { env, type EnvOptions, type EnvResult } from "./operations/env";
-import { exportCluster, type ExportResult } from "./operations/export";
-import { init, type InitOptions, type InitResult } from "./operations/init";
-import { inventory, type InventoryOptions, type InventoryResult } from "./operations/inventory";
+} from "./operations/nodes/add-node";
+import { backup, type BackupOptions, type BackupResult } from "./operations/maintenance/backup";
+import { check, type CheckResult } from "./operations/inspect/check";
+import { type ClusterOptions, outputs } from "./operations/cluster/clusters";
+import {
+  deployManifests,
+  type DeployManifestsOptions,
+} from "./operations/workloads/deploy-manifests";
+import { destroy, type DestroyOptions, type DestroyResult } from "./operations/cluster/destroy";
+import { env, type EnvOptions, type EnvResult } from "./operations/cluster/env";
+import { exportCluster, type ExportResult } from "./operations/cluster/export";
+import { init, type InitOptions, type InitResult } from "./operations/cluster/init";
+import {
+  inventory,
+  type InventoryOptions,
+  type InventoryResult,
+} from "./operations/inspect/inventory";
 import {
   kubeconfig,
   saveKubeconfig,
   type SaveKubeconfigOptions,
   type SaveKubeconfigResult,
-} from "./operations/kubeconfig";
-import { list, type ListOptions, type ListResult } from "./operations/list";
-import { logs, type LogsOptions, type LogsResult } from "./operations/logs";
-import type { MaintenanceOptions, MaintenanceResult } from "./operations/maintenance";
-import type { SetResult } from "./operations/manifest-sets";
+} from "./operations/inspect/kubeconfig";
+import { list, type ListOptions, type ListResult } from "./operations/inspect/list";
+import { logs, type LogsOptions, type LogsResult } from "./operations/inspect/logs";
+import type { MaintenanceOptions, MaintenanceResult } from "./operations/maintenance/maintenance";
+import type { SetResult } from "./operations/workloads/manifest-sets";
 import {
   pruneHistory,
   type PruneHistoryOptions,
   type PruneHistoryResult,
-} from "./operations/prune-history";
+} from "./operations/cluster/prune-history";
 import {
   recoverState,
   type RecoverStateOptions,
   type RecoverStateResult,
-} from "./operations/recover-state";
+} from "./operations/cluster/recover-state";
 import {
   createRegistrySecrets,
   type RegistrySecretsOptions,
   type RegistrySecretsResult,
-} from "./operations/registry-secrets";
-import type { RemoteOptions, RemoteResult } from "./operations/remote";
-import { removeManifests, type RemoveManifestsOptions } from "./operations/remove-manifests";
+} from "./operations/workloads/registry-secrets";
+import type { RemoteOptions, RemoteResult } from "./operations/cluster/remote";
+import {
+  removeManifests,
+  type RemoveManifestsOptions,
+} from "./operations/workloads/remove-manifests";
 import {
   removeNode,
   type RemoveNodeOptions,
   type RemoveNodeResult,
-} from "./operations/remove-node";
-import { render, type RenderOptions } from "./operations/render";
-import { repair, type RepairOptions } from "./operations/repair";
-import { replace, type ReplaceOptions } from "./operations/replace";
-import { restore, type RestoreOptions } from "./operations/restore";
-import { rotateCerts, rotateToken } from "./operations/rotate";
-import { ssh, type SshOptions, type SshResult } from "./operations/ssh";
-import { status, type StatusResult } from "./operations/status";
-import { unlock, type UnlockOptions, type UnlockResult } from "./operations/unlock";
-import { up, type UpOptions, type UpResult } from "./operations/up";
-import { upgrade, type UpgradeOptions } from "./operations/upgrade";
+} from "./operations/nodes/remove-node";
+import { render, type RenderOptions } from "./operations/workloads/render";
+import { repair, type RepairOptions } from "./operations/maintenance/repair";
+import { replace, type ReplaceOptions } from "./operations/maintenance/replace";
+import { restore, type RestoreOptions } from "./operations/maintenance/restore";
+import { rotateCerts, rotateToken } from "./operations/maintenance/rotate";
+import { ssh, type SshOptions, type SshResult } from "./operations/inspect/ssh";
+import { status, type StatusResult } from "./operations/inspect/status";
+import { unlock, type UnlockOptions, type UnlockResult } from "./operations/cluster/unlock";
+import { up, type UpOptions, type UpResult } from "./operations/cluster/up";
+import { upgrade, type UpgradeOptions } from "./operations/maintenance/upgrade";
 
 /** Operates the clusters of one Pulumi backend. Its methods reject with a K3spanError. */
 export class ClusterManager {
@@ -167,7 +177,7 @@ export class ClusterManager {
   /** Runs `up` or `destroy` on Pulumi Cloud Deployments. It uses the process's own login. */
   async remote(options: RemoteOptions & CallOptions): Promise<RemoteResult> {
     // It loads Pulumi's SDK, which other calls do later or never.
-    const { remote } = await import("./operations/remote.js");
+    const { remote } = await import("./operations/cluster/remote.js");
     return this.call(remote, options);
   }
 

@@ -1,8 +1,8 @@
-export type { LocalVolume } from "../core/care/holdings";
+export type { LocalVolume } from "../core/lifecycle/holdings";
 export { type ErrorCode, K3spanError } from "../core/errors";
 export type { KubeObject } from "../core/manifests/object";
 export type { Check } from "../core/network/findings";
-export type { ClusterOutputs, NodeInfo } from "../core/stack/outputs";
+export type { ClusterOutputs, NodeInfo } from "../core/state/outputs";
 export { ClusterManager } from "./cluster-manager";
 export type { AddFlatOptions, AddFlatResult, FlatOutputs } from "./compat/add-flat";
 export type { CallOptions, ManagerOptions, Progress } from "./context";
@@ -18,41 +18,41 @@ export type {
   AddNodesOptions,
   AddNodesResult,
   NewNode,
-} from "./operations/add-node";
-export type { CheckResult } from "./operations/check";
-export type { ClusterOptions, ClusterSummary } from "./operations/clusters";
-export type { DeployManifestsOptions } from "./operations/deploy-manifests";
-export type { DestroyOptions, DestroyResult } from "./operations/destroy";
-export type { EnvOptions, EnvResult } from "./operations/env";
-export type { ExportResult } from "./operations/export";
-export type { InitOptions, InitResult } from "./operations/init";
-export type { InventoryOptions, InventoryResult } from "./operations/inventory";
-export type { SaveKubeconfigOptions, SaveKubeconfigResult } from "./operations/kubeconfig";
-export type { ListedCluster, ListOptions, ListResult } from "./operations/list";
-export type { LogsOptions, LogsResult } from "./operations/logs";
-export type { SetResult } from "./operations/manifest-sets";
-export type { PruneHistoryOptions, PruneHistoryResult } from "./operations/prune-history";
-export type { RecoverStateOptions, RecoverStateResult } from "./operations/recover-state";
+} from "./operations/nodes/add-node";
+export type { CheckResult } from "./operations/inspect/check";
+export type { ClusterOptions, ClusterSummary } from "./operations/cluster/clusters";
+export type { DeployManifestsOptions } from "./operations/workloads/deploy-manifests";
+export type { DestroyOptions, DestroyResult } from "./operations/cluster/destroy";
+export type { EnvOptions, EnvResult } from "./operations/cluster/env";
+export type { ExportResult } from "./operations/cluster/export";
+export type { InitOptions, InitResult } from "./operations/cluster/init";
+export type { InventoryOptions, InventoryResult } from "./operations/inspect/inventory";
+export type { SaveKubeconfigOptions, SaveKubeconfigResult } from "./operations/inspect/kubeconfig";
+export type { ListedCluster, ListOptions, ListResult } from "./operations/inspect/list";
+export type { LogsOptions, LogsResult } from "./operations/inspect/logs";
+export type { SetResult } from "./operations/workloads/manifest-sets";
+export type { PruneHistoryOptions, PruneHistoryResult } from "./operations/cluster/prune-history";
+export type { RecoverStateOptions, RecoverStateResult } from "./operations/cluster/recover-state";
 export type {
   RegistryLogin,
   RegistrySecretsOptions,
   RegistrySecretsResult,
-} from "./operations/registry-secrets";
-export type { RemoteOptions, RemoteResult } from "./operations/remote";
-export type { RemoveManifestsOptions } from "./operations/remove-manifests";
-export type { RemoveNodeOptions, RemoveNodeResult } from "./operations/remove-node";
-export type { RenderOptions } from "./operations/render";
-export type { WorkloadOptions } from "./operations/workload-options";
-export type { SshOptions, SshResult } from "./operations/ssh";
-export type { NodeStatus, StatusResult } from "./operations/status";
-export type { UnlockOptions, UnlockResult } from "./operations/unlock";
-export type { UpOptions, UpResult } from "./operations/up";
+} from "./operations/workloads/registry-secrets";
+export type { RemoteOptions, RemoteResult } from "./operations/cluster/remote";
+export type { RemoveManifestsOptions } from "./operations/workloads/remove-manifests";
+export type { RemoveNodeOptions, RemoveNodeResult } from "./operations/nodes/remove-node";
+export type { RenderOptions } from "./operations/workloads/render";
+export type { WorkloadOptions } from "./operations/workloads/workload-options";
+export type { SshOptions, SshResult } from "./operations/inspect/ssh";
+export type { NodeStatus, StatusResult } from "./operations/inspect/status";
+export type { UnlockOptions, UnlockResult } from "./operations/cluster/unlock";
+export type { UpOptions, UpResult } from "./operations/cluster/up";
 export type { Action, PlannedStep } from "./plan";
 export type { Finding, NodeState } from "./status/judge";
 export type { DataLossOptions, ForceOptions, NotCleaned } from "./engine/force";
-export type { BackupOptions, BackupResult } from "./operations/backup";
-export type { MaintenanceOptions, MaintenanceResult } from "./operations/maintenance";
-export type { RepairOptions } from "./operations/repair";
-export type { ReplaceOptions } from "./operations/replace";
-export type { RestoreOptions } from "./operations/restore";
-export type { UpgradeOptions } from "./operations/upgrade";
+export type { BackupOptions, BackupResult } from "./operations/maintenance/backup";
+export type { MaintenanceOptions, MaintenanceResult } from "./operations/maintenance/maintenance";
+export type { RepairOptions } from "./operations/maintenance/repair";
+export type { ReplaceOptions } from "./operations/maintenance/replace";
+export type { RestoreOptions } from "./operations/maintenance/restore";
+export type { UpgradeOptions } from "./operations/maintenance/upgrade";

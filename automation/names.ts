@@ -1,7 +1,7 @@
 // Names for what a caller leaves unnamed.
 import { randomUUID } from "node:crypto";
 import { adjectives, names } from "unique-names-generator";
-import { digest } from "../core/records";
+import { digest } from "../core/objects";
 
 /** Such as `brave-ada`. The same seed gives the same words. */
 export function twoWords(seed: string = randomUUID()): string {

@@ -1,13 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import type { Operation } from "../core/care/operation";
+import type { Operation } from "../core/lifecycle/operation";
 import { encryptionIn, encryptsSecrets } from "../core/k3s/encryption";
 import { chooseRelease, isRelease } from "../core/k3s/versions";
-import { digest, withoutUndefined } from "../core/records";
-import type { ClusterMemory } from "../core/spec/memory";
+import { digest, withoutUndefined } from "../core/objects";
+import type { ClusterMemory } from "../core/state/cluster-state";
 import { defaults, type Timeouts } from "../core/spec/plan";
 import type { K3sConfig, Reach } from "../core/spec/schema";
-import { resourceTypes } from "../core/stack/names";
+import { resourceTypes } from "../core/state/names";
 import { throwForUser } from "./user-error";
 
 export interface ClusterIdentityArgs {

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Circumstances } from "../core/care/operation";
-import type { Change } from "../core/care/safeguards";
+import type { Circumstances } from "../core/lifecycle/operation";
+import type { Change } from "../core/lifecycle/safeguards";
 import { cloudWarnings, credentialProblems } from "../core/clouds/rules";
 import { problemsError } from "../core/errors";
 import { requestedEncryption } from "../core/k3s/encryption";
@@ -8,17 +8,17 @@ import { expiryWarning } from "../core/k3s/kubeconfig";
 import { type ClusterFacts, clusterFacts } from "../core/manifests/facts";
 import { checkSpec } from "../core/spec/check";
 import { configWarnings } from "../core/spec/config-rules";
-import { type ClusterMemory, formerTokens } from "../core/spec/memory";
+import { type ClusterMemory, formerTokens } from "../core/state/cluster-state";
 import { defaults, plannedNodes, wantsEtcd } from "../core/spec/plan";
 import { serverWarnings } from "../core/spec/rules";
 import type { SpecInput } from "../core/spec/schema";
-import { checkTransition, foundingSettings, sharedSettings } from "../core/spec/transitions";
-import { resourceTypes } from "../core/stack/names";
-import { type NodeInfo, nodeInfos } from "../core/stack/outputs";
+import { checkTransition, foundingSettings, sharedSettings } from "../core/lifecycle/transitions";
+import { resourceTypes } from "../core/state/names";
+import { type NodeInfo, nodeInfos } from "../core/state/outputs";
 import { ClusterIdentity } from "./cluster-identity";
-import { ClusterNodes } from "./cluster-nodes";
-import { ClusterWorkloads } from "./cluster-workloads";
-import { Roster } from "./roster";
+import { ClusterNodes } from "./nodes/cluster-nodes";
+import { ClusterWorkloads } from "./workloads/cluster-workloads";
+import { Roster } from "./nodes/roster";
 import { forUser, throwForUser } from "./user-error";
 
 /** The keys of the stack's config (docs/configuration.md), and these. */

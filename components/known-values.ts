@@ -1,7 +1,7 @@
 // Outputs as plain values.
 import * as pulumi from "@pulumi/pulumi";
 import { asSecrets } from "../core/manifests/values";
-import { isTree } from "../core/records";
+import { isTree } from "../core/objects";
 
 /** What the SDK itself passes for a value that a preview does not know. */
 export const unknownText = (pulumi as unknown as { unknown: string }).unknown;

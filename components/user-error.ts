@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { K3spanError } from "../core/errors";
-import { requestVariable, writeFailureCode } from "../core/stack/request";
+import { requestVariable, writeFailureCode } from "../core/state/request";
 
 /** Fails the update with the message alone; Pulumi can take a minute to print a stack trace. */
 export function throwForUser(error: unknown): never {

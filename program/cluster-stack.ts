@@ -2,20 +2,20 @@
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs } from "../components";
-import { surveyHosts } from "../core/care/survey";
-import { guardLeavingHosts } from "../core/care/uninstall-guard";
+import { surveyHosts } from "../core/lifecycle/probe";
+import { guardLeavingHosts } from "../core/lifecycle/uninstall-guard";
 import { K3spanError } from "../core/errors";
-import { withoutUndefined } from "../core/records";
+import { withoutUndefined } from "../core/objects";
 import { withoutDeadAgent } from "../core/ssh/agent";
-import { rootName } from "../core/stack/names";
-import { applyChange, applyFile, combinedSpec } from "../core/stack/ownership";
+import { rootName } from "../core/state/names";
+import { applyChange, applyFile, combinedSpec } from "../core/state/ownership";
 import {
   type ClusterRecord,
   encodeRecord,
   type Ownership,
   recordOutput,
-} from "../core/stack/record";
-import type { RequestOf } from "../core/stack/request";
+} from "../core/state/record";
+import type { RequestOf } from "../core/state/request";
 import { openStack } from "./open-stack";
 import { announceRemovals } from "./removals";
 import { stackFileName } from "./stack-config";

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { loginUrl, readProjectSettings, withAbsolutePath } from "../core/stack/project-settings";
-import { folderOfBackend, StateFiles } from "../core/stack/state-files";
+import { loginUrl, readProjectSettings, withAbsolutePath } from "../core/state/project-settings";
+import { folderOfBackend, StateFiles } from "../core/state/state-files";
 
 /** Under plain `pulumi`, keeps a file backend's last whole state for as long as the program runs. */
 export function guardState(): void {

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type ClusterRecord, decodeRecord, recordOutput } from "../core/stack/record";
+import { type ClusterRecord, decodeRecord, recordOutput } from "../core/state/record";
 
 /** A reference to the running stack gives the outputs of its last update. */
 export async function openStack(

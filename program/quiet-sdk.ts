@@ -2,7 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import { RegisterResourceResponse } from "@pulumi/pulumi/proto/resource_pb";
-import { requestVariable } from "../core/stack/request";
+import { requestVariable } from "../core/state/request";
 
 interface Engine {
   log(entry: { getSeverity(): LogSeverity }, done: () => void): void;

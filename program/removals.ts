@@ -3,9 +3,9 @@ import { uptime } from "node:os";
 import * as pulumi from "@pulumi/pulumi";
 import { K3spanError } from "../core/errors";
 import { processStatus } from "../core/process-status";
-import { combinedSpec } from "../core/stack/ownership";
-import type { ClusterRecord, Ownership } from "../core/stack/record";
-import { requestVariable } from "../core/stack/request";
+import { combinedSpec } from "../core/state/ownership";
+import type { ClusterRecord, Ownership } from "../core/state/record";
+import { requestVariable } from "../core/state/request";
 import { stackFileName } from "./stack-config";
 
 /** With --yes, this is all that shows a node's removal before it happens. */

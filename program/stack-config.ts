@@ -1,12 +1,12 @@
 import path from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import type { Tree } from "../core/records";
-import { specFromConfig } from "../core/stack/config";
-import { checkLayout } from "../core/stack/layout";
-import { readProjectSettings } from "../core/stack/project-settings";
-import { withSecretsMarked } from "../core/stack/secret-config";
-import { checkSpelling } from "../core/stack/spelling";
-import { StackFile } from "../core/stack/stack-file";
+import type { Tree } from "../core/objects";
+import { specFromConfig } from "../core/state/config";
+import { checkLayout } from "../core/state/layout";
+import { readProjectSettings } from "../core/state/project-settings";
+import { withSecretsMarked } from "../core/state/secret-config";
+import { checkSpelling } from "../core/state/spelling";
+import { StackFile } from "../core/state/stack-file";
 
 // The SDK's types leave this out; its version is pinned.
 const { isConfigSecret } = pulumi.runtime as unknown as {

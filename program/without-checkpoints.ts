@@ -3,8 +3,8 @@ import * as pulumi from "@pulumi/pulumi";
 import { ClusterIdentity } from "../components";
 import { K3spanError } from "../core/errors";
 import type { Spec } from "../core/spec/schema";
-import { resourceTypes, rootName } from "../core/stack/names";
-import type { ClusterRecord } from "../core/stack/record";
+import { resourceTypes, rootName } from "../core/state/names";
+import type { ClusterRecord } from "../core/state/record";
 
 /** Registers what the Cluster will find as its identity, and touches no host. */
 export function declareIdentity({ k3s }: Spec, last: ClusterRecord | undefined): pulumi.Inputs {

@@ -6,10 +6,10 @@ import { K3spanError } from "../core/errors";
 import { renderWorkloads } from "../core/manifests/render";
 import { parse } from "../core/spec/parse";
 import { workloadStackSchema } from "../core/spec/workload-schemas";
-import { rootName, setOwner } from "../core/stack/names";
-import { factsOf } from "../core/stack/ownership";
-import type { ClusterRecord } from "../core/stack/record";
-import { type RequestOf, setOutput } from "../core/stack/request";
+import { rootName, setOwner } from "../core/state/names";
+import { factsOf } from "../core/state/ownership";
+import type { ClusterRecord } from "../core/state/record";
+import { type RequestOf, setOutput } from "../core/state/request";
 import { openStack } from "./open-stack";
 
 export async function applyWorkloadFile(

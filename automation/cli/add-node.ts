@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { quote } from "shlex";
 import { K3spanError } from "../../core/errors";
-import { withoutUndefined } from "../../core/records";
-import type { AddNodeOptions, AddNodesOptions, AddNodesResult } from "../operations/add-node";
+import { withoutUndefined } from "../../core/objects";
+import type { AddNodeOptions, AddNodesOptions, AddNodesResult } from "../operations/nodes/add-node";
 import { withManager } from "./session";
 import {
   absolute,

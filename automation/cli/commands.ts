@@ -1,8 +1,8 @@
 // The commands that change a cluster, apart from add-node.
 import type { Command } from "commander";
-import type { LocalVolume } from "../../core/care/holdings";
+import type { LocalVolume } from "../../core/lifecycle/holdings";
 import { K3spanError } from "../../core/errors";
-import type { UnlockResult } from "../operations/unlock";
+import type { UnlockResult } from "../operations/cluster/unlock";
 import { withManager } from "./session";
 import { type CommonFlags, confirm, forceFlag, print, subcommand } from "./shared";
 import { changeCounts, notCleanedLines, objectLines, planLines } from "./text";

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { K3spanError, messageOf } from "../../core/errors";
 import { resolveUserPath } from "../../core/paths";
 import type { ClusterManager } from "../cluster-manager";
-import type { MaintenanceResult } from "../operations/maintenance";
+import type { MaintenanceResult } from "../operations/maintenance/maintenance";
 import { withManager } from "./session";
 import { type CommonFlags, confirm, forceFlag, print, subcommand } from "./shared";
 import { notCleanedLines, planLines } from "./text";

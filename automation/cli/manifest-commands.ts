@@ -93,7 +93,7 @@ export function defineManifestCommands(program: Command): void {
 async function render(folder: string | undefined, flags: RenderFlags): Promise<void> {
   const { cluster, dir, validate, showSecrets } = flags;
   // Not through ClusterManager, which loads what a folder alone has no need of.
-  const { render } = await import("../operations/render.js");
+  const { render } = await import("../operations/workloads/render.js");
   const { createContext } = await import("../context.js");
   const { toYaml } = await import("../../core/manifests/yaml.js");
   const { show } = await displayOn(process.stderr, { TERM: "dumb" });

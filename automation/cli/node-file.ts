@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import path from "node:path";
 import { K3spanError, messageOf } from "../../core/errors";
 import { resolveUserPath } from "../../core/paths";
-import { isTree } from "../../core/records";
+import { isTree } from "../../core/objects";
 import { maxNodeFileBytes, parseNodeText } from "../../core/spec/node-text";
 import { checkLength, decodeText } from "../../core/text-file";
 

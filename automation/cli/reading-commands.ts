@@ -3,7 +3,7 @@ import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
 import type { Command } from "commander";
 import type { InventoryFormat } from "../inventory/formats";
-import type { ListedCluster } from "../operations/list";
+import type { ListedCluster } from "../operations/inspect/list";
 import { withManager } from "./session";
 import { type CommonFlags, print, subcommand } from "./shared";
 import { table } from "./text";

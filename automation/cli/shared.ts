@@ -3,8 +3,8 @@ import { createInterface } from "node:readline/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { K3spanError } from "../../core/errors";
 import { resolveUserPath } from "../../core/paths";
-import { withoutUndefined } from "../../core/records";
-import type { ForeignOptions, WhichCluster } from "../operations/find-cluster";
+import { withoutUndefined } from "../../core/objects";
+import type { ForeignOptions, WhichCluster } from "../operations/cluster/find-cluster";
 
 export interface CommonFlags {
   readonly cluster: string;

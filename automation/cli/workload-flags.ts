@@ -1,8 +1,8 @@
 // The flags that shape a folder, for `render` and `deploy-manifests`.
 import { type Command, InvalidArgumentError } from "commander";
 import { mergeValues } from "../../core/manifests/values";
-import type { Tree } from "../../core/records";
-import type { WorkloadOptions } from "../operations/workload-options";
+import type { Tree } from "../../core/objects";
+import type { WorkloadOptions } from "../operations/workloads/workload-options";
 import { collect } from "./shared";
 
 export interface WorkloadFlags {

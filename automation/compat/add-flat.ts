@@ -1,6 +1,6 @@
 // cluster-builder's add_node: its request in, its outputs out.
-import { withoutUndefined } from "../../core/records";
-import { nodeOfUrn } from "../../core/stack/names";
+import { withoutUndefined } from "../../core/objects";
+import { nodeOfUrn } from "../../core/state/names";
 import type { Context } from "../context";
 import type { StackState } from "../engine/state";
 import { withWorkspace } from "../engine/workspace";
@@ -9,7 +9,7 @@ import {
   type AddNodesOptions,
   type AddNodesResult,
   type NewNode,
-} from "../operations/add-node";
+} from "../operations/nodes/add-node";
 import { fromFlat } from "./cluster-builder";
 
 export interface AddFlatOptions extends Omit<AddNodesOptions, "nodes"> {

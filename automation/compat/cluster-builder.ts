@@ -2,12 +2,12 @@
 import { z } from "zod";
 import { K3spanError } from "../../core/errors";
 import { tokenPassword } from "../../core/k3s/config";
-import { withoutUndefined } from "../../core/records";
+import { withoutUndefined } from "../../core/objects";
 import { parse } from "../../core/spec/parse";
 import { roles } from "../../core/spec/schema";
 import * as value from "../../core/spec/values";
 import { nameForNode, twoWords } from "../names";
-import type { AddNodesOptions, NewNode } from "../operations/add-node";
+import type { AddNodesOptions, NewNode } from "../operations/nodes/add-node";
 
 /** Its callers send an empty string or null for what they leave out. */
 const optional = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>

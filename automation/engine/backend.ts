@@ -4,8 +4,8 @@ import { existsSync, linkSync, mkdirSync, rmSync, statSync, writeFileSync } from
 import path from "node:path";
 import { codeOf, putDurably } from "../../core/durable-file";
 import { K3spanError } from "../../core/errors";
-import { loginUrl, withAbsolutePath } from "../../core/stack/project-settings";
-import { folderOfBackend } from "../../core/stack/state-files";
+import { loginUrl, withAbsolutePath } from "../../core/state/project-settings";
+import { folderOfBackend } from "../../core/state/state-files";
 import { postgresUrl } from "../compat/environment";
 import { stacksIn } from "./damage";
 import type { Project } from "./project";

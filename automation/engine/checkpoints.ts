@@ -1,7 +1,7 @@
 // When an update may save its state once, at its end. A self-managed backend writes the whole state
 // twice for each step, so that making n nodes costs n².
-import type { Request } from "../../core/stack/request";
-import { resourceTypes } from "../../core/stack/names";
+import type { Request } from "../../core/state/request";
+import { resourceTypes } from "../../core/state/names";
 import type { StackState } from "./state";
 
 /** Below this, checkpoints cost a few seconds, and are kept for what they tell of a killed run. */

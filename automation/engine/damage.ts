@@ -18,7 +18,7 @@ import {
   readJson,
   stacksFolder,
   StateFiles,
-} from "../../core/stack/state-files";
+} from "../../core/state/state-files";
 import { clusterOfStack } from "./locks";
 
 /** A file that Pulumi cannot read, and what is done about it. */

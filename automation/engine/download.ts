@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
-import { type ScriptName, scriptResult } from "../../core/k3s/host-script";
-import type { RemoteShell, RunOptions } from "../../core/ssh/remote-shell";
+import { type ScriptName, scriptResult } from "../../core/host/script";
+import type { RemoteShell, RunOptions } from "../../core/host/runner";
 
 /** The bytes that a script prints in base64, as results named `part`. Throws if the script fails. */
 export async function* download(

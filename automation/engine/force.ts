@@ -1,5 +1,5 @@
 // Finishing a removal when a host is gone for good.
-import { hostCommandType, nodeOfUrn } from "../../core/stack/names";
+import { hostCommandType, nodeOfUrn } from "../../core/state/names";
 import { lostBackend } from "./failures";
 import { commandInputs } from "./node-shell";
 import type { StackState } from "./state";

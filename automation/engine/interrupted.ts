@@ -1,7 +1,7 @@
 // What a killed engine left half made. Pulumi notes each creation before it starts, and no more.
-import { finders, isRepeatable } from "../../core/clouds/strays";
+import { finders, isRepeatable } from "../../core/clouds/orphans";
 import { K3spanError } from "../../core/errors";
-import { nodeOfUrn } from "../../core/stack/names";
+import { nodeOfUrn } from "../../core/state/names";
 import type { Context } from "../context";
 import { commandInputs, NodeShell } from "./node-shell";
 import { revealed, type StackState, type StoredResource } from "./state";

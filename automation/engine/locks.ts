@@ -3,8 +3,8 @@ import { hostname } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError, messageOf } from "../../core/errors";
-import { digest } from "../../core/records";
-import { manifestStackName } from "../../core/stack/names";
+import { digest } from "../../core/objects";
+import { manifestStackName } from "../../core/state/names";
 import type { Context } from "../context";
 import { type LockHolder, LockNote } from "./lock-note";
 

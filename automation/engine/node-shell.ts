@@ -1,11 +1,11 @@
 // Direct SSH to the nodes of a stack's state, with the login and the pinned key that Pulumi uses.
 import { split } from "shlex";
-import { guardUninstalls } from "../../core/care/uninstall-guard";
+import { guardUninstalls } from "../../core/lifecycle/uninstall-guard";
 import { K3spanError } from "../../core/errors";
 import { suggestion } from "../../core/spec/parse";
 import type { Login } from "../../core/ssh/connect";
-import { PacedShell } from "../../core/ssh/pacing";
-import { nodeOfUrn } from "../../core/stack/names";
+import { PacedShell } from "../../core/host/throttle";
+import { nodeOfUrn } from "../../core/state/names";
 import type { Context } from "../context";
 import { revealed, type StackState, type StoredResource } from "./state";
 

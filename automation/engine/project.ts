@@ -6,7 +6,7 @@ import { stringify } from "yaml";
 import { flush } from "../../core/durable-file";
 import { K3spanError } from "../../core/errors";
 import { packageRoot } from "../../core/paths";
-import { type ProjectSettings, readProjectSettings } from "../../core/stack/project-settings";
+import { type ProjectSettings, readProjectSettings } from "../../core/state/project-settings";
 
 export interface Project {
   readonly dir: string;

@@ -7,7 +7,7 @@ import type { PulumiCommand } from "@pulumi/pulumi/automation";
 import { K3spanError, messageOf } from "../../core/errors";
 import type { Context } from "../context";
 import { EngineExit } from "./failures";
-import type { KeeperOrders } from "./keeper";
+import type { KeeperOrders } from "./supervisor";
 import { lockNoteOf } from "./locks";
 
 /** The SDK's own version. The program needs recent features of the engine, and has met no older one. */
@@ -76,7 +76,7 @@ function startKeeper(
   args: readonly string[],
   { cwd, env }: { cwd: string; env: Env },
 ): ChildProcessWithoutNullStreams {
-  const keeper = [path.join(__dirname, "keeper.js"), JSON.stringify(orders)];
+  const keeper = [path.join(__dirname, "supervisor.js"), JSON.stringify(orders)];
   const words = [...keeper, cli.command, ...args, "--non-interactive"];
   return spawn(process.execPath, words, { cwd, env: envFor(cli, env), detached: true });
 }

@@ -1,11 +1,11 @@
 // What comes before and after a change, when an engine was killed in an earlier one.
 import { K3spanError } from "../../core/errors";
-import { componentUrns } from "../../core/stack/names";
+import { componentUrns } from "../../core/state/names";
 import type { Context } from "../context";
 import { describeNote, findableStrays, hasOpenNotes, leftoverWarning } from "./interrupted";
 import { lockHolders } from "./locks";
 import { type StackState, stackType, type StoredResource } from "./state";
-import { sweep } from "./sweep";
+import { sweep } from "./garbage-collection";
 import type { Workspace } from "./workspace";
 
 interface Target {

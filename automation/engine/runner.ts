@@ -2,7 +2,7 @@
 import path from "node:path";
 import type * as automation from "@pulumi/pulumi/automation";
 import { messageOf } from "../../core/errors";
-import { readFailureCode, RequestFile } from "../../core/stack/request";
+import { readFailureCode, RequestFile } from "../../core/state/request";
 import type { Context } from "../context";
 import { pruneStacks, withoutBackups } from "./history";
 import { keptCli, loadSdk, ordersFor, pulumiCli, runCli } from "./pulumi-cli";

@@ -4,8 +4,8 @@ import path from "node:path";
 import { K3spanError } from "../../core/errors";
 import { refuseTooMany } from "../../core/spec/check";
 import { withListedNodes } from "../../core/spec/node-list";
-import { checkLayout } from "../../core/stack/layout";
-import { StackFile } from "../../core/stack/stack-file";
+import { checkLayout } from "../../core/state/layout";
+import { StackFile } from "../../core/state/stack-file";
 import type { FileOutline } from "./checkpoints";
 import { type Project, stackFile } from "./project";
 

@@ -1,8 +1,8 @@
 // What operations need of a stack's exported state.
 import type { KubeObject } from "../../core/manifests/object";
-import { nodeOfUrn, objectOfUrn } from "../../core/stack/names";
-import type { ClusterOutputs } from "../../core/stack/outputs";
-import { type ClusterRecord, decodeRecord, recordOutput } from "../../core/stack/record";
+import { nodeOfUrn, objectOfUrn } from "../../core/state/names";
+import type { ClusterOutputs } from "../../core/state/outputs";
+import { type ClusterRecord, decodeRecord, recordOutput } from "../../core/state/record";
 
 export const stackType = "pulumi:pulumi:Stack";
 

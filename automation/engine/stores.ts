@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import path from "node:path";
 import { K3spanError } from "../../core/errors";
-import { folderOfBackend } from "../../core/stack/state-files";
+import { folderOfBackend } from "../../core/state/state-files";
 
 /** Paths start at the backend's root, where `.pulumi` is. */
 export interface Store {

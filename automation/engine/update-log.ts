@@ -8,8 +8,8 @@ import {
   nodeTypes,
   objectOfUrn,
   resourceTypes,
-} from "../../core/stack/names";
-import type { ClusterOutputs } from "../../core/stack/outputs";
+} from "../../core/state/names";
+import type { ClusterOutputs } from "../../core/state/outputs";
 import type { Progress } from "../context";
 import { type Action, inOrder, type PlannedStep } from "../plan";
 import { type Change, changeOfStep, type Changes, grouped, type ObjectChanges } from "./changes";

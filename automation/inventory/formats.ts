@@ -1,6 +1,6 @@
 import { quote } from "shlex";
 import { quotedYaml, withEscapes } from "../../core/quoted-text";
-import { mapValues } from "../../core/records";
+import { mapValues } from "../../core/objects";
 
 export type HostVariables = Readonly<Record<string, string | number>> & { ansible_host: string };
 

@@ -1,4 +1,4 @@
-import type { NodeInfo } from "../../core/stack/outputs";
+import type { NodeInfo } from "../../core/state/outputs";
 
 type Member = Pick<NodeInfo, "role" | "cloud" | "group">;
 

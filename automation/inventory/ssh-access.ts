@@ -2,7 +2,7 @@
 import { isIPv6 } from "node:net";
 import path from "node:path";
 import { join as commandLine, quote } from "shlex";
-import { digest, mapValues } from "../../core/records";
+import { digest, mapValues } from "../../core/objects";
 import type { Login } from "../../core/ssh/connect";
 import { writePrivateFile } from "../private-file";
 

@@ -1,5 +1,5 @@
 // Compares what a node should be with what its host and Kubernetes say.
-import type { KubeNode } from "../../core/k3s/query";
+import type { KubeNode } from "../../core/host/query";
 import type { NodeSpec } from "../../core/spec/schema";
 import type { Observation } from "./observe";
 

@@ -1,8 +1,8 @@
 // What a node's host says of itself.
 import { X509Certificate } from "node:crypto";
 import { K3spanError } from "../../core/errors";
-import { scriptResult } from "../../core/k3s/host-script";
-import type { KubeNode } from "../../core/k3s/query";
+import { scriptResult } from "../../core/host/script";
+import type { KubeNode } from "../../core/host/query";
 import type { NodeShell } from "../engine/node-shell";
 
 export interface Observation {

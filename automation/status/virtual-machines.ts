@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { messageOf } from "../../core/errors";
-import { scriptCommand, scriptResult } from "../../core/k3s/host-script";
+import { scriptCommand, scriptResult } from "../../core/host/script";
 import type { Context } from "../context";
 import { commandInputs } from "../engine/node-shell";
 import type { StackState } from "../engine/state";

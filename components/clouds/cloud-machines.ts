@@ -3,8 +3,8 @@ import { apiSources, firewallFor } from "../../core/clouds/firewall";
 import { assignSlots, namePrefix, uniqueName } from "../../core/clouds/machines";
 import { siteOf } from "../../core/clouds/rules";
 import { apiPort } from "../../core/k3s/config";
-import { digest } from "../../core/records";
-import type { ClusterMemory } from "../../core/spec/memory";
+import { digest } from "../../core/objects";
+import type { ClusterMemory } from "../../core/state/cluster-state";
 import {
   defaults,
   type PlannedCloudNode,
@@ -14,9 +14,9 @@ import {
 } from "../../core/spec/plan";
 import type { Spec } from "../../core/spec/schema";
 import { keyPairFrom, publicKeyOf } from "../../core/ssh/keys";
-import { nodeResourceName, resourceTypes } from "../../core/stack/names";
+import { nodeResourceName, resourceTypes } from "../../core/state/names";
 import type { ClusterIdentity } from "../cluster-identity";
-import type { Machine } from "../machine";
+import type { Machine } from "../nodes/machine";
 import { siteClass } from "./index";
 import type { MachineRequest, Site } from "./site";
 

@@ -1,8 +1,8 @@
-import type { NodeMemory } from "../../core/spec/memory";
+import type { NodeMemory } from "../../core/state/cluster-state";
 import type { PlannedEdgeNode } from "../../core/spec/plan";
 import type { SshSpec } from "../../core/spec/schema";
 import { addressOf } from "../../core/ssh/address";
-import type { Machine } from "../machine";
+import type { Machine } from "../nodes/machine";
 
 /** A machine that the user already has. */
 export function edgeMachine(node: PlannedEdgeNode, memory: NodeMemory | undefined): Machine {

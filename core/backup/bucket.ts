@@ -6,7 +6,7 @@ import { GetObjectCommand, paginateListObjectsV2, S3Client } from "@aws-sdk/clie
 import ipaddr from "ipaddr.js";
 import { K3spanError } from "../errors";
 import { configText } from "../k3s/config";
-import type { ScriptData } from "../k3s/host-script";
+import type { ScriptData } from "../host/script";
 import type { K3sConfig } from "../spec/schema";
 
 export interface BucketArgs {

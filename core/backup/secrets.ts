@@ -1,6 +1,6 @@
 // What is encrypted in k3s's datastore: its bootstrap data, and perhaps the Secrets.
 import { createDecipheriv, pbkdf2Sync } from "node:crypto";
-import { fieldOf } from "../records";
+import { fieldOf } from "../objects";
 
 /** k3s's shared files by its own names for them, such as `ServerCA` and `EncryptionConfig`. */
 export type BootstrapData = Readonly<Record<string, unknown>>;

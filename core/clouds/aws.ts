@@ -14,7 +14,7 @@ import {
 import type { Cloud, CloudNode } from "./cloud";
 import { machineKeys } from "./machine-keys";
 import { siteName } from "./site-name";
-import { uniqueNameTag } from "./strays";
+import { uniqueNameTag } from "./orphans";
 
 export const awsDefaults = { image: "ubuntu-24.04", vpc: "default", diskSize: 30 } as const;
 

@@ -1,6 +1,6 @@
 // The one table of ports that every cloud's firewall is made from.
 import { apiPort, configText, disables, needsWireGuard } from "../k3s/config";
-import { digest } from "../records";
+import { digest } from "../objects";
 import { portRange } from "../spec/network-values";
 import { defaults, serverConfig } from "../spec/plan";
 import type { NodeSpec, Spec } from "../spec/schema";

@@ -1,9 +1,9 @@
 // What is decided about a cloud's machine from one update to the next.
-import type { Circumstances } from "../care/operation";
+import type { Circumstances } from "../lifecycle/operation";
 import type { Problem } from "../errors";
 import { failsAtNewAddress } from "../k3s/versions";
-import { digest, shortDigest } from "../records";
-import type { ClusterMemory, NodeMemory } from "../spec/memory";
+import { digest, shortDigest } from "../objects";
+import type { ClusterMemory, NodeMemory } from "../state/cluster-state";
 import { isCloudNode, type PlannedCloudNode, type PlannedNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
 import { firewallFor } from "./firewall";

@@ -1,4 +1,4 @@
-import { digest } from "../records";
+import { digest } from "../objects";
 
 /** A readable name that differs whenever the parts do, whatever text they hold. */
 export function siteName(parts: readonly (string | undefined)[]): string {

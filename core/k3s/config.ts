@@ -1,7 +1,7 @@
 // Makes a node's config.yaml.
 import { isIP } from "node:net";
 import { quotedYaml } from "../quoted-text";
-import { digest, filterEntries, sortedEntries } from "../records";
+import { digest, filterEntries, sortedEntries } from "../objects";
 import type { K3sConfig, Reach, Role } from "../spec/schema";
 import { agentKeys, baseKey, foundingDefaults, secretKeys } from "./keys";
 

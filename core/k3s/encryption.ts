@@ -1,6 +1,6 @@
 // Whether a cluster's Secrets are encrypted in its datastore, which is decided once, at its founding.
-import { shortDigest } from "../records";
-import type { ClusterMemory } from "../spec/memory";
+import { shortDigest } from "../objects";
+import type { ClusterMemory } from "../state/cluster-state";
 import type { K3sConfig, Spec } from "../spec/schema";
 
 const key = "secrets-encryption";

@@ -1,6 +1,6 @@
 // Which YAML documents are Kubernetes objects.
 import { z } from "zod";
-import { isTree, type Tree } from "../records";
+import { isTree, type Tree } from "../objects";
 import { check } from "../spec/parse";
 import type { Findings } from "./findings";
 import type { KubeObject, SourcedObject } from "./object";

@@ -1,7 +1,7 @@
 // What templates and hooks know of the cluster.
 import { isIP } from "node:net";
-import { withoutUndefined } from "../records";
-import type { ClusterMemory } from "../spec/memory";
+import { withoutUndefined } from "../objects";
+import type { ClusterMemory } from "../state/cluster-state";
 import { defaults, plannedNodes } from "../spec/plan";
 import type { Role, Spec } from "../spec/schema";
 

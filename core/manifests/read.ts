@@ -1,7 +1,7 @@
 // One folder in, its objects out: find, render, parse.
 import { existsSync } from "node:fs";
 import path from "node:path";
-import type { Tree } from "../records";
+import type { Tree } from "../objects";
 import { check } from "../spec/parse";
 import type { FolderSpec } from "../spec/workload-schemas";
 import { readText } from "../text-file";

@@ -1,5 +1,5 @@
 // How the objects of a Helm release differ between two of its revisions.
-import { fieldOf, isTree } from "../records";
+import { fieldOf, isTree } from "../objects";
 import { groupKind, type KubeObject } from "./object";
 
 export interface FieldChange {

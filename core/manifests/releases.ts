@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { resolveUserPath } from "../paths";
-import { filterEntries, isTree, mapValues, type Tree } from "../records";
+import { filterEntries, isTree, mapValues, type Tree } from "../objects";
 import type { ReleaseSpec } from "../spec/workload-schemas";
 import { readText } from "../text-file";
 import type { Findings } from "./findings";

@@ -3,7 +3,7 @@ import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { problemsError } from "../errors";
 import { resolveUserPath } from "../paths";
-import { mapValues } from "../records";
+import { mapValues } from "../objects";
 import type { FolderSpec, WorkloadsSpec } from "../spec/workload-schemas";
 import type { ClusterFacts } from "./facts";
 import { Findings } from "./findings";

@@ -1,6 +1,6 @@
 // Checks a value against one of Kubernetes' OpenAPI schemas. No message repeats a value.
 import type { Problem } from "../errors";
-import { isTree, type Tree } from "../records";
+import { isTree, type Tree } from "../objects";
 import { suggestion } from "../spec/parse";
 
 export interface Schema {

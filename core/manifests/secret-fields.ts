@@ -1,7 +1,7 @@
 // Where secret values land. A filter or a transformer can turn one into anything, so a folder is
 // shaped a second time with other secrets, and whatever then differs is secret.
 import { isDeepStrictEqual } from "node:util";
-import { fieldOf, isTree, type Tree } from "../records";
+import { fieldOf, isTree, type Tree } from "../objects";
 import type { KubeObject } from "./object";
 import { replaceSecrets } from "./values";
 import type { FieldPath } from "./workload-set";

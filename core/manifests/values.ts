@@ -1,6 +1,6 @@
 // Users' values, in which a secret stands as `{ $secret: value }`.
 import { maskSecrets } from "../errors";
-import { isTree, mapValues, type Tree } from "../records";
+import { isTree, mapValues, type Tree } from "../objects";
 
 export const secretKey = "$secret";
 

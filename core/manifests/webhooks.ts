@@ -1,5 +1,5 @@
 // Which objects a set's own webhooks intercept, and what serves those webhooks.
-import { fieldOf } from "../records";
+import { fieldOf } from "../objects";
 import {
   clusterWideAmong,
   definedKind,

@@ -4,10 +4,10 @@ import { networkOf } from "../clouds/rules";
 import { K3spanError } from "../errors";
 import { apiPort, configText, dataDir, disables, layerConfigs } from "../k3s/config";
 import { foundingDefaults } from "../k3s/keys";
-import { isReady, type KubeNode, listObjects } from "../k3s/query";
+import { isReady, type KubeNode, listObjects } from "../host/query";
 import { type PlannedNode, plannedNodes, serverConfig } from "../spec/plan";
 import type { Spec } from "../spec/schema";
-import type { RemoteShell } from "../ssh/remote-shell";
+import type { RemoteShell } from "../host/runner";
 import {
   type ApiService,
   apiServiceChecks,

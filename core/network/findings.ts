@@ -1,5 +1,5 @@
 // The lines of `k3span check`, from what the nodes' probes and the API have said.
-import type { Condition } from "../k3s/query";
+import type { Condition } from "../host/query";
 import { cutOffNodes, type Link } from "./links";
 import type { Outcome, Peer } from "./probes";
 

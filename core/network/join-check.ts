@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError } from "../errors";
 import { apiPort, configText, dataDir } from "../k3s/config";
-import { type KubeNode, listObjects } from "../k3s/query";
+import { type KubeNode, listObjects } from "../host/query";
 import type { K3sConfig } from "../spec/schema";
-import type { RemoteShell } from "../ssh/remote-shell";
+import type { RemoteShell } from "../host/runner";
 import {
   apiServiceQuery,
   apiServiceUrl,

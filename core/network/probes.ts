@@ -1,10 +1,10 @@
 // Requests from a node's pod network. They need no image: the host's own kubectl sends them from a
 // network namespace that flannel's CNI plugin has set up as it would for a pod.
 import { isIPv6 } from "node:net";
-import { scriptResult } from "../k3s/host-script";
+import { scriptResult } from "../host/script";
 import { apiUrl } from "../k3s/kubeconfig";
-import { isReady, type KubeNode } from "../k3s/query";
-import type { RemoteShell } from "../ssh/remote-shell";
+import { isReady, type KubeNode } from "../host/query";
+import type { RemoteShell } from "../host/runner";
 
 /** A node that can be reached at an address of the pods' network. */
 export interface Peer {

@@ -3,7 +3,7 @@ import { K3spanError, type Problem, problemsError } from "../errors";
 import { resolveUserPath } from "../paths";
 import { resolveAliases } from "../ssh/aliases";
 import { expandGroups } from "./groups";
-import { inlineKeys } from "./key-files";
+import { inlineKeys } from "../ssh/key-files";
 import { withListedNodes } from "./node-list";
 import { check } from "./parse";
 import { missingMaster, ruleProblems } from "./rules";

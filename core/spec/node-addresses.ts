@@ -2,7 +2,7 @@
 import ipaddr from "ipaddr.js";
 import type { Problem } from "../errors";
 import { clusterRanges, configText } from "../k3s/config";
-import type { ClusterMemory } from "./memory";
+import type { ClusterMemory } from "../state/cluster-state";
 import { isCloudNode, type PlannedNode, plannedNodes, serverConfig } from "./plan";
 import type { K3sConfig, Spec } from "./schema";
 

@@ -1,7 +1,7 @@
 // A cluster's nodes in a file of their own, as Pulumi's config holds only some hundreds.
 import { messageOf, problemsError } from "../errors";
 import { resolveUserPath } from "../paths";
-import { isTree, type Tree } from "../records";
+import { isTree, type Tree } from "../objects";
 import { readText } from "../text-file";
 import { maxNodeFileBytes, parseNodeText } from "./node-text";
 

@@ -2,7 +2,7 @@
 import { cloudNamed } from "../clouds";
 import type { CloudNode } from "../clouds/cloud";
 import { configText, layerConfigs } from "../k3s/config";
-import { sortedEntries, withoutUndefined } from "../records";
+import { sortedEntries, withoutUndefined } from "../objects";
 import type {
   CloudNodeSpec,
   EdgeNodeSpec,

@@ -1,7 +1,7 @@
 // Rules that span several parts of a spec.
 import type { Problem } from "../errors";
 import { nodeCapacity } from "../k3s/capacity";
-import { withoutUndefined } from "../records";
+import { withoutUndefined } from "../objects";
 import { configProblems } from "./config-rules";
 import { serverConfig, sshEndpoint } from "./plan";
 import type { Spec } from "./schema";

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { type CloudName, cloudNamed, clouds } from "../clouds";
 import type { Cloud } from "../clouds/cloud";
-import { isTree } from "../records";
+import { isTree } from "../objects";
 import { proxy, registries } from "./host-schemas";
 import * as network from "./network-values";
 import * as value from "./values";

@@ -6,7 +6,7 @@ import { homedir } from "node:os";
 import path from "node:path";
 import { messageOf, type Problem } from "../errors";
 import { resolveUserPath } from "../paths";
-import { mapValues, withoutUndefined } from "../records";
+import { mapValues, withoutUndefined } from "../objects";
 import type { NodeSpec, Spec, SshSpec } from "../spec/schema";
 import { isOpenKey } from "./key-text";
 

@@ -1,4 +1,4 @@
-import type { ClusterMemory } from "../spec/memory";
+import type { ClusterMemory } from "../state/cluster-state";
 import { defaults, type PlannedNode, sshEndpoint } from "../spec/plan";
 import type { Login } from "./connect";
 import { firstHostKey } from "./first-contact";

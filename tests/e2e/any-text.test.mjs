@@ -5,7 +5,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { inventoryFormats } from "../../dist/automation/inventory/formats.js";
 import { domainXml, fitsXml, tagsXml } from "../../dist/core/clouds/libvirt/xml.js";
-import { serviceData } from "../../dist/core/k3s/node-data.js";
+import { serviceData } from "../../dist/core/host/node-data.js";
 import { defaults } from "../../dist/core/spec/plan.js";
 import { anyText, throughShell } from "../support/any-text.mjs";
 import { folderWith } from "../support/files.mjs";

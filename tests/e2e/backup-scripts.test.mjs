@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readBackupFile } from "../../dist/core/backup/contents.js";
-import { scriptResult } from "../../dist/core/k3s/host-script.js";
+import { scriptResult } from "../../dist/core/host/script.js";
 import { folderWith } from "../support/files.mjs";
 import { eventually, fails, succeeds } from "./support/cluster.mjs";
 import { shell } from "./support/hosts.mjs";

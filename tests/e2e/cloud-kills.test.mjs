@@ -1,7 +1,7 @@
 // Pulumi's engine is killed when a cloud has made a resource, and has not yet said so.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { finders } from "../../dist/core/clouds/strays.js";
+import { finders } from "../../dist/core/clouds/orphans.js";
 import { CloudCluster } from "./support/clouds.mjs";
 import { fails, succeeds } from "./support/cluster.mjs";
 import { start, ways } from "./support/interrupt.mjs";

@@ -1,6 +1,6 @@
 // The host scripts on machines as people have them: odd accounts, firewalls, OpenRC and BusyBox.
 import assert from "node:assert/strict";
-import { scriptResult } from "../../dist/core/k3s/host-script.js";
+import { scriptResult } from "../../dist/core/host/script.js";
 import { eventually, fails, succeeds } from "./support/cluster.mjs";
 import { assertClean, shell } from "./support/hosts.mjs";
 import { ScriptedNode } from "./support/scripts.mjs";

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { scriptPath } from "../../dist/core/clouds/libvirt/script.js";
 import { withDefaults } from "../../dist/core/clouds/libvirt/settings.js";
 import { domainXml, tagsNamespace, tagsXml } from "../../dist/core/clouds/libvirt/xml.js";
-import { scriptFileInput } from "../../dist/core/k3s/host-script.js";
+import { scriptFileInput } from "../../dist/core/host/script.js";
 import { checkout, folderWith } from "../support/files.mjs";
 import { fails, succeeds } from "./support/cluster.mjs";
 import { sharedHypervisor } from "./support/hypervisor.mjs";

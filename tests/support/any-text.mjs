@@ -1,7 +1,7 @@
 // Text that a shell, YAML, XML or a template could take for something else.
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
-import { scriptCommand, scriptInput } from "../../dist/core/k3s/host-script.js";
+import { scriptCommand, scriptInput } from "../../dist/core/host/script.js";
 import { folderWith } from "./files.mjs";
 
 const syntax = [

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { parse } from "yaml";
 import { seedFiles } from "../../dist/core/clouds/libvirt/seed.js";
-import { serviceData } from "../../dist/core/k3s/node-data.js";
+import { serviceData } from "../../dist/core/host/node-data.js";
 import { checkSpec } from "../../dist/core/spec/check.js";
 import { defaults, plannedNodes } from "../../dist/core/spec/plan.js";
 import { anyText, throughShell } from "../support/any-text.mjs";

@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { AwsSettings } from "../../../core/clouds/aws";
 import { privateNetwork } from "../../../core/clouds/firewall-rule";
-import { digest } from "../../../core/records";
+import { digest } from "../../../core/objects";
 import type { MachineRequest } from "../site";
 import type { Balancer, BalancerArgs } from "../site-scope";
 import { namedTags, type Scope } from "./scope";

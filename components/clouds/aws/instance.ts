@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { awsDefaults, type AwsSettings } from "../../../core/clouds/aws";
-import { uniqueNameTag } from "../../../core/clouds/strays";
+import { uniqueNameTag } from "../../../core/clouds/orphans";
 import type { MachineRequest } from "../site";
 import type { Scope } from "./scope";
 import * as aws from "./sdk";

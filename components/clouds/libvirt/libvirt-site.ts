@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { subnetPrefixes } from "../../../core/clouds/libvirt/addresses";
 import { imageSource } from "../../../core/clouds/libvirt/images";
 import { type Settings, withDefaults } from "../../../core/clouds/libvirt/settings";
-import { digest } from "../../../core/records";
+import { digest } from "../../../core/objects";
 import { type CloudMachine, type MachineRequest, Site, type SiteArgs } from "../site";
 import { virshCommand } from "./virsh-command";
 import { type Named, virtualMachine } from "./virtual-machine";

@@ -1,7 +1,7 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { type ScriptName, scriptPath } from "../../../core/clouds/libvirt/script";
-import { type ScriptData, scriptCommand, scriptFileInput } from "../../../core/k3s/host-script";
+import { type ScriptData, scriptCommand, scriptFileInput } from "../../../core/host/script";
 
 export interface VirshCommandArgs {
   readonly script: ScriptName;

@@ -6,7 +6,7 @@ import { imageUser } from "../../../core/clouds/libvirt/images";
 import { seedFiles } from "../../../core/clouds/libvirt/seed";
 import { ownsNetwork, type Settings, withDefaults } from "../../../core/clouds/libvirt/settings";
 import { domainXml, tagsNamespace, tagsXml } from "../../../core/clouds/libvirt/xml";
-import { scriptResult } from "../../../core/k3s/host-script";
+import { scriptResult } from "../../../core/host/script";
 import type { CloudMachine, MachineRequest } from "../site";
 import { virshCommand, type VirshCommandArgs } from "./virsh-command";
 

@@ -1,5 +1,5 @@
 // Addresses that follow from a name, so that two clusters seldom want the same one.
-import { digest } from "../../records";
+import { digest } from "../../objects";
 
 /**
  * A locally administered hardware address, by which cloud-init finds the card to give a fixed

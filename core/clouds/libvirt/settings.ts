@@ -1,7 +1,7 @@
 // The keys of `clouds.libvirt` and of its nodes.
 import ipaddr from "ipaddr.js";
 import { z } from "zod";
-import { withoutUndefined } from "../../records";
+import { withoutUndefined } from "../../objects";
 import * as value from "../../spec/values";
 import { machineKeys } from "../machine-keys";
 import { knownImages } from "./images";

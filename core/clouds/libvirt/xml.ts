@@ -1,5 +1,5 @@
 // The XML that libvirt is given.
-import { sortedEntries } from "../../records";
+import { sortedEntries } from "../../objects";
 import { fixedMac } from "./addresses";
 import type { FullSettings } from "./settings";
 

@@ -1,7 +1,7 @@
 // *.tmpl.yaml files: `define` names a template, and `apply` renders it with values.
 import path from "node:path";
 import { z } from "zod";
-import type { Tree } from "../../records";
+import type { Tree } from "../../objects";
 import { suggestion } from "../../spec/parse";
 import { mapLeaves } from "../values";
 

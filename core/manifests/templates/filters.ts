@@ -1,6 +1,6 @@
 // kubernator's six filters, and those of Jinja that Nunjucks lacks or does otherwise.
 import { isDeepStrictEqual } from "node:util";
-import { isTree, type Tree } from "../../records";
+import { isTree, type Tree } from "../../objects";
 import { toYaml } from "../yaml";
 import { isTrue, member, Missing, toJson, toList, toText } from "./python";
 

@@ -1,5 +1,5 @@
 // Values as Jinja treats them, where JavaScript's ways differ.
-import { isTree, type Tree } from "../../records";
+import { isTree, type Tree } from "../../objects";
 
 /** An undefined name. `default` and `is defined` take it, and any other use is an error. */
 export class Missing {

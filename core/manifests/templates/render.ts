@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Environment, Template } from "nunjucks";
 import { messageOf } from "../../errors";
-import { isTree, type Tree } from "../../records";
+import { isTree, type Tree } from "../../objects";
 import { inMebibytes, limits } from "../limits";
 import { type Code, compileTemplate } from "./compile";
 import { defaultFilter, type Filter, filters, tests } from "./filters";

@@ -1,6 +1,6 @@
 // What tests do with the lab's hypervisor.
 import { scriptPath } from "../../../dist/core/clouds/libvirt/script.js";
-import { scriptCommand, scriptFileInput } from "../../../dist/core/k3s/host-script.js";
+import { scriptCommand, scriptFileInput } from "../../../dist/core/host/script.js";
 import { startHypervisor } from "../../lab/libvirt/index.mjs";
 import { succeeds } from "./cluster.mjs";
 import { sharedLab } from "./shared-lab.mjs";

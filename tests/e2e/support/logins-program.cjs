@@ -5,10 +5,10 @@ const { edgeMachine } = require("../../../dist/components/clouds/edge.js");
 const {
   pinConnection,
   storedConnection,
-} = require("../../../dist/components/pinned-connection.js");
+} = require("../../../dist/components/nodes/pinned-connection.js");
 const { checkSpec } = require("../../../dist/core/spec/check.js");
 const { plannedNodes } = require("../../../dist/core/spec/plan.js");
-const { RemoteShell } = require("../../../dist/core/ssh/remote-shell.js");
+const { RemoteShell } = require("../../../dist/core/host/runner.js");
 
 module.exports = (nodes) =>
   Object.fromEntries(

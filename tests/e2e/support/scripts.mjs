@@ -1,8 +1,8 @@
 // Runs the real host scripts over real SSH, without Pulumi.
 import { nodeConfig } from "../../../dist/core/k3s/config.js";
-import { scriptCommand, scriptInput } from "../../../dist/core/k3s/host-script.js";
-import { hostData, serviceData } from "../../../dist/core/k3s/node-data.js";
-import { preflightData } from "../../../dist/core/k3s/preflight.js";
+import { scriptCommand, scriptInput } from "../../../dist/core/host/script.js";
+import { hostData, serviceData } from "../../../dist/core/host/node-data.js";
+import { preflightData } from "../../../dist/core/host/preflight.js";
 import { defaults } from "../../../dist/core/spec/plan.js";
 import { succeeds } from "./cluster.mjs";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as pulumi from "@pulumi/pulumi";
-import { encodeRecord } from "../../../dist/core/stack/record.js";
+import { encodeRecord } from "../../../dist/core/state/record.js";
 import { openStack } from "../../../dist/program/open-stack.js";
 import { edge, recordOf } from "../support/records.mjs";
 

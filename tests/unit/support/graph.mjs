@@ -6,7 +6,7 @@ import { parse } from "yaml";
 import { split } from "shlex";
 import { Cluster } from "../../../dist/components/index.js";
 import { K3spanError } from "../../../dist/core/errors.js";
-import { RemoteShell } from "../../../dist/core/ssh/remote-shell.js";
+import { RemoteShell } from "../../../dist/core/host/runner.js";
 
 export const hostKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGxhYg";
 export const release = "v1.34.3+k3s1";

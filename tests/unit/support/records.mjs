@@ -1,6 +1,6 @@
 // Records and states as a finished update would leave them.
-import { combinedSpec } from "../../../dist/core/stack/ownership.js";
-import { foundingSettings } from "../../../dist/core/spec/transitions.js";
+import { combinedSpec } from "../../../dist/core/state/ownership.js";
+import { foundingSettings } from "../../../dist/core/lifecycle/transitions.js";
 
 export const privateKey =
   "-----BEGIN OPENSSH PRIVATE KEY-----\nbm90IGEga2V5\n-----END OPENSSH PRIVATE KEY-----\n";

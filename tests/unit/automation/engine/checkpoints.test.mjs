@@ -5,7 +5,7 @@ import {
   needsNoCheckpoints,
 } from "../../../../dist/automation/engine/checkpoints.js";
 import { StackState } from "../../../../dist/automation/engine/state.js";
-import { encodeRecord } from "../../../../dist/core/stack/record.js";
+import { encodeRecord } from "../../../../dist/core/state/record.js";
 import { commandUrn, edge, recordOf, secret, urnOf } from "../../support/records.mjs";
 
 const hosts = (count) =>

@@ -39,7 +39,7 @@ async function killedEngine(here, words = "Updating (farm):") {
   const engine = ["sh", "-c", 'echo "$0 $$"; exec sleep 60', words];
   const keeper = spawn(
     process.execPath,
-    [join(checkout, "dist/automation/engine/keeper.js"), orders, ...engine],
+    [join(checkout, "dist/automation/engine/supervisor.js"), orders, ...engine],
     { cwd: folderWith() },
   );
   const pid = Number(/\d+/.exec(await once(keeper.stdout, "data"))[0]);

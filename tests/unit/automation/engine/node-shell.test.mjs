@@ -9,7 +9,7 @@ import {
 } from "../../../../dist/automation/engine/interrupted.js";
 import { NodeShell } from "../../../../dist/automation/engine/node-shell.js";
 import { StackState } from "../../../../dist/automation/engine/state.js";
-import { scriptInput } from "../../../../dist/core/k3s/host-script.js";
+import { scriptInput } from "../../../../dist/core/host/script.js";
 import { keyPairFrom } from "../../../../dist/core/ssh/keys.js";
 import { commandUrn, secret, urnOf } from "../../support/records.mjs";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { checkSpec } from "../../../../dist/core/spec/check.js";
-import { applyFile } from "../../../../dist/core/stack/ownership.js";
+import { applyFile } from "../../../../dist/core/state/ownership.js";
 import { folderWith } from "../../../support/files.mjs";
 import { problemsOf } from "../../support/problems.mjs";
 import { edge, recordOf } from "../../support/records.mjs";

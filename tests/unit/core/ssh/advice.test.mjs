@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { scriptCommand } from "../../../../dist/core/k3s/host-script.js";
+import { scriptCommand } from "../../../../dist/core/host/script.js";
 import { explainFailure } from "../../../../dist/core/ssh/advice.js";
 
 const failure = (output) =>

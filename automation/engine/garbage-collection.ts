@@ -1,0 +1,103 @@
+// Deletes the cloud resources that a killed engine made and never recorded. k3s was never on such
+// a machine and nothing depends on such a resource, so the next update simply makes it anew.
+// The work is done in a throwaway stack: the cluster's own state is never edited.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { componentUrns } from "../../core/state/names";
+import type { Context } from "../context";
+import { localBackend } from "./backend";
+import { pulumiCli, runCli } from "./pulumi-cli";
+import { revealed, type StackState, stackType, type StoredResource } from "./state";
+import { withWorkspace, type Workspace } from "./workspace";
+
+const scratchStack = "k3span.strays";
+
+type Pending = StoredResource & { readonly provider?: string };
+
+/** @param strays of `state`'s pending creates, those that have a finder */
+export function sweep(
+  context: Context,
+  workspace: Workspace,
+  cluster: string,
+  state: StackState,
+  strays: readonly Pending[],
+): Promise<void> {
+  const providerOf = ({ provider }: Pending): Record<string, unknown> =>
+    revealed(state.resources.find(({ urn, id }) => `${urn}::${id}` === provider)?.inputs);
+  const wanted = strays.map((stray) => ({
+    type: stray.type,
+    inputs: revealed(stray.inputs),
+    provider: providerOf(stray),
+  }));
+
+  return withScratchStack(context, async (scratch, putState) => {
+    await scratch.update(scratchStack, { kind: "strays", strays: wanted });
+    const { ids } = (await scratch.state(scratchStack))?.outputs as { ids: string[][] };
+    const found = wanted
+      .flatMap((stray, index) => ids[index]?.map((id) => ({ ...stray, id })) ?? [])
+      .filter((one, index, all) => all.findIndex((it) => isSame(it, one)) === index);
+    if (found.length === 0) return;
+
+    const pairs = found.map(({ type, id, inputs, provider: config }, index) => {
+      const provider = entry(`pulumi:providers:${type.split(":")[0]}`, index, "any", config);
+      const reference = `${provider.urn}::${provider.id}`;
+      return [provider, { ...entry(type, index, id, inputs), provider: reference }] as const;
+    });
+    await putState(pairs.flat());
+    // This reads what a deletion needs, and drops those that were never made.
+    await scratch.refresh(scratchStack, ["**"]);
+
+    // Whoever made one of these has recorded it by the time that the lock is free, or never will.
+    await workspace.whenFree(cluster, () => workspace.refresh(cluster, componentUrns(stackType)));
+    const recorded = (await workspace.state(cluster))?.resources ?? [];
+    for (const [, resource] of pairs) {
+      if (recorded.some((it) => isSame(it, resource)))
+        await scratch.forget(scratchStack, resource.urn);
+    }
+    await scratch.destroy(scratchStack);
+  });
+}
+
+type Identity = Pick<StoredResource, "type" | "id">;
+
+function isSame(one: Identity, other: Identity): boolean {
+  return one.type === other.type && one.id === other.id;
+}
+
+function entry(
+  type: string,
+  index: number,
+  id: string,
+  inputs: Record<string, unknown>,
+): StoredResource & { custom: true } {
+  const urn = `urn:pulumi:${scratchStack}::k3span::${type}::stray-${index}`;
+  return { urn, type, id, inputs, custom: true };
+}
+
+async function withScratchStack(
+  caller: Context,
+  work: (scratch: Workspace, putState: (resources: object[]) => Promise<unknown>) => Promise<void>,
+): Promise<void> {
+  const home = mkdtempSync(path.join(tmpdir(), "k3span-"));
+  const backend = localBackend(home, { ...process.env, ...caller.env });
+  const context = { ...caller, backend, report: () => undefined };
+  const putState = async (resources: object[]): Promise<string> =>
+    runCli(
+      await pulumiCli(context),
+      ["stack", "import", "--stack", `organization/k3span/${scratchStack}`],
+      {
+        cwd: home,
+        env: { ...context.env, ...backend.env },
+        input: JSON.stringify({ version: 3, deployment: { resources } }),
+      },
+    );
+  try {
+    await withWorkspace(context, async (scratch) => {
+      await scratch.create(scratchStack);
+      await work(scratch, putState);
+    });
+  } finally {
+    rmSync(home, { recursive: true, force: true });
+  }
+}

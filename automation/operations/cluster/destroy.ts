@@ -1,0 +1,121 @@
+import { existsSync } from "node:fs";
+import { holdingsOf, type LocalVolume } from "../../../core/lifecycle/holdings";
+import { apiServer } from "../../../core/lifecycle/servers";
+import { K3spanError, problemsError } from "../../../core/errors";
+import { removalProblems } from "../../../core/lifecycle/transitions";
+import { manifestStackName, setOwner } from "../../../core/state/names";
+import type { ClusterRecord } from "../../../core/state/record";
+import type { Context } from "../../context";
+import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../../engine/force";
+import { strandedResources, undoInterruptedInstalls } from "../../engine/interrupted";
+import { guardHosts } from "../../engine/node-shell";
+import { stackFile } from "../../engine/project";
+import { changeCluster } from "../../engine/recovery";
+import type { StackState } from "../../engine/state";
+import { withWorkspace, type Workspace } from "../../engine/workspace";
+import type { PlannedStep } from "../../plan";
+import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clusters";
+import { shellsOf } from "../nodes/inspect-change";
+import { belongsTo, dropSet, setsOf } from "../workloads/manifest-sets";
+import { removalPlan } from "../nodes/remove-node";
+import { prepareRemoval } from "../workloads/set-removal";
+
+export interface DestroyOptions extends ClusterOptions, DryRunOptions, ForceOptions {}
+
+export interface DestroyResult {
+  readonly clusterName: string;
+  /** The nodes whose hosts were cleaned. */
+  readonly removed: string[];
+  /** The `deploy-manifests` sets that went with them. */
+  readonly manifestSets: string[];
+  /** In a dry run: the local volumes that would go, as far as a server could say. */
+  readonly volumes: LocalVolume[];
+  /** With `force`: the hosts that could not be cleaned. */
+  readonly notCleaned: NotCleaned[];
+  readonly plan: PlannedStep[];
+  readonly dryRun: boolean;
+}
+
+export function destroy(context: Context, options: DestroyOptions): Promise<DestroyResult> {
+  // The cluster is going anyway, so an API that no longer answers need not hold up its sets.
+  const env = { ...context.env, PULUMI_K8S_DELETE_UNREACHABLE: "true" };
+  return withWorkspace({ ...context, env }, (workspace) =>
+    changeCluster(context, workspace, options, existingCluster, (state) =>
+      takeDown(context, workspace, state, options),
+    ),
+  );
+}
+
+async function takeDown(
+  context: Context,
+  workspace: Workspace,
+  state: StackState,
+  { cluster, force, dryRun = false }: DestroyOptions,
+): Promise<DestroyResult> {
+  refuseHarm(cluster, state);
+  const { nodes, record } = state;
+  const manifestSets = setsOf(cluster, await workspace.stackNames());
+  // A cluster that k3span did not build lives on, so its nodes leave it in good order.
+  const plan = removalPlan(state, nodes, record?.memory.joined?.hasLogin === true);
+  const result = {
+    clusterName: cluster,
+    removed: nodes,
+    manifestSets,
+    volumes: dryRun && record ? await volumesOn(context, record, nodes) : [],
+    notCleaned: [],
+    plan,
+    dryRun,
+  };
+  if (dryRun) return result;
+
+  // First, while every node runs, so that controllers can release what they hold outside.
+  for (const name of manifestSets) {
+    const stack = manifestStackName(cluster, name);
+    const set = await workspace.state(stack);
+    // A cluster that k3span did not build lives on, and others' objects with it.
+    const { kubeconfig } = state.outputs;
+    if (record?.memory.joined && kubeconfig && set && belongsTo(set, record.memory.clusterId)) {
+      const live = { stack, state: set, owner: setOwner(name), kubeconfig };
+      await prepareRemoval(context, workspace, live, { dryRun }).catch((error: unknown) => {
+        if (!(error instanceof K3spanError && error.code === "unreachable")) throw error;
+      });
+    }
+    await dropSet(workspace, stack, set, record?.memory.clusterId).catch((error: Error) => {
+      // The provider makes that exception for no Helm release.
+      if (!force && !error.message.includes("Helm Release with unreachable cluster")) throw error;
+      return workspace.remove(stack, { force: true });
+    });
+  }
+  await guardHosts(context, state, nodes);
+  const { notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
+    workspace.whenFree(cluster, () => workspace.destroy(cluster)),
+  );
+  await undoInterruptedInstalls(context, state, nodes);
+  for (const { node, message: step } of strandedResources(state))
+    context.report({ node, step, state: "warning" });
+  // A stack file's secrets may only open with its stack.
+  if (!existsSync(stackFile(context.project, cluster))) await workspace.remove(cluster);
+  return { ...result, notCleaned };
+}
+
+async function volumesOn(
+  context: Context,
+  record: ClusterRecord,
+  nodes: readonly string[],
+): Promise<LocalVolume[]> {
+  try {
+    const server = await apiServer(shellsOf(context, record), { patience: 0 });
+    return server ? (await holdingsOf(server, nodes)).volumes : [];
+  } catch (error) {
+    if (!(error instanceof K3spanError)) throw error;
+    context.report({ step: "No server could say which volumes the nodes hold.", state: "warning" });
+    return [];
+  }
+}
+
+function refuseHarm(cluster: string, { record }: StackState): void {
+  if (!record) return;
+  const problems = removalProblems(Object.keys(record.memory.nodes), record.memory);
+  if (problems.length > 0)
+    throw problemsError("refused", `Cluster ${cluster} was not destroyed`, problems);
+}

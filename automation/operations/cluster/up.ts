@@ -1,0 +1,98 @@
+import { existsSync } from "node:fs";
+import { K3spanError } from "../../../core/errors";
+import type { Context } from "../../context";
+import type { Changes, ObjectChanges } from "../../engine/changes";
+import { pastConflicts } from "../../engine/conflicts";
+import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../../engine/force";
+import { undoInterruptedInstalls, warnOfStranded } from "../../engine/interrupted";
+import { guardHosts } from "../../engine/node-shell";
+import { stackFile } from "../../engine/project";
+import { changeCluster } from "../../engine/recovery";
+import { listsNode, outlineOfFile } from "../../engine/stack-file";
+import type { StackState } from "../../engine/state";
+import { withWorkspace, type Workspace } from "../../engine/workspace";
+import type { PlannedStep } from "../../plan";
+import {
+  checkClusterName,
+  type ClusterOptions,
+  type ClusterSummary,
+  type DryRunOptions,
+  summarize,
+} from "./clusters";
+
+export interface UpOptions extends ClusterOptions, DryRunOptions, ForceOptions {
+  /** In the place of the stack file's key, for this call alone. */
+  readonly allowDataLoss?: boolean | readonly string[] | undefined;
+}
+
+export interface UpResult extends ClusterSummary {
+  readonly changes: { readonly nodes: Changes; readonly objects: ObjectChanges };
+  /** With `force`: the hosts that could not be cleaned. */
+  readonly notCleaned: NotCleaned[];
+  readonly plan: PlannedStep[];
+  readonly dryRun: boolean;
+}
+
+export async function up(
+  context: Context,
+  { cluster, force, allowDataLoss, dryRun = false }: UpOptions,
+): Promise<UpResult> {
+  const file = stackFile(context.project, checkClusterName(cluster));
+  const request = { kind: "up", projectDir: context.project.dir, force, allowDataLoss } as const;
+
+  async function apply(workspace: Workspace, state: StackState | undefined): Promise<UpResult> {
+    if (!state && !existsSync(file)) {
+      throw new K3spanError(
+        "not-found",
+        `There is no cluster ${cluster}, and no ${file} that describes one.`,
+      );
+    }
+    if (!state && dryRun) workspace.useThrowawayBackend();
+    if (!state) await workspace.create(cluster);
+    if (state) announceUnfinished(context, cluster, state, dryRun);
+    // The program guards the hosts that the record knows.
+    if (state && !dryRun) await guardHosts(context, state, state.unfinishedNodes);
+    const { result, notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
+      pastConflicts(() => workspace.update(cluster, request, { dryRun })),
+    );
+    const { log, outputs } = result;
+    if (state && !dryRun) {
+      const gone = state.nodes.filter((name) => outputs.nodes && !outputs.nodes[name]);
+      await undoInterruptedInstalls(context, state, gone);
+      await warnOfStranded(context, state, () => workspace.state(cluster));
+    }
+    const changes = { nodes: log.nodes, objects: log.objects };
+    return {
+      ...summarize(cluster, dryRun ? state?.outputs : outputs),
+      changes,
+      notCleaned,
+      plan: log.plan,
+      dryRun,
+    };
+  }
+
+  return withWorkspace(context, (workspace) =>
+    changeCluster(
+      context,
+      workspace,
+      { cluster, dryRun },
+      () => workspace.state(cluster),
+      (state) => apply(workspace, state),
+    ),
+  );
+}
+
+/** The program announces the removal of nodes that its record has. These never got into it. */
+function announceUnfinished(
+  { project, report }: Context,
+  cluster: string,
+  { unfinishedNodes }: StackState,
+  dryRun: boolean,
+): void {
+  if (unfinishedNodes.length === 0) return;
+  const outline = outlineOfFile(project, cluster);
+  const leaving = unfinishedNodes.filter((name) => !listsNode(outline, name));
+  if (leaving.length === 0) return;
+  const step = `This update ${dryRun ? "would remove" : "removes"} ${leaving.join(", ")}, which an earlier one left unfinished.`;
+  report({ step, state: "warning" });
+}

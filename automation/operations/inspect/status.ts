@@ -1,0 +1,144 @@
+import pLimit from "p-limit";
+import { K3spanError } from "../../../core/errors";
+import { ownerLabel } from "../../../core/k3s/config";
+import { nodeOfUrn, resourceTypes } from "../../../core/state/names";
+import type { NodeInfo } from "../../../core/state/outputs";
+import { combinedSpec } from "../../../core/state/ownership";
+import type { Context } from "../../context";
+import { describeNote, findableStrays, strandedResources } from "../../engine/interrupted";
+import { NodeShell } from "../../engine/node-shell";
+import type { StackState } from "../../engine/state";
+import { type Workspace, withWorkspace } from "../../engine/workspace";
+import { type Finding, judge, type NodeState } from "../../status/judge";
+import { type Observation, observe } from "../../status/observe";
+import { deletedDomains } from "../../status/virtual-machines";
+import {
+  type ClusterOptions,
+  type ClusterSummary,
+  existingCluster,
+  summarize,
+} from "../cluster/clusters";
+
+/** Of a failed node, only the state is known. */
+export interface NodeStatus extends Partial<NodeInfo> {
+  readonly state: NodeState;
+  /** The release installed on its host. */
+  readonly version?: string | undefined;
+  /** When its first certificate ends, in ISO 8601. */
+  readonly certificatesExpire?: string | undefined;
+  /** For a server with etcd. */
+  readonly etcdHealthy?: boolean | undefined;
+}
+
+export interface StatusResult extends Omit<ClusterSummary, "nodes"> {
+  /** Whether `problems` is empty. */
+  readonly healthy: boolean;
+  readonly nodes: Record<string, NodeStatus>;
+  readonly problems: Finding[];
+}
+
+export function status(context: Context, { cluster }: ClusterOptions): Promise<StatusResult> {
+  return withWorkspace(context, async (workspace) => {
+    const state = await existingCluster(workspace, cluster);
+    const { record, outputs } = state;
+    const hosts = await observeHosts(context, workspace, cluster, state);
+    const kubeNodes =
+      [...hosts.values()].find((host) => host.kubeNodes)?.kubeNodes ??
+      (await foreignNodes(context, state));
+    const wanted = (record && combinedSpec(record).nodes) ?? {};
+    const nodes: Record<string, NodeStatus> = {};
+    const problems: Finding[] = [];
+
+    if (!kubeNodes) {
+      const message = record ? "No server's Kubernetes API could be asked." : "It is not up.";
+      problems.push({ code: record ? "unreachable" : "failed", message });
+    }
+    for (const [name, host] of hosts) {
+      const release = outputs.k3sVersion ?? "";
+      const verdict = judge({ name, wanted: wanted[name] ?? {}, release, host, kubeNodes });
+      problems.push(...verdict.findings);
+      nodes[name] = {
+        ...outputs.nodes?.[name],
+        state: verdict.state,
+        version: host.version,
+        certificatesExpire: host.certificatesExpire?.toISOString(),
+        etcdHealthy: host.etcdHealthy,
+      };
+    }
+    for (const node of state.unfinishedNodes) {
+      nodes[node] = { state: "failed" };
+      const message = `its add or removal has not finished. Unless that is still running, repeat it, or run "k3span remove-node ${node}".`;
+      problems.push({ node, code: "failed", message });
+    }
+    for (const { name: node, labels } of kubeNodes?.map(({ metadata }) => metadata) ?? []) {
+      if (nodes[node] || labels?.[ownerLabel] !== record?.memory.clusterId) continue;
+      const message =
+        "Kubernetes has this Node, and the spec does not. The next change retires it.";
+      problems.push({ node, code: "stray", message });
+    }
+    problems.push(
+      ...strandedResources(state).map(({ node, message }) => ({
+        node,
+        code: "interrupted" as const,
+        message,
+      })),
+    );
+    for (const stray of findableStrays(state)) {
+      const message = `an update did not finish making the ${describeNote(stray)}. If that update was killed, the next change deletes what it left.`;
+      problems.push({ node: nodeOfUrn(stray.urn), code: "interrupted", message });
+    }
+    return { ...summarize(cluster, outputs), healthy: problems.length === 0, nodes, problems };
+  });
+}
+
+/** The Nodes that a server lists which k3span did not build. */
+async function foreignNodes(
+  context: Context,
+  state: StackState,
+): Promise<Observation["kubeNodes"]> {
+  const access = state.resources.find(({ urn }) =>
+    urn.includes(`${resourceTypes.foreignServer}$command:remote`),
+  );
+  return (
+    access &&
+    (await observe(NodeShell.ofCommands(context, "master", access), { foreign: true })).kubeNodes
+  );
+}
+
+async function observeHosts(
+  context: Context,
+  workspace: Workspace,
+  cluster: string,
+  state: StackState,
+): Promise<Map<string, Observation>> {
+  const members = state.record?.memory.nodes ?? {};
+  const limit = pLimit(32);
+  const look = async (name: string): Promise<[string, Observation]> => [
+    name,
+    state.partOf(name, "service") ? await observe(NodeShell.of(context, state, name)) : {},
+  ];
+  const hosts = new Map(await Promise.all(Object.keys(members).map((it) => limit(look, it))));
+  context.signal?.throwIfAborted();
+
+  // Only its cloud can tell a machine that is gone from one that does not answer.
+  const unreachable = [...hosts.keys()].filter((node) => hosts.get(node)?.unreachable);
+  for (const node of await deletedDomains(context, state, unreachable))
+    hosts.set(node, { vanished: true });
+  const silent = state.resources.filter(({ urn, id }) => {
+    const node = nodeOfUrn(urn) ?? "";
+    return hosts.get(node)?.unreachable && id && id === state.outputs.nodes?.[node]?.instanceId;
+  });
+  if (silent.length === 0) return hosts;
+  try {
+    const { missing } = await workspace.inspect(
+      cluster,
+      silent.map(({ urn }) => urn),
+    );
+    for (const node of missing.flatMap((urn) => nodeOfUrn(urn) ?? []))
+      hosts.set(node, { vanished: true });
+  } catch (error) {
+    if (!(error instanceof K3spanError)) throw error;
+    context.report({ step: `The clouds could not be asked: ${error.message}`, state: "warning" });
+  }
+  return hosts;
+}

@@ -1,0 +1,150 @@
+// The update behind upgrade, repair, replace, restore and the rotations.
+import { randomUUID } from "node:crypto";
+import type { Operation } from "../../../core/lifecycle/operation";
+import { K3spanError } from "../../../core/errors";
+import { suggestion } from "../../../core/spec/parse";
+import { plannedNodes } from "../../../core/spec/plan";
+import { presentedKey } from "../../../core/ssh/connect";
+import { combinedSpec } from "../../../core/state/ownership";
+import type { ClusterRecord } from "../../../core/state/record";
+import type { Context } from "../../context";
+import type { DataLossOptions, NotCleaned } from "../../engine/force";
+import { NodeShell } from "../../engine/node-shell";
+import { changeCluster } from "../../engine/recovery";
+import type { StackState } from "../../engine/state";
+import { type Workspace, withWorkspace } from "../../engine/workspace";
+import type { Action, PlannedStep } from "../../plan";
+import { applyNodeChange, checkChange } from "../nodes/change-nodes";
+import {
+  type ClusterOptions,
+  type ClusterSummary,
+  type DryRunOptions,
+  existingCluster,
+  summarize,
+} from "../cluster/clusters";
+import { inspectPlan } from "../nodes/inspect-change";
+
+export interface MaintenanceOptions extends ClusterOptions, DryRunOptions {}
+
+export interface MaintenanceResult extends ClusterSummary {
+  /** Empty when there was nothing to do. */
+  readonly plan: PlannedStep[];
+  readonly notCleaned: NotCleaned[];
+  readonly dryRun: boolean;
+}
+
+type WithoutId<T> = T extends unknown ? Omit<T, "id"> : never;
+
+export interface Task extends DataLossOptions {
+  readonly operation: WithoutId<Operation>;
+  readonly plan: PlannedStep[];
+  readonly force?: boolean | undefined;
+  /** Nodes that leave in the same update. */
+  readonly remove?: readonly string[] | undefined;
+  /** URNs: resources to replace, and resources to ask their clouds about first. */
+  readonly replace?: string[];
+  readonly refresh?: string[];
+}
+
+export interface Cluster {
+  readonly state: StackState;
+  readonly record: ClusterRecord;
+  /** Its nodes, in the order in which a roll takes them. */
+  readonly nodes: string[];
+}
+
+export function maintain(
+  context: Context,
+  { cluster, dryRun = false }: MaintenanceOptions,
+  choose: (cluster: Cluster) => Task | Promise<Task>,
+): Promise<MaintenanceResult> {
+  return withWorkspace(context, (workspace) =>
+    changeCluster(context, workspace, { cluster, dryRun }, existingCluster, async (state) => {
+      const current = asOwn(cluster, state);
+      const { operation, plan, replace, refresh = [], ...rest } = await choose(current);
+      const change = { operation: { ...operation, id: randomUUID() }, ...rest };
+      checkChange(state, change);
+      if (dryRun || plan.length === 0) {
+        const inspected = await inspectPlan(context, current.record, change, plan);
+        return { ...summarize(cluster, state.outputs), plan: inspected, notCleaned: [], dryRun };
+      }
+
+      if (refresh.length > 0) await workspace.refresh(cluster, refresh);
+      const { outputs, notCleaned } = await applyNodeChange(
+        context,
+        workspace,
+        cluster,
+        state,
+        change,
+        replace,
+      );
+      return { ...summarize(cluster, outputs), plan, notCleaned, dryRun };
+    }),
+  );
+}
+
+export async function ownCluster(workspace: Workspace, cluster: string): Promise<Cluster> {
+  return asOwn(cluster, await existingCluster(workspace, cluster));
+}
+
+function asOwn(cluster: string, state: StackState): Cluster {
+  const { record } = state;
+  if (!record) throw new K3spanError("not-found", `Cluster ${cluster} is not up.`);
+  if (record.memory.joined) {
+    throw new K3spanError(
+      "refused",
+      `k3span did not build the server at ${record.memory.joined.host}, so it does not maintain that cluster.`,
+    );
+  }
+  return { state, record, nodes: plannedNodes(combinedSpec(record)).map(({ name }) => name) };
+}
+
+export function checkNodes({ nodes }: Cluster, names: readonly string[]): void {
+  const unknown = names.find((name) => !nodes.includes(name));
+  if (unknown === undefined) return;
+  throw new K3spanError(
+    "not-found",
+    `The cluster has no node ${unknown}. ${suggestion(unknown, nodes)}`.trim(),
+  );
+}
+
+export function stepsFor(nodes: readonly string[], action: Action): PlannedStep[] {
+  return nodes.map((node) => ({ node, action }));
+}
+
+export interface TrustOptions {
+  /** Pin the keys that wiped hosts present now, as at first contact. @default false */
+  readonly trustNewKeys?: boolean | undefined;
+}
+
+/** The keys to pin for those hosts that no longer present the one that the record has. */
+export async function newHostKeys(
+  context: Context,
+  { state, record }: Cluster,
+  nodes: readonly string[],
+  { trustNewKeys = false }: TrustOptions,
+): Promise<Record<string, string>> {
+  const hosts = await Promise.all(
+    nodes.map(async (node) => {
+      // An update that failed later on may have pinned a newer key than the record's.
+      const { connection } = NodeShell.of(context, state, node);
+      // The update says why a host does not answer, or gives it a new machine.
+      const key = await presentedKey(connection, connection.hostKey).catch(
+        () => connection.hostKey,
+      );
+      return { node, key, isPinned: key === connection.hostKey };
+    }),
+  );
+  const strangers = hosts.filter(({ isPinned }) => !isPinned && !trustNewKeys);
+  if (strangers.length > 0) {
+    const lines = strangers.map(
+      ({ node, key }) => `node ${node}: the host's SSH key is not the pinned one. It is now ${key}`,
+    );
+    throw new K3spanError(
+      "refused",
+      [...lines, "If that is because it was wiped, add --trust-new-keys."].join("\n"),
+    );
+  }
+  const changed = hosts.filter(({ node, key }) => key !== record.memory.nodes[node]?.hostKey);
+  return Object.fromEntries(changed.map(({ node, key }) => [node, key]));
+}

@@ -1,0 +1,68 @@
+import { nodeOfUrn, resourceTypes } from "../../../core/state/names";
+import type { Context } from "../../context";
+import type { Finding } from "../../status/judge";
+import { deletedDomains } from "../../status/virtual-machines";
+import {
+  checkNodes,
+  maintain,
+  type MaintenanceOptions,
+  type MaintenanceResult,
+  newHostKeys,
+  stepsFor,
+  type TrustOptions,
+} from "./maintenance";
+import { status } from "../inspect/status";
+
+export interface RepairOptions extends MaintenanceOptions, TrustOptions {
+  /** @default those in which `status` finds something that a repair mends */
+  readonly names?: readonly string[] | undefined;
+}
+
+const mended: readonly Finding["code"][] = [
+  "stopped",
+  "vanished",
+  "config-edited",
+  "version",
+  "not-ready",
+];
+
+export function repair(context: Context, options: RepairOptions): Promise<MaintenanceResult> {
+  return maintain(context, options, async (cluster) => {
+    const { state, record } = cluster;
+    const named = options.names ?? [];
+    checkNodes(cluster, named);
+    const problems = named.length > 0 ? [] : (await status(context, options)).problems;
+    const having = (...codes: Finding["code"][]): string[] =>
+      cluster.nodes.filter((name) =>
+        problems.some(({ node, code }) => node === name && codes.includes(code)),
+      );
+
+    const silent = having("unreachable");
+    const candidates = [...named, ...having(...mended, "unreachable")];
+    const hostKeys = await newHostKeys(context, cluster, candidates, options);
+    // A machine on a cloud may only have a new address, which its cloud can tell.
+    const lost = silent.filter(
+      (name) => !hostKeys[name] && record.memory.nodes[name]?.cloud === "edge",
+    );
+    for (const node of lost) {
+      const step = "does not answer, so it is not repaired. Start it, or remove it with --force.";
+      context.report({ node, step, state: "warning" });
+    }
+    const nodes = candidates.filter((name) => !lost.includes(name));
+    const refresh = state.resources
+      .map(({ urn }) => urn)
+      .filter(
+        (urn) => urn.includes(`${resourceTypes.machine}$`) && nodes.includes(nodeOfUrn(urn) ?? ""),
+      );
+    // A virtual machine's life is that of its claim.
+    const replace = (await deletedDomains(context, state, nodes)).flatMap(
+      (name) => state.partOf(name, "claim")?.urn ?? [],
+    );
+    return {
+      operation: { kind: "repair", nodes, hostKeys },
+      plan: stepsFor(nodes, "repair"),
+      refresh,
+      replace,
+    };
+  });
+}

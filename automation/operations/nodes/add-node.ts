@@ -1,0 +1,257 @@
+import { isDeepStrictEqual } from "node:util";
+import { K3spanError } from "../../../core/errors";
+import { tokenPassword } from "../../../core/k3s/config";
+import { filterEntries, isTree, withoutUndefined } from "../../../core/objects";
+import { checkSpec } from "../../../core/spec/check";
+import { type NodeInput, type Spec, type SpecInput, specSchema } from "../../../core/spec/schema";
+import { workloadKeys, type WorkloadsInput } from "../../../core/spec/workload-schemas";
+import { combinedSpec } from "../../../core/state/ownership";
+import type { Context } from "../../context";
+import type { DataLossOptions } from "../../engine/force";
+import { changeCluster } from "../../engine/recovery";
+import type { StackState } from "../../engine/state";
+import { type Workspace, withWorkspace } from "../../engine/workspace";
+import { nameForNode } from "../../names";
+import { inOrder, type PlannedStep, stepsToAdd } from "../../plan";
+import { applyNodeChange, checkChange } from "./change-nodes";
+import { type ClusterSummary, type DryRunOptions, summarize } from "../cluster/clusters";
+import {
+  findCluster,
+  type ForeignOptions,
+  joinSettings,
+  type WhichCluster,
+} from "../cluster/find-cluster";
+import { halfRemoved } from "./half-removed";
+import { inspectPlan } from "./inspect-change";
+import { removalPlan, takeOut } from "./remove-node";
+
+/** A node, as under `k3span:nodes`. With `count`, its name is its group's. */
+export type NewNode = Readonly<NodeInput> & {
+  /** @default made from `host`, or generated */
+  readonly name?: string | undefined;
+};
+
+/** The call that founds a cluster sets these. Later ones may only repeat them. */
+type ClusterSettings = Readonly<Omit<SpecInput, "nodes" | "join" | keyof WorkloadsInput>>;
+
+interface AddOptions extends WhichCluster, ForeignOptions, DryRunOptions, DataLossOptions {
+  /** Makes generated names depend on this alone, so that a retry makes no second machine. */
+  readonly requestId?: string | undefined;
+  /** Give an added node these settings, if it has others. @default false */
+  readonly update?: boolean | undefined;
+  /** Where a relative `ssh.keyPath` starts. @default the current folder */
+  readonly baseDir?: string | undefined;
+}
+
+export interface AddNodesOptions extends AddOptions, ClusterSettings {
+  /** A list, or nodes by name as in a stack file. They are added in one update, side by side. */
+  readonly nodes: readonly NewNode[] | Readonly<Record<string, NodeInput>>;
+}
+
+/** These keys mean something for a node and for a cluster. In `addNode`, they are the node's. */
+const nodeKeys = ["ssh", "tags", "firewall", "proxy", "registries"] as const;
+
+export type AddNodeOptions = NewNode &
+  AddOptions &
+  Omit<ClusterSettings, (typeof nodeKeys)[number]>;
+
+export interface AddNodesResult extends ClusterSummary {
+  /** The nodes of the call in its order, with each group as its members. */
+  readonly names: string[];
+  /** Those that were not there before. */
+  readonly added: string[];
+  /** Those that `update` gave other settings. */
+  readonly updated: string[];
+  /** Whether these are the cluster's first nodes. */
+  readonly founded: boolean;
+  readonly plan: PlannedStep[];
+  readonly dryRun: boolean;
+}
+
+export interface AddNodeResult extends Omit<AddNodesResult, "added"> {
+  /** The node's name, or its group's. */
+  readonly name: string;
+  /** False when the node was there already. */
+  readonly added: boolean;
+}
+
+export async function addNode(context: Context, options: AddNodeOptions): Promise<AddNodeResult> {
+  const batch = asBatch(options);
+  const [node] = batch.nodes as [NewNode];
+  const name = node.name ?? nameForNode(node, 0, options.requestId);
+  const result = await addNodes(context, { ...batch, nodes: [{ ...node, name }] });
+  return { ...result, name, added: result.added.length > 0 };
+}
+
+const optionKeys: readonly (keyof AddOptions)[] = [
+  ...(["cluster", "masterIp", "token", "masterSsh"] as const),
+  ...(["requestId", "update", "baseDir", "dryRun", "allowDataLoss"] as const),
+];
+
+/** Parts one node's keys from those of its call and its cluster. */
+function asBatch(options: AddNodeOptions): AddNodesOptions {
+  const clusterKeys = Object.keys(specSchema.shape).filter(
+    (key) => !["nodes", "join", ...workloadKeys, ...nodeKeys].includes(key),
+  );
+  const notTheNodes = [...optionKeys, ...clusterKeys];
+  const given: Record<string, unknown> = withoutUndefined({ ...options });
+  return {
+    ...filterEntries(given, (_, key) => notTheNodes.includes(key)),
+    nodes: [filterEntries(given, (_, key) => !notTheNodes.includes(key)) as NewNode],
+  };
+}
+
+export async function addNodes(
+  context: Context,
+  options: AddNodesOptions,
+): Promise<AddNodesResult> {
+  const { dryRun = false, update, allowDataLoss, baseDir = process.cwd() } = options;
+  const given = requestedSpec(options, baseDir);
+  const names = Object.keys(given.nodes ?? {});
+  const hasMaster = Object.values(given.nodes ?? {}).some(({ role }) => role === "master");
+
+  return withWorkspace(context, async (workspace) => {
+    const cluster = await findCluster(workspace, options, hasMaster ? "default" : undefined);
+    const read = (): Promise<StackState | undefined> =>
+      settledState(workspace, cluster, hasMaster || dryRun);
+    return changeCluster(context, workspace, { cluster, dryRun }, read, async (state) => {
+      const join = hasMaster ? undefined : joinSettings(cluster, state, options, baseDir);
+      if (!hasMaster && !join) refuseStranger(cluster, state, options, names);
+      if (state && !state.record) refuseLeftovers(cluster, state, names);
+      const change = { add: withoutUndefined({ ...given, join }), update, allowDataLoss };
+      checkChange(state, change);
+
+      const leaving = await halfRemoved(context, state, names, dryRun);
+      if (leaving.length > 0) checkChange(state, { remove: leaving });
+      const outcome = { ...compare(state, given, leaving), names, founded: !state?.record, dryRun };
+      const known = state?.record && combinedSpec(state.record).join;
+      const hasNewLogin = join?.ssh !== undefined && !isDeepStrictEqual(join.ssh, known?.ssh);
+      const isThere = outcome.added.length + outcome.updated.length === 0 && !hasNewLogin;
+      if (join && !known?.token && !given.k3s?.version) {
+        const step = `No k3s version is given, so the stable one is installed. It must not be newer than that of ${join.host}.`;
+        context.report({ step, state: "warning" });
+      }
+      if (dryRun && update && state?.record)
+        outcome.plan = await inspectPlan(context, state.record, change, outcome.plan);
+      if (dryRun || isThere) return { ...summarize(cluster, state?.outputs), ...outcome };
+
+      if (!state) await workspace.create(cluster);
+      if (state && leaving.length > 0) {
+        const step = `Finishing the removal of ${leaving.join(", ")} first, which was cut short.`;
+        context.report({ step, state: "warning" });
+        await takeOut(context, workspace, cluster, state, { remove: leaving, allowDataLoss });
+        state = await workspace.state(cluster);
+      }
+      const { outputs } = await applyNodeChange(context, workspace, cluster, state, change);
+      return { ...summarize(cluster, outputs), ...outcome };
+    });
+  });
+}
+
+/** Checked, and as the record will hold it, so that a repeated call compares equal. */
+function requestedSpec(options: AddNodesOptions, baseDir: string): Spec {
+  const { nodes, requestId } = options;
+  const entries = Object.entries((nodes instanceof Object ? nodes : {}) as Record<string, NewNode>);
+  if (entries.length === 0 || !entries.every(([, node]) => isTree(node)))
+    throw new K3spanError("invalid-input", "nodes: expected a list of one or more nodes.");
+  if (requestId === "") throw new K3spanError("invalid-input", "The request id is empty.");
+  const named = entries.map(([key, { name, ...node }], index) => {
+    const fallback = Array.isArray(nodes) ? nameForNode(node, index, requestId) : key;
+    return [name ?? fallback, node] as const;
+  });
+  const twice = named.find(([name], index) => named.findIndex(([it]) => it === name) < index);
+  if (twice) throw new K3spanError("invalid-input", `nodes: ${twice[0]} is listed twice.`);
+
+  const settings = filterEntries(
+    withoutUndefined({ ...options }) as Record<string, unknown>,
+    (_, key) => !(optionKeys as readonly string[]).includes(key),
+  );
+  const stray = [...workloadKeys, "join"].find((key) => key in settings);
+  if (stray) throw new K3spanError("invalid-input", `${stray}: only a stack file takes this key.`);
+  const spec = checkSpec({ ...settings, nodes: Object.fromEntries(named) }, baseDir, {
+    partial: true,
+  });
+  return JSON.parse(JSON.stringify(spec)) as Spec;
+}
+
+/** A joiner that finds the cluster being founded fails here for the lock, and so waits its turn. */
+async function settledState(
+  workspace: Workspace,
+  cluster: string,
+  asItIs: boolean,
+): Promise<StackState | undefined> {
+  const state = await workspace.state(cluster);
+  if (asItIs || !state || state.record) return state;
+  await workspace.create(cluster);
+  return workspace.state(cluster);
+}
+
+/** The first update of a cluster keeps no record until it is through, and a second would delete its nodes. */
+function refuseLeftovers(cluster: string, state: StackState, names: readonly string[]): void {
+  const others = state.nodes.filter((name) => !names.includes(name) && state.partOf(name, "host"));
+  if (others.length === 0) return;
+  throw new K3spanError(
+    "refused",
+    `Cluster ${cluster} is half made, with ${others.join(", ")}. Repeat the call that began it, or clear it with "k3span destroy".`,
+  );
+}
+
+function refuseStranger(
+  cluster: string,
+  state: StackState | undefined,
+  { masterIp, token }: AddNodesOptions,
+  names: readonly string[],
+): void {
+  const nodes = names.join(", ");
+  if (!state?.record) {
+    throw new K3spanError(
+      "not-found",
+      `Cluster ${cluster} has no master yet, so ${nodes} cannot join. Add a master first.`,
+    );
+  }
+  if (masterIp && !state.hasServerAt(masterIp)) {
+    throw new K3spanError(
+      "refused",
+      `${masterIp} is not a server of cluster ${cluster}, so ${nodes} was not added.`,
+    );
+  }
+  if (token && tokenPassword(token) !== state.record.memory.token) {
+    throw new K3spanError(
+      "refused",
+      `The token is not that of cluster ${cluster}, so ${nodes} was not added. Leave it out; k3span knows it.`,
+    );
+  }
+}
+
+function compare(
+  state: StackState | undefined,
+  { nodes = {} }: Spec,
+  leaving: readonly string[],
+): Pick<AddNodesResult, "added" | "updated" | "plan"> {
+  const { record } = state ?? {};
+  const before = filterEntries(
+    (record && combinedSpec(record).nodes) ?? {},
+    (_, name) => !leaving.includes(name),
+  );
+  const entries = Object.entries(nodes);
+  const added = entries.filter(([name]) => !Object.hasOwn(before, name));
+  const updated = entries
+    .filter(([name, node]) => Object.hasOwn(before, name) && !isDeepStrictEqual(before[name], node))
+    .map(([name]) => name);
+  const movesToEtcd = !record?.memory.etcd && added.some(([, { role }]) => role === "ha");
+  const restarted = Object.keys(before).filter(
+    (it) => movesToEtcd && before[it]?.role === "master",
+  );
+  return {
+    added: added.map(([name]) => name),
+    updated,
+    plan: [
+      ...(state ? removalPlan(state, leaving, false) : []),
+      ...inOrder([
+        ...added.flatMap(([name, { cloud }]) => stepsToAdd(name, cloud)),
+        ...updated.map((node) => ({ node, action: "reconfigure" as const })),
+        ...restarted.map((node) => ({ node, action: "restart" as const })),
+      ]),
+    ],
+  };
+}

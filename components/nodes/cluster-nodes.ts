@@ -1,0 +1,248 @@
+// A spec's nodes as components, and what is remembered of them.
+import * as pulumi from "@pulumi/pulumi";
+import { assignDuties, type Duties, type Standing, standingOf } from "../../core/lifecycle/leader";
+import { meetingOf } from "../../core/lifecycle/meeting";
+import { expelLeavers, type Situation } from "../../core/lifecycle/node-care";
+import { type Circumstances, restarts } from "../../core/lifecycle/operation";
+import { inspectChange } from "../../core/lifecycle/safeguards";
+import { Servers } from "../../core/lifecycle/servers";
+import { NodeShells } from "../../core/lifecycle/shells";
+import { metricsServerCanRun } from "../../core/clouds/firewall";
+import { machineShape } from "../../core/clouds/machines";
+import { apiPort } from "../../core/k3s/config";
+import { apiUrl } from "../../core/k3s/kubeconfig";
+import { filterEntries, mapValues } from "../../core/objects";
+import type { ClusterMemory, NodeMemory } from "../../core/state/cluster-state";
+import { endpointParts } from "../../core/spec/network-values";
+import { defaults, isCloudNode, type PlannedNode, serverConfig } from "../../core/spec/plan";
+import type { Spec } from "../../core/spec/schema";
+import { JumpHosts } from "../../core/ssh/jump";
+import { nodeResourceName } from "../../core/state/names";
+import { CloudMachines, type CloudMachinesArgs } from "../clouds/cloud-machines";
+import { edgeMachine, loginAt } from "../clouds/edge";
+import { ForeignServer } from "./foreign-server";
+import { HaNode } from "./ha-node";
+import type { JoiningNodeArgs } from "./joining-node";
+import type { K3sNode, NodeArgs } from "./k3s-node";
+import { promiseOf, valueIfKnown } from "../known-values";
+import type { Machine } from "./machine";
+import { MasterNode, type MasterNodeArgs } from "./master-node";
+import { NodeUpkeep } from "./node-upkeep";
+import { Roll } from "../../core/lifecycle/rollout";
+import { throwForUser } from "../user-error";
+import { WorkerNode } from "./worker-node";
+
+export interface ClusterNodesArgs extends CloudMachinesArgs {
+  /** The nodes to register, servers before workers. */
+  readonly plans: readonly PlannedNode[];
+  readonly etcd: boolean;
+  readonly circumstances: Circumstances;
+}
+
+export class ClusterNodes {
+  /** The master, its successor, or a server that k3span did not build. */
+  readonly front: MasterNode | ForeignServer;
+  readonly byName = new Map<string, K3sNode>();
+  readonly duties: Duties;
+  private readonly roll: Roll;
+  readonly clouds: CloudMachines;
+  readonly jumpHosts: JumpHosts;
+  /** Every node of the spec: from its resources or, if it is not registered, from before. */
+  readonly memories: Record<string, pulumi.Input<NodeMemory>>;
+  /** Apart from `memories`, as a preview knows these even when a node's Commands change. */
+  readonly machineIds: Record<string, pulumi.Input<string | undefined>>;
+  private readonly situation: Situation;
+  private readonly metricsServer: boolean | undefined;
+
+  constructor(
+    private readonly name: string,
+    private readonly args: ClusterNodesArgs,
+    private readonly parent: pulumi.Resource,
+  ) {
+    const { spec, identity, memory, etcd, plans, circumstances } = args;
+    this.clouds = new CloudMachines(name, args, parent);
+    this.jumpHosts = new JumpHosts(memory, pulumi.runtime.isDryRun());
+    this.metricsServer = metricsServerCanRun(spec);
+    this.roll = new Roll(spec.maxUnavailable ?? defaults.maxUnavailable);
+    this.memories = filterEntries(
+      memory?.nodes ?? {},
+      (_, node) => spec.nodes?.[node] !== undefined,
+    );
+    this.machineIds = mapValues(memory?.nodes ?? {}, ({ instanceId }) => instanceId);
+    const { front } = (this.duties = assignDuties(spec, memory, circumstances));
+    const shells = memory && new NodeShells(spec, memory, this.jumpHosts);
+    const warn = (message: string): void => void pulumi.log.warn(message);
+    this.situation = {
+      ...circumstances,
+      spec,
+      memory,
+      servers: shells && front && new Servers(shells),
+      front: front?.name,
+      settled: promiseOf({ release: identity.release, token: identity.token }),
+      meet: meetingOf(plans.length),
+      cleared: shells ? this.inspect(shells, warn).catch(throwForUser) : Promise.resolve(),
+      warn,
+    };
+
+    const master = (this.front = front
+      ? this.create(MasterNode, front, (rejoins) => ({
+          identity,
+          ha: etcd,
+          successor: front.role === "ha",
+          api: this.sharedEndpoint(),
+          rejoin: this.rejoin(rejoins),
+        }))
+      : this.foreignServer(spec.join as NonNullable<Spec["join"]>));
+    let lastServer: K3sNode | undefined;
+    for (const plan of plans.filter((it) => it.name !== front?.name)) {
+      const joining = (
+        _: unknown,
+        { via }: Standing,
+      ): Pick<JoiningNodeArgs, "master" | "after" | "via"> => ({
+        master,
+        after: plan.role === "ha" ? lastServer : undefined,
+        via: memory?.nodes[via ?? ""],
+      });
+      if (plan.role === "ha") lastServer = this.create(HaNode, plan, joining);
+      else this.create(WorkerNode, plan, joining);
+    }
+  }
+
+  /** The nodes, once each has had its turn and those that leave by force are out of the way. */
+  async settled(): Promise<K3sNode[]> {
+    await this.situation.cleared;
+    await this.roll.finished();
+    if (!pulumi.runtime.isDryRun()) await expelLeavers(this.situation).catch(throwForUser);
+    return [...this.byName.values()];
+  }
+
+  get joined(): pulumi.Output<ClusterMemory["joined"]> {
+    const { join } = this.args.spec;
+    const { shell } = this.front;
+    if (!join) return pulumi.output(undefined);
+    return pulumi.output({
+      host: join.host,
+      hasLogin: !!shell,
+      hostKey: shell && pulumi.output(shell.connection).apply(({ hostKey }) => hostKey),
+    });
+  }
+
+  private async inspect(shells: NodeShells, warn: Situation["warn"]): Promise<void> {
+    const { identity, circumstances } = this.args;
+    const release = (await valueIfKnown(identity.release)) ?? shells.memory.version.release;
+    const isPreview = pulumi.runtime.isDryRun();
+    const { warnings } = await inspectChange(shells, { ...circumstances, release, isPreview });
+    warnings.forEach(warn);
+  }
+
+  private foreignServer({ host, token, ssh }: NonNullable<Spec["join"]>): ForeignServer {
+    const { identity, memory } = this.args;
+    const machine = ssh && {
+      ...loginAt(host, { ...defaults.ssh, ...ssh }),
+      pinnedHostKey: memory?.joined?.hostKey,
+    };
+    return new ForeignServer(
+      this.name,
+      { identity, host, token, machine },
+      { parent: this.parent },
+    );
+  }
+
+  private create<T extends K3sNode, A>(
+    Node: new (name: string, args: NodeArgs & A, opts: pulumi.ComponentResourceOptions) => T,
+    plan: PlannedNode,
+    roleArgs: (rejoins: pulumi.Output<true | undefined>, standing: Standing) => A,
+  ): T {
+    const { spec, memory, circumstances } = this.args;
+    const { name, config, taints, registries = spec.registries, proxy = spec.proxy } = plan;
+    const was = memory?.nodes[name];
+    const standing = standingOf(name, spec, memory, this.duties, circumstances);
+    const { newHostKey, ...carried } = standing;
+    const upkeep = new NodeUpkeep(plan, this.situation, this.roll);
+    const machine = this.machineFor(plan, standing, upkeep.vacated);
+    // A server on another machine than its last has no data, whatever was asked for.
+    const rejoins = pulumi
+      .output(machine.id)
+      .apply((id) => standing.rejoins ?? (was && id !== was.instanceId ? true : undefined));
+
+    const own = {
+      machine,
+      nodeName: name,
+      config,
+      taints,
+      registries,
+      proxy,
+      metricsServer: this.metricsServer,
+      revision: standing.revision,
+      steps: upkeep.steps(machine),
+    };
+    const node = new Node(
+      nodeResourceName(this.name, name),
+      { ...own, ...roleArgs(rejoins, standing) },
+      { parent: this.parent },
+    );
+    upkeep.follow(node);
+
+    const { host, port = plan.ssh.port, user, privateKey, privateKeyPassword } = machine.connection;
+    this.byName.set(name, node);
+    this.machineIds[name] = machine.id;
+    this.memories[name] = pulumi.output({
+      ...carried,
+      rejoins,
+      role: plan.role,
+      cloud: plan.cloud,
+      group: plan.group,
+      protect: plan.protect,
+      host,
+      port,
+      hostKey: node.hostKey,
+      privateAddress: node.privateAddress,
+      publicAddress: node.publicAddress,
+      ...(isCloudNode(plan)
+        ? {
+            instanceId: machine.id,
+            ssh: { user, key: privateKey, passphrase: privateKeyPassword },
+            slot: this.clouds.slots.get(name),
+            ...machineShape(plan),
+          }
+        : { hostAddress: plan.publicAddress ? undefined : machine.publicAddress }),
+    });
+    return node;
+  }
+
+  private machineFor(
+    plan: PlannedNode,
+    { newHostKey, generation }: Standing,
+    vacated: Promise<void>,
+  ): Machine {
+    const { memory, circumstances } = this.args;
+    // A host that is repaired may have come back at another address.
+    const was = memory?.nodes[plan.name];
+    const known =
+      was && restarts(circumstances.operation, plan.name)
+        ? { ...was, hostAddress: undefined }
+        : was;
+    const machine = isCloudNode(plan)
+      ? this.clouds.machine(plan, vacated)
+      : edgeMachine(plan, known);
+    const proxy = this.jumpHosts.loginFor(plan)?.catch(throwForUser);
+    const hostKey = newHostKey ?? machine.connection.hostKey;
+    return { ...machine, generation, connection: { ...machine.connection, hostKey, proxy } };
+  }
+
+  private sharedEndpoint(): MasterNodeArgs["api"] {
+    const { apiEndpoint, reach } = this.args.spec;
+    if (apiEndpoint) return endpointParts(apiEndpoint);
+    const host = this.clouds.apiAddress;
+    // A cloud's balancer is public, and a private cluster's nodes are not admitted from there.
+    return host && { host, joinThrough: reach !== "private" };
+  }
+
+  private rejoin(rejoins: pulumi.Output<true | undefined>): MasterNodeArgs["rejoin"] {
+    const { spec, memory } = this.args;
+    const { peer } = this.duties;
+    if (!memory || !peer) return undefined;
+    const server = apiUrl(peer.privateAddress, apiPort(serverConfig(spec)));
+    return rejoins.apply((yes) => yes && { server, caHash: memory.caHash });
+  }
+}

@@ -1,0 +1,107 @@
+// A spec's workloads, tied to the cluster that the same update builds.
+import * as pulumi from "@pulumi/pulumi";
+import { disables } from "../../core/k3s/config";
+import { type ClusterFacts, clusterFacts, type KnownOfCluster } from "../../core/manifests/facts";
+import { packagedAddons } from "../../core/kube/addons";
+import { KubeApi } from "../../core/kube/api";
+import { deleteInventory } from "../../core/kube/inventory";
+import { survey } from "../../core/kube/inspect-objects";
+import { renderWorkloads } from "../../core/manifests/render";
+import type { WorkloadSet } from "../../core/manifests/workload-set";
+import type { ClusterMemory } from "../../core/state/cluster-state";
+import { serverConfig } from "../../core/spec/plan";
+import type { Spec } from "../../core/spec/schema";
+import { hasWorkloads } from "../../core/spec/workload-schemas";
+import type { ClusterIdentity } from "../cluster-identity";
+import { valueIfKnown } from "../known-values";
+import { deleteKubeconfigCopiesAtExit } from "./kubeconfig-copies";
+import { throwForUser } from "../user-error";
+import { Workloads, type WorkloadsArgs } from "./workloads";
+
+interface BuiltCluster {
+  readonly identity: ClusterIdentity;
+  readonly kubeconfig: pulumi.Output<string>;
+  /** Known once every host has been seen, which waits for no node to start. */
+  readonly known: pulumi.Input<KnownOfCluster>;
+  readonly nodesReady: pulumi.Output<unknown>;
+}
+
+export class ClusterWorkloads {
+  private readonly draft: WorkloadSet;
+  private usesFacts = false;
+
+  /** Renders with what is known so far, so that a mistake is found before anything is registered. */
+  constructor(
+    private readonly clusterName: string,
+    private readonly spec: Spec,
+    private readonly baseDir: string,
+    private readonly memory: ClusterMemory | undefined,
+  ) {
+    this.draft = this.render(memory);
+  }
+
+  /** Gives what the next update must know of this one's workloads. */
+  register(
+    name: string,
+    { identity, kubeconfig, known, nodesReady }: BuiltCluster,
+    parent: pulumi.Resource,
+  ): pulumi.Output<ClusterMemory["releases"]> {
+    const lastReleases = this.memory?.releases;
+    const config = serverConfig(this.spec);
+    // What a server that k3span did not build disables is not in the spec.
+    const disabledAddons = this.spec.join
+      ? undefined
+      : packagedAddons.filter((addon) => disables(config, addon));
+    // They do not wait for Ready nodes, since a network plugin among them may be what it takes.
+    const declare = (rendered: WorkloadsArgs["rendered"]): pulumi.Output<string[]> =>
+      new Workloads(
+        name,
+        {
+          ...{ kubeconfig, clusterId: identity.clusterId, rendered },
+          ...{ nodesReady, lastReleases, disabledAddons },
+        },
+        { parent, deletedWith: identity.lifetime },
+      ).releases;
+
+    if (hasWorkloads(this.spec)) {
+      return declare(
+        this.usesFacts
+          ? valueIfKnown(known).then((it) => (it ? this.render(it) : this.draft))
+          : this.draft,
+      );
+    }
+    // The engine starts the provider by itself, to delete the last workloads.
+    void valueIfKnown(kubeconfig).then((it) => it && deleteKubeconfigCopiesAtExit(it));
+    if (!lastReleases) return pulumi.output(undefined);
+    const isNeeded = this.checkLeaving(name, kubeconfig, lastReleases).catch(throwForUser);
+    return pulumi.output(isNeeded.then((it) => (it ? declare(this.draft) : undefined)));
+  }
+
+  /**
+   * With the last workload gone there is no component, but there is still data to guard.
+   * True if it takes one more update with the component, to settle the objects that others hold.
+   */
+  private async checkLeaving(
+    owner: string,
+    access: pulumi.Output<string>,
+    lastReleases: string[],
+  ): Promise<boolean> {
+    const kubeconfig = await valueIfKnown(access);
+    if (!kubeconfig) return false;
+    const api = new KubeApi(kubeconfig);
+    const isDryRun = pulumi.runtime.isDryRun();
+    const { leavers, warnings } = await survey(api, this.draft, { owner, isDryRun, lastReleases });
+    if (leavers.some(({ isKept, wasOwned, settle }) => isKept === wasOwned || settle)) return true;
+    for (const message of warnings) void pulumi.log.warn(message);
+    if (!isDryRun) await deleteInventory(api, owner);
+    return false;
+  }
+
+  private render(known: KnownOfCluster | undefined): WorkloadSet {
+    let facts: ClusterFacts | undefined;
+    return renderWorkloads(this.spec, this.baseDir, () => {
+      this.usesFacts = true;
+      return (facts ??= clusterFacts(this.clusterName, this.spec, known));
+    });
+  }
+}

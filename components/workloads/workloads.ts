@@ -1,0 +1,238 @@
+import type * as kubernetes from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import type { ClusterFacts } from "../../core/manifests/facts";
+import { KubeApi } from "../../core/kube/api";
+import { isContainer } from "../../core/kube/bystanders";
+import { withInstalledVersions } from "../../core/kube/helm-records";
+import { appliers, isOwnedBy } from "../../core/kube/ownership";
+import { leavesPodsRunning } from "../../core/kube/recreate";
+import { Rollout } from "../../core/kube/apply-waiter";
+import type { Standing } from "../../core/kube/live-object";
+import { type Survey, survey } from "../../core/kube/inspect-objects";
+import { releaseChangesNote, releaseLines } from "../../core/manifests/release-changes";
+import { renderWorkloads } from "../../core/manifests/render";
+import {
+  isManifest,
+  isRelease,
+  type Manifest,
+  type Release,
+  type WorkloadSet,
+} from "../../core/manifests/workload-set";
+import { parse } from "../../core/spec/parse";
+import { type WorkloadsInput, workloadsSchema } from "../../core/spec/workload-schemas";
+import { resourceTypes } from "../../core/state/names";
+import { requestVariable } from "../../core/state/request";
+import { helmRelease, renderChart } from "./helm-release";
+import { promiseOf, unknownText, valueIfKnown, withPlainValues } from "../known-values";
+import { deleteKubeconfigCopiesAtExit } from "./kubeconfig-copies";
+import { KubernetesObject, retainedLeaver } from "./kubernetes-object";
+import { throwForUser } from "../user-error";
+
+/** The workload keys of a stack's config (docs/workloads.md), and these. Values may be Outputs. */
+export interface WorkloadsArgs extends Readonly<Omit<WorkloadsInput, "secrets">> {
+  /** A kubeconfig as k3span or k3s writes it: one cluster, with its certificates embedded. */
+  readonly kubeconfig: pulumi.Input<string>;
+  /** Stays the same for the cluster's life, so that a new address or credential recreates nothing. */
+  readonly clusterId: pulumi.Input<string>;
+  /** Secrets to make, by name. */
+  readonly secrets?: Readonly<Record<string, SecretArgs>> | undefined;
+  /** What templates and hooks see as `cluster`. @default nothing */
+  readonly cluster?: pulumi.Input<ClusterFacts> | undefined;
+  /** Marks the objects that this set creates, and is one set's alone. @default the resource's name */
+  readonly setName?: string | undefined;
+  /** Where relative paths start. @default the current folder */
+  readonly baseDir?: string | undefined;
+  /** The time limits of waits count from when this is known. @default at once */
+  readonly nodesReady?: pulumi.Input<unknown>;
+  /** The last update's `releases`. @default those that the set has noted in the cluster */
+  readonly lastReleases?: readonly string[] | undefined;
+  /** What k3s's `disable` is to list, if this update may change it. @default what the servers say */
+  readonly disabledAddons?: readonly string[] | undefined;
+  /** For `deploy-manifests`, which itself settles what becomes of shared objects. @default false */
+  readonly isSet?: boolean | undefined;
+  /** In the place of the workload keys, when they have been rendered already. */
+  readonly rendered?: WorkloadSet | Promise<WorkloadSet> | undefined;
+}
+
+export interface SecretArgs {
+  /** @default "default" */
+  readonly namespace?: string | readonly string[] | undefined;
+  /** @default "Opaque" */
+  readonly type?: string | undefined;
+  /** Plain text, by key. */
+  readonly data: Readonly<Record<string, pulumi.Input<string>>>;
+}
+
+interface Checked {
+  readonly set: WorkloadSet;
+  /** These two are absent before the cluster exists. */
+  readonly api?: KubeApi;
+  readonly found?: Survey;
+  /** Absent in a preview. */
+  readonly rollout?: Rollout | undefined;
+}
+
+/** Applies folders, Helm releases and Secrets to a cluster, and prunes what leaves them. */
+export class Workloads extends pulumi.ComponentResource {
+  /** The ids of the objects and releases, once all are applied and ready. */
+  readonly objects: pulumi.Output<string[]>;
+  /** The ids of the Helm releases once all checks have passed, or else `lastReleases`. */
+  readonly releases: pulumi.Output<string[]>;
+  private readonly owner: string;
+  private readonly provider: pulumi.ProviderResource;
+  /** Whether a `destroy` deletes its objects one by one, with no check. */
+  private readonly isDestroyUnguarded: boolean;
+
+  constructor(name: string, args: WorkloadsArgs, opts?: pulumi.ComponentResourceOptions) {
+    super(resourceTypes.workloads, name, {}, opts);
+    this.owner = args.setName ?? name;
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- only stacks with workloads pay for loading it
+    const { Provider } = require("@pulumi/kubernetes/provider") as typeof kubernetes;
+    const kubeconfig = valueIfKnown(args.kubeconfig);
+    const provider = new Provider(
+      name,
+      {
+        // Without its dependencies, which would keep a request from removing the server that gave it.
+        kubeconfig: pulumi.secret(kubeconfig.then((value) => value ?? unknownText)),
+        clusterIdentifier: args.clusterId,
+        // Objects that exist are changed in place, as kubectl would.
+        upsertExistingObjects: true,
+        enableConfigMapMutable: true,
+        enableSecretMutable: true,
+      },
+      { parent: this },
+    );
+
+    this.provider = provider;
+    this.isDestroyUnguarded = !args.isSet && !opts?.deletedWith;
+
+    const checked = this.check(args, kubeconfig).catch(throwForUser);
+    this.releases = pulumi.output(
+      checked.then(
+        ({ set }) => set.steps.filter(isRelease).map(({ id }) => id),
+        () => [...(args.lastReleases ?? [])],
+      ),
+    );
+    this.objects = pulumi.output(
+      checked.then(async (it) => {
+        const ids = await Promise.all(this.register(name, it));
+        if (!args.isSet) await this.settleLeavers(name, it).catch(throwForUser);
+        await it.rollout?.finish().catch(throwForUser);
+        return ids;
+      }),
+    );
+    this.registerOutputs({ count: this.objects.length });
+  }
+
+  private async check(args: WorkloadsArgs, access: Promise<string | undefined>): Promise<Checked> {
+    const rendered = await (args.rendered ?? render(args));
+    const warn = (message: string): void => void pulumi.log.warn(message, this);
+    rendered.notes.forEach(warn);
+    const kubeconfig = await access;
+    if (!kubeconfig) return { set: rendered };
+    deleteKubeconfigCopiesAtExit(kubeconfig);
+
+    const api = new KubeApi(kubeconfig);
+    const set = await withInstalledVersions(api, rendered);
+    const { lastReleases, disabledAddons } = args;
+    const isDryRun = pulumi.runtime.isDryRun();
+    const shared = {
+      owner: this.owner,
+      renderChart: (release: Release, apiVersions?: readonly string[]) =>
+        renderChart(release, this.provider, apiVersions),
+    };
+    const found = await survey(api, set, { ...shared, isDryRun, lastReleases, disabledAddons });
+    this.report(set, found);
+    if (isDryRun) return { set, api, found };
+    const nodesReady = promiseOf(args.nodesReady);
+    const rollout = new Rollout(api, found, { ...shared, nodesReady, warn });
+    await rollout.begin();
+    return { set, api, found, rollout };
+  }
+
+  /** Tells what the engine's own plan does not show. */
+  private report({ steps }: WorkloadSet, { warnings, standings, upgrades }: Survey): void {
+    const recreations = [...standings].flatMap(([id, { recreateFor, live }]) => {
+      if (!live || recreateFor.length === 0) return [];
+      const orphans = leavesPodsRunning(live) && live.kind !== "StorageClass";
+      const { wait } = steps.find((step) => step.id === id) ?? {};
+      const fate = wait
+        ? " Its pods run on until the new one is ready."
+        : " With wait: false its pods stay; delete those that the new one does not take over.";
+      return `${id} is recreated, since ${recreateFor.join(", ")} cannot change.${orphans ? fate : ""}`;
+    });
+    for (const message of [...warnings, ...recreations]) void pulumi.log.warn(message, this);
+    for (const changes of [...upgrades.values()].flatMap((it) => it.changes ?? [])) {
+      const text = process.env[requestVariable]
+        ? releaseChangesNote + JSON.stringify(changes)
+        : releaseLines(changes).join("\n");
+      if (text) void pulumi.log.info(text, this);
+    }
+  }
+
+  /** Gives each step's id, once it is ready. */
+  private register(prefix: string, { set, found, rollout }: Checked): Promise<string>[] {
+    const { owner, provider } = this;
+    const made = new Map<string, { resource: pulumi.Resource; ready: Promise<unknown> }>();
+    // Pulumi prints each error that it has not seen, and many waits end in the same one.
+    let failure: Promise<never> | undefined;
+    const fail = (error: Error): Promise<never> =>
+      (failure ??= Promise.reject(error).catch(throwForUser));
+    return set.steps.map((step) => {
+      const { id } = step;
+      const needs = step.needs.flatMap((it) => made.get(it) ?? []);
+      const dependsOn = Promise.all(needs.map(({ ready }) => ready))
+        .then(() => rollout?.clear(step))
+        .then(() => needs.map(({ resource }) => resource), fail);
+      const opts = { parent: this, provider, dependsOn };
+      const standing = found?.standings.get(id) ?? {
+        isOwned: isOwnedBy(owner, id, undefined),
+        differs: true,
+        recreateFor: [],
+      };
+      const resource = isManifest(step)
+        ? new KubernetesObject(
+            prefix,
+            { manifest: step, owner, standing },
+            { ...opts, ...(this.outlivesDestroy(step, standing) ? { deletedWith: provider } : {}) },
+          )
+        : helmRelease(prefix, step, opts);
+      const ready = promiseOf(resource.urn).then(() => rollout?.ready(step).catch(fail));
+      made.set(id, { resource, ready });
+      return ready.then(() => id);
+    });
+  }
+
+  /** `pulumi destroy` runs no program that could look for others' objects, so it leaves what may hold some. */
+  private outlivesDestroy({ object }: Manifest, { live }: Standing): boolean {
+    const isShared = live !== undefined && appliers(live).some((name) => name !== this.owner);
+    return this.isDestroyUnguarded && (isContainer(object) || isShared);
+  }
+
+  /** Since the state last heard of a leaving object, another set may have taken it up, or left it to this one. */
+  private async settleLeavers(prefix: string, { api, found, rollout }: Checked): Promise<void> {
+    const settling = (found?.leavers ?? []).map(async (leaver) => {
+      const { id, live, isKept, wasOwned, heir, settle } = leaver;
+      const isLeftToUs = !isKept && !wasOwned;
+      if (heir) void pulumi.log.warn(`${id} stays, since ${heir} holds it too.`, this);
+      if (isLeftToUs) void pulumi.log.warn(`${id} is deleted: no other set holds it now.`, this);
+      if (isKept && wasOwned) {
+        const opts = { parent: this, provider: this.provider };
+        await promiseOf(retainedLeaver(prefix, this.owner, leaver, opts).urn);
+      }
+      if (rollout) await (isLeftToUs ? api?.delete(live, "Background") : settle?.());
+    });
+    await Promise.all(settling);
+  }
+}
+
+async function render(args: WorkloadsArgs): Promise<WorkloadSet> {
+  const { manifests, helm, secrets, allowDataLoss, baseDir = process.cwd() } = args;
+  const given = await withPlainValues({ manifests, helm, secrets, allowDataLoss });
+  const facts = await valueIfKnown(args.cluster);
+  return renderWorkloads(
+    parse(workloadsSchema, given, "The config"),
+    baseDir,
+    facts && (() => facts),
+  );
+}

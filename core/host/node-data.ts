@@ -1,0 +1,132 @@
+// The data that a node's two scripts get.
+import { quotedYaml } from "../quoted-text";
+import { digest } from "../objects";
+import type { Timeouts } from "../spec/plan";
+import type { K3sConfig, Proxy, Registries, Role } from "../spec/schema";
+import * as k3s from "../k3s/config";
+import type { ScriptData } from "./script";
+import { keysAgentsFetch } from "../k3s/keys";
+
+export interface NodeSettings {
+  readonly name: string;
+  readonly role: Role;
+  readonly clusterId: string;
+  readonly release: string;
+  readonly timeouts: Timeouts;
+  readonly proxy?: Proxy | undefined;
+  /** A new one runs both scripts again, and restarts k3s. */
+  readonly revision?: string | undefined;
+}
+
+export interface HostSettings extends NodeSettings {
+  /** The user's config of this node, and of the servers. */
+  readonly userConfig: K3sConfig;
+  readonly serverConfig: K3sConfig;
+  readonly privateAddress?: string | undefined;
+  /** Whether k3s's files are put in the host's cache beforehand. */
+  readonly offline: boolean;
+}
+
+export interface ServiceSettings extends NodeSettings {
+  readonly config: K3sConfig;
+  readonly serverConfig: K3sConfig;
+  /** False disables k3s's metrics-server and restarts nothing; true restarts a server that had it so. */
+  readonly metricsServer?: boolean | undefined;
+  readonly registries?: Registries | undefined;
+  readonly token: string;
+  /** The cluster's secret, which no node holds. */
+  readonly secret: string;
+  readonly machineId?: string | undefined;
+  readonly behindBalancer: boolean;
+}
+
+const serviceOf = (role: Role): string => (role === "worker" ? "k3s-agent" : "k3s");
+const shortDigest = (...parts: unknown[]): string => digest(JSON.stringify(parts)).slice(0, 16);
+
+export function hostData(node: HostSettings): ScriptData {
+  return {
+    owner: `${node.clusterId} ${node.name} (${node.role})`,
+    service: serviceOf(node.role),
+    k3s_command: node.role === "worker" ? "agent" : "server",
+    version: node.release,
+    data_dir: k3s.dataDir(node.userConfig),
+    kubeconfig: k3s.kubeconfigPath(node.userConfig),
+    families: k3s.ipFamilies(node.serverConfig).join(" "),
+    private_address: node.privateAddress,
+    offline: node.offline,
+    proxy: node.proxy?.url,
+    skip_selinux: k3s.configText(node.userConfig, "selinux") === "false",
+    time_limit: node.timeouts.install,
+    revision: node.revision,
+  };
+}
+
+export function serviceData(node: ServiceSettings): ScriptData {
+  const { config, role, release } = node;
+  const isServer = role !== "worker";
+  const metrics = isServer ? node.metricsServer : undefined;
+  const registries = node.registries
+    ? quotedYaml(node.registries, { defaultKeyType: "QUOTE_DOUBLE" })
+    : "";
+  // An ha server's `cluster-init` says nothing, as it has had etcd from its start.
+  const effective = role === "ha" ? { ...config, "cluster-init": null } : config;
+  const environment = proxyEnvironment(node.proxy);
+  const logins = Object.values(node.registries?.configs ?? {}).flatMap(({ auth }) =>
+    [auth?.password ?? [], auth?.auth ?? []].flat(),
+  );
+  return {
+    service: serviceOf(role),
+    role,
+    version: release,
+    config: k3s.renderConfig(
+      metrics === false ? k3s.layerConfigs(config, { "disable+": ["metrics-server"] }) : config,
+    ),
+    metrics,
+    registries,
+    environment,
+    fingerprint: shortDigest(
+      k3s.restartFingerprint(effective, release),
+      registries,
+      environment,
+      node.revision,
+    ),
+    // Apart from the fingerprint, so that a worker which has never been told of them keeps running.
+    cluster_settings: isServer
+      ? ""
+      : shortDigest([...keysAgentsFetch].map((key) => k3s.configText(node.serverConfig, key))),
+    // Under a cloud's own controller, the node has no address for flannel until that runs.
+    awaits_flannel:
+      isServer &&
+      k3s.configText(config, "flannel-backend") !== "none" &&
+      k3s.configText(config, "disable-cloud-controller") !== "true",
+    healthz_port: k3s.componentFlag(config, "kubelet-arg", "healthz-port"),
+    // What k3s has moved on from, it cannot be taken back to.
+    era: shortDigest(node.secret, release, node.token, effective["cluster-init"]),
+    data_dir: k3s.dataDir(config),
+    kubeconfig: k3s.kubeconfigPath(config),
+    server_url: k3s.configText(config, "server"),
+    // A balancer forwards only once its health checks have passed.
+    server_wait: node.behindBalancer ? 120 : 25,
+    secrets: [...k3s.secretsIn(config), ...logins, node.proxy?.url ?? ""].join("\n"),
+    token_sum: role === "worker" ? "" : digest(node.token),
+    // k3s admits a name only with the password that first claimed it.
+    node_password: digest(`${node.name}\n${node.secret}`).slice(0, 32),
+    machine: node.machineId,
+    time_limit: node.timeouts.start,
+  };
+}
+
+/** k3s adds its own ranges and names to NO_PROXY, but not those of the nodes. */
+function proxyEnvironment(proxy: Proxy | undefined): string {
+  if (!proxy) return "";
+  const direct = [
+    "localhost",
+    "127.0.0.0/8",
+    "10.0.0.0/8",
+    "172.16.0.0/12",
+    "192.168.0.0/16",
+    "fc00::/7",
+    ...(proxy.noProxy ?? []),
+  ];
+  return `HTTP_PROXY=${proxy.url}\nHTTPS_PROXY=${proxy.url}\nNO_PROXY=${direct.join(",")}\n`;
+}

@@ -1,0 +1,208 @@
+import { once } from "node:events";
+import type { IncomingMessage } from "node:http";
+import { Agent, request } from "node:https";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { K3spanError, messageOf } from "../errors";
+import { apiCredentials } from "../k3s/kubeconfig";
+import type { Kind, KubeObject } from "../manifests/object";
+
+interface ApiResource {
+  readonly name: string;
+  readonly kind: string;
+  readonly namespaced: boolean;
+  readonly verbs: readonly string[];
+}
+
+/** The API's answer to a request that it refuses. */
+export interface Refusal {
+  readonly code: number;
+  readonly message: string;
+  readonly details?: { readonly causes?: readonly { field?: string; message?: string }[] };
+}
+
+interface Call {
+  readonly method?: "PATCH" | "DELETE";
+  readonly headers?: Record<string, string>;
+  readonly body?: object;
+}
+
+const metadataOnly = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+
+/** What k3span itself asks of a cluster. The provider does the applying. */
+export class KubeApi {
+  private readonly server: string;
+  private readonly agent: Agent;
+  private readonly resourceLists = new Map<string, Promise<readonly ApiResource[]>>();
+
+  constructor(kubeconfig: string) {
+    const { server, ...tls } = apiCredentials(kubeconfig);
+    this.server = server;
+    this.agent = new Agent({ ...tls, keepAlive: true, maxSockets: 8 });
+  }
+
+  /** Undefined when the cluster does not serve this kind in this version. */
+  async resourceOf({ apiVersion, kind }: Kind): Promise<ApiResource | undefined> {
+    return (await this.resourcesIn(apiVersion)).find((it) => it.kind === kind);
+  }
+
+  async resourcesIn(apiVersion: string): Promise<readonly ApiResource[]> {
+    const list =
+      this.resourceLists.get(apiVersion) ??
+      this.read<{ resources: ApiResource[] }>(groupPath(apiVersion)).then(
+        (it) => it?.resources ?? [],
+      );
+    this.resourceLists.set(apiVersion, list);
+    return (await list).filter(({ name }) => !name.includes("/"));
+  }
+
+  /** For when a CRD may have come since `resourceOf` last looked. */
+  forgetKinds({ apiVersion }: Kind): void {
+    this.resourceLists.delete(apiVersion);
+  }
+
+  /** The live object of this identity; undefined when there is none. */
+  async get(object: KubeObject): Promise<KubeObject | undefined> {
+    const path = await this.pathOf(object);
+    return path === undefined ? undefined : this.read(path);
+  }
+
+  async list(
+    kind: Kind,
+    { namespace, brief, ...query }: ListOptions = {},
+  ): Promise<readonly KubeObject[]> {
+    const resource = await this.resourceOf(kind);
+    if (!resource) return [];
+    const scope = namespace ? `/namespaces/${namespace}` : "";
+    const path = `${groupPath(kind.apiVersion)}${scope}/${resource.name}`;
+    const list = await this.read<{ items: KubeObject[] | null }>(
+      `${path}?${new URLSearchParams(query).toString()}`,
+      brief ? { accept: metadataOnly } : {},
+    );
+    return (list?.items ?? []).map((item) => ({ ...item, ...kind }));
+  }
+
+  /** The OpenAPI document of a group's version. */
+  schemas<T>(apiVersion: string): Promise<T | undefined> {
+    return this.read(`/openapi/v3${groupPath(apiVersion)}`);
+  }
+
+  /** Why the API would refuse to apply the object; undefined if it would not. Nothing is stored. */
+  refusal(object: KubeObject, fieldManager: string): Promise<Refusal | undefined> {
+    return this.patch(object, { fieldManager, dryRun: "All" });
+  }
+
+  /** Makes the object's fields all that this manager has of it. */
+  async apply(object: KubeObject, fieldManager: string): Promise<void> {
+    const { message } = (await this.patch(object, { fieldManager })) ?? {};
+    if (message) throw new K3spanError("update-failed", message);
+  }
+
+  /** Deletes this very object, and no successor of its name. */
+  async delete(live: KubeObject, propagationPolicy: "Background" | "Orphan"): Promise<void> {
+    const path = (await this.pathOf(live)) ?? "";
+    const { status, body } = await this.send(path, {
+      method: "DELETE",
+      headers: { "content-type": "application/json" },
+      body: { propagationPolicy, preconditions: { uid: live.metadata.uid } },
+    });
+    if (status < 300 || status === 404 || status === 409) return;
+    throw new K3spanError(
+      "update-failed",
+      `Cannot delete ${path}: ${refusalIn(status, body).message}`,
+    );
+  }
+
+  close(): void {
+    this.agent.destroy();
+  }
+
+  private async patch(
+    object: KubeObject,
+    options: Record<string, string>,
+  ): Promise<Refusal | undefined> {
+    const path = await this.pathOf(object);
+    if (!path) return { code: 404, message: `the cluster has no kind ${object.kind}` };
+    const query = new URLSearchParams({ ...options, force: "true" });
+    const { status, body } = await this.send(`${path}?${query.toString()}`, {
+      method: "PATCH",
+      headers: { "content-type": "application/apply-patch+yaml" },
+      body: object,
+    });
+    return status < 300 ? undefined : refusalIn(status, body);
+  }
+
+  private async pathOf(object: KubeObject): Promise<string | undefined> {
+    const resource = await this.resourceOf(object);
+    if (!resource) return undefined;
+    const { namespace, name } = object.metadata;
+    const scope = resource.namespaced ? ["namespaces", namespace || "default"] : [];
+    const parts = [...scope, resource.name, name].map(encodeURIComponent);
+    return [groupPath(object.apiVersion), ...parts].join("/");
+  }
+
+  private async read<T>(path: string, headers: Call["headers"] = {}): Promise<T | undefined> {
+    for (let tries = 1; ; tries++) {
+      const { status, body } = await this.send(path, { headers });
+      if (status === 200) return JSON.parse(body) as T;
+      if (status === 404) return undefined;
+      // A server that has just started, or has just been given a CRD, is briefly not ready.
+      if (tries < 5 && (status === 429 || status >= 500)) await sleep(1000);
+      else
+        throw this.unreachable(
+          `it answered ${status} for ${path}: ${refusalIn(status, body).message}`,
+        );
+    }
+  }
+
+  private async send(
+    path: string,
+    { body, ...options }: Call,
+  ): Promise<{ status: number; body: string }> {
+    try {
+      const call = request(this.server + path, { ...options, agent: this.agent, timeout: 45_000 });
+      call.on("timeout", () => call.destroy(new Error("no answer in 45 s")));
+      // Node frames no body of a DELETE by itself.
+      const payload = body ? JSON.stringify(body) : "";
+      call.setHeader("content-length", Buffer.byteLength(payload)).end(payload);
+      const [response] = (await once(call, "response")) as [IncomingMessage];
+      return { status: response.statusCode ?? 0, body: await text(response) };
+    } catch (error) {
+      throw this.unreachable(
+        `${messageOf(error)}. Check that k3s runs there, and that firewalls admit this machine on that port`,
+      );
+    }
+  }
+
+  private unreachable(why: string): K3spanError {
+    return new K3spanError(
+      "unreachable",
+      `Cannot read the Kubernetes API at ${this.server}: ${why}.`,
+    );
+  }
+}
+
+/** For a caller that lives on, and must leave no connection open. */
+export async function withApi<T>(
+  kubeconfig: string,
+  work: (api: KubeApi) => Promise<T>,
+): Promise<T> {
+  const api = new KubeApi(kubeconfig);
+  return work(api).finally(() => api.close());
+}
+
+interface ListOptions {
+  readonly namespace?: string | undefined;
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+  /** Metadata alone. */
+  readonly brief?: boolean;
+}
+
+function groupPath(apiVersion: string): string {
+  return `${apiVersion.includes("/") ? "/apis" : "/api"}/${apiVersion}`;
+}
+
+function refusalIn(code: number, body: string): Refusal {
+  return body.startsWith("{") ? (JSON.parse(body) as Refusal) : { code, message: body.trim() };
+}

@@ -1,0 +1,105 @@
+// How one manifest stands to the live object of its name.
+import { K3spanError, messageOf, type Problem } from "../errors";
+import { isTree } from "../objects";
+import { isBeingDeleted, type KubeObject, runsPods } from "../manifests/object";
+import type { Manifest } from "../manifests/workload-set";
+import type { Addons } from "./addons";
+import type { KubeApi } from "./api";
+import { lossWith } from "./data-loss";
+import type { Inventory } from "./inventory";
+import { asApplied, fieldManager, isOwnedBy } from "./ownership";
+import { immutableChanges } from "./recreate";
+
+export interface Standing {
+  /** Whether the set made it, or will, and so may delete it. */
+  readonly isOwned: boolean;
+  readonly live?: KubeObject | undefined;
+  /** Whether the cluster served its kind in that version. Unknown before the cluster exists. */
+  readonly isServed?: boolean;
+  /** False when the live object has all that the manifest says. */
+  readonly differs: boolean;
+  /** The immutable fields for whose change it must be recreated. */
+  readonly recreateFor: readonly string[];
+}
+
+export type Found = Omit<Standing, "recreateFor"> & { readonly manifest: Manifest };
+
+export async function lookUp(
+  api: KubeApi,
+  addons: Addons,
+  manifest: Manifest,
+  { owner, isDryRun }: { readonly owner: string; readonly isDryRun: boolean },
+): Promise<Found> {
+  const { id, object } = manifest;
+  const live = await addons.settled(manifest, isDryRun);
+  const isOwned = isOwnedBy(owner, id, live);
+  const isServed = (await api.resourceOf(object)) !== undefined;
+  return {
+    manifest,
+    live,
+    isOwned,
+    isServed,
+    differs: !holds(live, asApplied(manifest, owner, isOwned)),
+  };
+}
+
+export interface Verdict extends Found, Standing {
+  readonly refusal?: Problem;
+  /** What recreating it would lose. */
+  readonly loss?: Problem;
+  /** The warning for a change to what k3s packages, if that is let through. */
+  readonly override?: string | undefined;
+}
+
+export async function judge(
+  api: KubeApi,
+  addons: Addons,
+  found: Found,
+  owner: string,
+  last: Inventory,
+): Promise<Verdict> {
+  const { manifest, live, isOwned, differs } = found;
+  const { id, object, source } = manifest;
+  const inPlace = { ...found, recreateFor: [] };
+  const refused = (message: string): Verdict => ({
+    ...inPlace,
+    refusal: { path: source, message: `${id} ${message}` },
+  });
+  if (!live || isBeingDeleted(live)) return inPlace;
+
+  const undone = await addons.override(manifest, live);
+  // Refusing a change that the set has made already would only block its other changes.
+  if (undone && !undone.isRival && !last.objects[id]?.mayOverride) return refused(undone.message);
+  const override = undone && `${id} ${undone.message}.`;
+
+  // Dropping a field from a pod's template is a change too, and makes no difference in `differs`.
+  if (!differs && !runsPods(object)) return { ...inPlace, override };
+  let recreateFor: string[];
+  try {
+    const wanted = asApplied(manifest, owner, isOwned);
+    recreateFor = await immutableChanges(api, wanted, live, fieldManager(owner));
+  } catch (error) {
+    if (error instanceof K3spanError) throw error;
+    return refused(messageOf(error));
+  }
+  if (recreateFor.length === 0) return { ...inPlace, override };
+  const change = `a change to ${recreateFor.join(", ")}`;
+  if (!isOwned)
+    return refused(
+      `cannot take ${change} in place, and is not k3span's to recreate. Delete it yourself first`,
+    );
+  const lost = lossWith(object);
+  const message = `would be recreated for ${change}, without ${lost}`;
+  return { ...found, recreateFor, override, ...(lost ? { loss: { path: id, message } } : {}) };
+}
+
+/** Whether `live` has all of `wanted`, whatever else has been added to it. */
+function holds(live: unknown, wanted: unknown): boolean {
+  if (wanted === null) return true;
+  if (Array.isArray(wanted)) {
+    const items = (live ?? []) as unknown[];
+    return items.length === wanted.length && wanted.every((item, at) => holds(items[at], item));
+  }
+  if (!isTree(wanted)) return live === wanted;
+  return isTree(live) && Object.entries(wanted).every(([key, value]) => holds(live[key], value));
+}

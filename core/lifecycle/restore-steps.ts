@@ -1,0 +1,65 @@
+// What a restore does on each node, around its Commands.
+import { Readable } from "node:stream";
+import { createGzip } from "node:zlib";
+import { unsealed } from "../backup/sealed-copy";
+import { type ScriptData, scriptResult } from "../host/script";
+import type { RemoteShell } from "../host/runner";
+import type { Backup, Operation } from "./operation";
+import { nodeChanges, type StoredNode } from "./restored-nodes";
+
+export type Restore = Extract<Operation, { kind: "restore" }>;
+
+/** Resolves when every node has named the same purpose. */
+type Meet = (purpose: string) => Promise<void>;
+
+/** Changes nothing, so a dry run asks too. */
+export async function checkFirstServer(
+  shell: RemoteShell,
+  backup: Backup | undefined,
+): Promise<void> {
+  await shell.run("restore", "check", { data: describe(backup) });
+}
+
+/**
+ * Nothing is stopped until every host has answered and the backup has arrived, and no old server
+ * may meet the new one.
+ */
+export async function stopForRestore(
+  shell: RemoteShell,
+  { backup }: Restore,
+  isFirstServer: boolean,
+  meet: Meet,
+): Promise<void> {
+  await shell.run("host", "claimable");
+  await meet("all answer");
+  if (isFirstServer) await checkFirstServer(shell, backup);
+  if (isFirstServer && backup) await stage(shell, backup);
+  await meet("backup in place");
+  await shell.run("restore", "stand-down", { data: { keep_data: isFirstServer && !backup } });
+  await meet("all stopped");
+}
+
+/** On the first server, before it starts. */
+export async function restoreDatastore(shell: RemoteShell, { backup }: Restore): Promise<void> {
+  const data = { ...describe(backup), encryption_config: backup?.encryptionConfig };
+  await shell.run("restore", "load", { data, timeLimit: 0 });
+}
+
+/** On the first server, once it runs and before the others join it. */
+export async function prepareForRejoins(shell: RemoteShell, { staying }: Restore): Promise<void> {
+  const listed = scriptResult(await shell.run("restore", "nodes"), "nodes") ?? "";
+  const { items } = JSON.parse(Buffer.from(listed, "base64").toString()) as { items: StoredNode[] };
+  await shell.run("restore", "ready-nodes", { data: nodeChanges(items, staying, shell.node) });
+}
+
+async function stage(shell: RemoteShell, backup: Backup): Promise<void> {
+  const content = Readable.from(unsealed(backup));
+  // An archive is compressed already.
+  const upload = await shell.upload(backup.etcd ? content.pipe(createGzip()) : content);
+  await shell.run("restore", "stage", { data: { upload } });
+}
+
+function describe(backup: Backup | undefined): ScriptData {
+  if (!backup) return { backup: "none" };
+  return { backup: backup.etcd ? "etcd" : "sqlite", kilobytes: Math.ceil(backup.bytes / 1024) };
+}

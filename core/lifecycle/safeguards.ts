@@ -1,0 +1,93 @@
+// What is asked of a running cluster before an update changes anything in it, and in its preview.
+import pLimit from "p-limit";
+import { machineChange } from "../clouds/machines";
+import { K3spanError, messageOf } from "../errors";
+import { hostData } from "../host/node-data";
+import { preflightData } from "../host/preflight";
+import { plannedNodes } from "../spec/plan";
+import { acceptLosses, type Holdings, holdingsOf } from "./holdings";
+import { hostSettingsOf } from "./host-settings";
+import type { Circumstances } from "./operation";
+import { apiServer } from "./servers";
+import type { NodeShells } from "./shells";
+
+export interface Change extends Circumstances {
+  /** The release that the cluster is to run. */
+  readonly release: string;
+  /** Nodes that leave although the last update did not know them, as after a failed add. */
+  readonly abandoned?: readonly string[] | undefined;
+  /** In a preview, a host that does not answer is only a warning. */
+  readonly isPreview: boolean;
+}
+
+export interface Inspection {
+  readonly warnings: string[];
+  /** What the nodes hold that leave, or get another machine. */
+  readonly holdings?: Holdings | undefined;
+}
+
+/** Rejects if the change would lose a volume, or take a host to a release that it cannot run. */
+export async function inspectChange(shells: NodeShells, change: Change): Promise<Inspection> {
+  const [losses, warnings] = await Promise.all([
+    inspectLosses(shells, change),
+    checkHostsForUpgrade(shells, change),
+  ]);
+  return { ...losses, warnings: [...losses.warnings, ...warnings] };
+}
+
+async function inspectLosses(shells: NodeShells, change: Change): Promise<Inspection> {
+  const { spec, memory } = shells;
+  const leaving = Object.keys(memory.nodes).filter((name) => !spec.nodes?.[name]);
+  const replaced = plannedNodes(spec)
+    .filter((node) => machineChange(node, memory.nodes[node.name], change) === "replace")
+    .map(({ name }) => name);
+  const nodes = [...leaving, ...replaced, ...(change.abandoned ?? [])];
+  // A restore names the nodes that are gone, and has no API to ask.
+  if (nodes.length === 0 || change.operation?.kind === "restore") return { warnings: [] };
+
+  let holdings: Holdings;
+  try {
+    const server = await apiServer(shells, { patience: change.isPreview ? 0 : 3 });
+    if (!server) return { warnings: [] };
+    holdings = await holdingsOf(server, nodes);
+  } catch (error) {
+    if (!change.isPreview || !(error instanceof K3spanError)) throw error;
+    const warning = `No server could say which volumes are on ${nodes.join(", ")}. The update asks again.`;
+    return { warnings: [warning] };
+  }
+  return { holdings, warnings: acceptLosses(holdings, spec.allowDataLoss) };
+}
+
+/** An upgrade cannot be undone, so it begins only once every host is known to take it. */
+async function checkHostsForUpgrade(shells: NodeShells, change: Change): Promise<string[]> {
+  const { spec, memory } = shells;
+  const { release, isPreview } = change;
+  if (release === memory.version.release) return [];
+  const staying = plannedNodes(spec).filter((node) => {
+    const was = memory.nodes[node.name];
+    return was && machineChange(node, was, change) !== "replace";
+  });
+
+  const limit = pLimit(32);
+  const results = await Promise.allSettled(
+    staying.map((node) =>
+      limit(async () => {
+        const settings = hostSettingsOf(node, spec, memory, release);
+        const shell = await shells.of(node, { ...hostData(settings), ...preflightData(settings) });
+        // What fixHosts mends comes later, and is checked then.
+        await shell.run("preflight", (node.fixHost ?? spec.fixHosts) ? "check-release" : "check");
+      }),
+    ),
+  );
+  const failures = results.flatMap((it) => (it.status === "rejected" ? [it.reason as Error] : []));
+  const isSilence = (error: Error): boolean => (error as K3spanError).code === "unreachable";
+  if (failures.length === 0 || (isPreview && failures.every(isSilence)))
+    return failures.map(messageOf);
+  throw new K3spanError(
+    failures.every(isSilence) ? "unreachable" : "refused",
+    [
+      `The upgrade to ${release} cannot go ahead, and no host was changed.`,
+      ...failures.map(messageOf),
+    ].join("\n"),
+  );
+}

@@ -1,0 +1,88 @@
+// The running servers, for steps that go through Kubernetes.
+import { setTimeout as sleep } from "node:timers/promises";
+import { K3spanError } from "../errors";
+import type { ScriptData } from "../host/script";
+import { type PlannedNode, plannedNodes } from "../spec/plan";
+import type { RemoteShell } from "../host/runner";
+import type { NodeShells } from "./shells";
+
+interface ChoiceOptions {
+  /** A server not to use. */
+  readonly except?: string;
+  /** For how many seconds to keep asking while none answers. @default 3 */
+  readonly patience?: number;
+}
+
+interface Answers<Shell> {
+  readonly live?: Shell;
+  /** Those that were asked before it. */
+  readonly down: { name: string; reason: string }[];
+}
+
+/** Asks servers in turn until one's API works. */
+export async function firstLive<Server extends { name: string }, Shell extends RemoteShell>(
+  servers: readonly Server[],
+  shellOf: (server: Server) => Shell | Promise<Shell>,
+): Promise<Answers<Shell>> {
+  const down = [];
+  for (const server of servers) {
+    try {
+      const live = await shellOf(server);
+      await live.run("cluster", "look", { timeLimit: 30 });
+      return { live, down };
+    } catch (error) {
+      if (!(error instanceof K3spanError)) throw error;
+      down.push({ name: server.name, reason: error.message });
+    }
+  }
+  return { down };
+}
+
+export class Servers {
+  /** Those that stay from the last update, the one that last answered first. */
+  readonly known: readonly PlannedNode[];
+
+  constructor(private readonly shells: NodeShells) {
+    const { spec, memory } = shells;
+    this.known = plannedNodes(spec)
+      .filter(({ role, name }) => role !== "worker" && memory.nodes[name])
+      .sort((a, b) => Number(b.name === memory.lead) - Number(a.name === memory.lead));
+  }
+
+  /** Runs an action of cluster.sh on the first server that answers. */
+  async run(action: string, data: ScriptData, options?: ChoiceOptions): Promise<void> {
+    await (await this.live(options)).run("cluster", action, { data, timeLimit: 0 });
+  }
+
+  /** The first server that answers. */
+  async live({ except, patience = 3 }: ChoiceOptions = {}): Promise<RemoteShell> {
+    const deadline = Date.now() + patience * 1000;
+    let { live, down } = await this.firstLive(except);
+    for (let isLast = patience === 0; !live && !isLast;) {
+      await sleep(3000);
+      isLast = Date.now() >= deadline;
+      ({ live, down } = await this.firstLive(except));
+    }
+    if (!live) {
+      const reasons = down.map(({ reason }) => `\n  - ${reason}`).join("");
+      const heading = except
+        ? 'No other server answers, so k3span cannot tell whether the cluster lives, and stops. Bring one back, or use "k3span restore".'
+        : 'No server answers. Check that k3s runs there, and try again. If the servers are lost, use "k3span restore".';
+      throw new K3spanError("unreachable", heading + reasons);
+    }
+    return live;
+  }
+
+  firstLive(except?: string): Promise<Answers<RemoteShell>> {
+    const servers = this.known.filter(({ name }) => name !== except);
+    return firstLive(servers, (server) => this.shells.of(server));
+  }
+}
+
+/** A server whose API answers. Undefined for one that k3span did not build, and has no login on. */
+export async function apiServer(
+  shells: NodeShells,
+  options?: ChoiceOptions,
+): Promise<RemoteShell | undefined> {
+  return shells.spec.join ? shells.ofForeignServer() : new Servers(shells).live(options);
+}

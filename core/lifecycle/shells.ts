@@ -1,0 +1,58 @@
+// Logins to the nodes of a running cluster, from its spec and what the last update pinned.
+import { kubeconfigPath, layerConfigs, ownerLabel } from "../k3s/config";
+import type { ScriptData } from "../host/script";
+import type { ClusterMemory, NodeMemory } from "../state/cluster-state";
+import { defaults, isCloudNode, type PlannedNode } from "../spec/plan";
+import type { Spec, SshSpec } from "../spec/schema";
+import type { Login, SessionOptions } from "../ssh/connect";
+import { JumpHosts } from "../ssh/jump";
+import { PacedShell } from "../host/throttle";
+
+export class NodeShells {
+  constructor(
+    readonly spec: Spec,
+    readonly memory: ClusterMemory,
+    private readonly jumpHosts = new JumpHosts(memory),
+    private readonly session: SessionOptions = {},
+  ) {}
+
+  /** @param data beyond that of cluster.sh */
+  async of(node: PlannedNode, data: ScriptData = {}): Promise<PacedShell> {
+    const { name, ssh } = node;
+    const was = this.memory.nodes[name] as NodeMemory;
+    const login = {
+      // A cloud's machine keeps the login that it was made with.
+      ...credentialsOf({ ...(was.ssh ?? ssh), password: ssh.password }),
+      host: node.host ?? was.host,
+      port: isCloudNode(node) ? was.port : ssh.port,
+      hostKey: ssh.hostKey ?? was.hostKey ?? "",
+      proxy: await this.jumpHosts.loginFor(node),
+    };
+    return new PacedShell(this.session, name, login, { ...this.data(name, ssh, node), ...data });
+  }
+
+  /** The server that k3span did not build, if it has a login there. */
+  ofForeignServer(): PacedShell | undefined {
+    const { host = "", ssh } = this.spec.join ?? {};
+    const hostKey = ssh?.hostKey ?? this.memory.joined?.hostKey;
+    if (!ssh || !hostKey) return undefined;
+    const login = { ...credentialsOf(ssh), host, port: ssh.port, hostKey };
+    return new PacedShell(this.session, host, login, this.data(host, ssh));
+  }
+
+  private data(name: string, ssh: SshSpec, node?: PlannedNode): ScriptData {
+    const { ready, drain } = { ...defaults.timeouts, ...this.spec.timeouts };
+    return {
+      node: name,
+      sudo_password: ssh.sudoPassword ?? ssh.password,
+      kubeconfig: kubeconfigPath(layerConfigs(this.spec.k3s?.config ?? {}, node?.config ?? {})),
+      selector: `${ownerLabel}=${this.memory.clusterId}`,
+      ready_limit: ready,
+      drain_limit: drain,
+    };
+  }
+}
+
+function credentialsOf({ user, password, key, passphrase }: SshSpec): Partial<Login> {
+  return { user, password, privateKey: key, privateKeyPassword: passphrase };
+}

@@ -1,0 +1,87 @@
+// What one update must know of the last: the choices that were pinned, and who was in the cluster.
+import { z } from "zod";
+import { roles } from "../spec/schema";
+
+const nodeMemory = z.object({
+  role: z.enum(roles),
+  cloud: z.string(),
+  group: z.string().optional(),
+  protect: z.boolean().optional(),
+  host: z.string(),
+  port: z.number(),
+  hostKey: z.string().optional(),
+  /** What `host` resolved to. */
+  hostAddress: z.string().optional(),
+  privateAddress: z.string(),
+  publicAddress: z.string(),
+  /** The operation that last restarted it. */
+  revision: z.string().optional(),
+  /** Changes when it moves to another of the user's hosts. */
+  generation: z.string().optional(),
+  /** The server that it joined because the front was down. */
+  via: z.string().optional(),
+  /** Whether it may have lost its data, and so must never found a cluster. */
+  rejoins: z.literal(true).optional(),
+  /** On a cloud: the machine, its login, what picked its zone, and digests of the settings that it has. */
+  instanceId: z.string().optional(),
+  ssh: z
+    .object({
+      user: z.string().optional(),
+      key: z.string().optional(),
+      passphrase: z.string().optional(),
+    })
+    .optional(),
+  slot: z.number().optional(),
+  size: z.string().optional(),
+  placement: z.string().optional(),
+});
+
+export const memorySchema = z.object({
+  clusterId: z.string(),
+  token: z.string(),
+  agentToken: z.string(),
+  /** The servers' earlier tokens, newest first. A snapshot opens only with the token of its time. */
+  formerTokens: z.array(z.string()).optional(),
+  /** Whether Secrets are encrypted in the datastore. Read it through `encryptsSecrets`. */
+  secretsEncryption: z.boolean().optional(),
+  /** What the spec asked for, and the release that it came to. */
+  version: z.object({ requested: z.string(), release: z.string() }),
+  etcd: z.boolean(),
+  /** The k3s settings that cannot change, as they were at founding. */
+  founding: z.record(z.string(), z.string()),
+  /** The start of the names that the cluster has taken in clouds. */
+  namePrefix: z.string(),
+  /** The server that the nodes joined, when k3span did not build it. */
+  joined: z
+    .object({ host: z.string(), hasLogin: z.boolean(), hostKey: z.string().optional() })
+    .optional(),
+  /** Digests of the settings that all servers must agree on. */
+  shared: z.record(z.string(), z.string()),
+  /** Identifies the cluster's CA to a joining node. */
+  caHash: z.string(),
+  /** The servers that give the kubeconfig, and that keep the roster. */
+  front: z.string().optional(),
+  lead: z.string().optional(),
+  /** The last operation, after which the roster had to look again. */
+  epoch: z.string().optional(),
+  /** While the roster has this revision, it retires nothing. */
+  rosterRevision: z.string().optional(),
+  /** The ids of the Helm releases; absent when there were no workloads of any kind. */
+  releases: z.array(z.string()).optional(),
+  /** The pinned keys of jump hosts, by endpoint. */
+  jumpKeys: z.record(z.string(), z.string()),
+  nodes: z.record(z.string(), nodeMemory),
+});
+
+export type ClusterMemory = z.infer<typeof memorySchema>;
+export type NodeMemory = z.infer<typeof nodeMemory>;
+
+const tokensRemembered = 50;
+
+/** What `formerTokens` becomes once the servers hold `token`. */
+export function formerTokens(last: ClusterMemory | undefined, token: string): string[] | undefined {
+  if (!last || last.token === token) return last?.formerTokens;
+  const all = new Set([last.token, ...(last.formerTokens ?? [])]);
+  all.delete(token);
+  return [...all].slice(0, tokensRemembered);
+}

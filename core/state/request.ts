@@ -1,0 +1,106 @@
+// How the wrapper tells the program what to do. It passes a change and never a whole spec, so
+// that the program can merge it under the stack's lock and racing callers lose nothing.
+import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import type { Consent } from "../lifecycle/holdings";
+import type { Circumstances } from "../lifecycle/operation";
+import type { Stray } from "../clouds/orphans";
+import type { ErrorCode } from "../errors";
+import type { WorkloadSet } from "../manifests/workload-set";
+import type { Spec } from "../spec/schema";
+
+/** Names the file that holds the request; a request has secrets, and may be large. */
+export const requestVariable = "K3SPAN_REQUEST";
+const keyVariable = "K3SPAN_REQUEST_KEY";
+const cipher = "aes-256-ctr";
+const nonceLength = 16;
+
+export interface NodeChange extends Omit<Circumstances, "survey"> {
+  /** New nodes, with the cluster's settings if they found it. */
+  readonly add?: Spec;
+  /** Whether `add` may give an added node other settings. */
+  readonly update?: boolean | undefined;
+  readonly remove?: readonly string[];
+  /** In the place of the file's, for this update alone. */
+  readonly allowDataLoss?: Consent;
+}
+
+export type Request = Work & {
+  /** Saves a new cluster's id and tokens and no more, ahead of an update without checkpoints. */
+  readonly identityOnly?: boolean;
+};
+
+export type RequestOf<Kind> = Extract<Request, { kind: Kind }>;
+
+type Work =
+  | {
+      readonly kind: "up";
+      readonly projectDir: string;
+      readonly force?: boolean | undefined;
+      /** In the place of the file's, for this update alone. */
+      readonly allowDataLoss?: WorkloadSet["allowDataLoss"] | undefined;
+    }
+  | (NodeChange & {
+      readonly kind: "nodes";
+      /** Whether the update is limited to these nodes, so that other workers need no mention. */
+      readonly targeted: boolean;
+      /** Nodes that other calls left half added or half removed. */
+      readonly unfinished: readonly string[];
+    })
+  | {
+      readonly kind: "manifests";
+      readonly cluster: string;
+      readonly set: string;
+      readonly workloads: WorkloadSet;
+      readonly lastReleases: readonly string[];
+      readonly receipt: SetReceipt;
+    }
+  | { readonly kind: "strays"; readonly strays: readonly Stray[] };
+
+/** What a set's stack stores as its output `applied`, once an update has gone through. */
+export interface SetReceipt {
+  /** Of the objects and the kubeconfig. */
+  readonly digest: string;
+  /** Tells this update from any other that has begun. */
+  readonly run: string;
+}
+
+export const setOutput = "applied";
+
+/** Its key is only ever in memory, so what a killed caller leaves behind gives nothing away. */
+export class RequestFile {
+  private readonly key = randomBytes(32);
+
+  constructor(readonly file: string) {}
+
+  /** What the program needs to read it. */
+  get env(): Record<string, string> {
+    return { [requestVariable]: this.file, [keyVariable]: this.key.toString("hex") };
+  }
+
+  write(request: Request): void {
+    const nonce = randomBytes(nonceLength);
+    const sealed = createCipheriv(cipher, this.key, nonce).update(JSON.stringify(request));
+    writeFileSync(this.file, Buffer.concat([nonce, sealed]), { mode: 0o600 });
+  }
+}
+
+/** Undefined under plain `pulumi`. */
+export function readRequest(env: NodeJS.ProcessEnv): Request | undefined {
+  const { [requestVariable]: file, [keyVariable]: key = "" } = env;
+  if (!file) return undefined;
+  const bytes = readFileSync(file);
+  const nonce = bytes.subarray(0, nonceLength);
+  const decipher = createDecipheriv(cipher, Buffer.from(key, "hex"), nonce);
+  return JSON.parse(decipher.update(bytes.subarray(nonceLength)).toString()) as Request;
+}
+
+/** Hands back the code of the program's error, which the engine's output would lose. */
+export function writeFailureCode(requestFile: string, code: ErrorCode): void {
+  writeFileSync(`${requestFile}.failure`, code);
+}
+
+export function readFailureCode(requestFile: string): ErrorCode | undefined {
+  const file = `${requestFile}.failure`;
+  return existsSync(file) ? (readFileSync(file, "utf8") as ErrorCode) : undefined;
+}

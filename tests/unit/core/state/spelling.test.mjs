@@ -1,0 +1,40 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { checkSpelling } from "../../../../dist/core/state/spelling.js";
+import { StackFile } from "../../../../dist/core/state/stack-file.js";
+import { folderWith } from "../../../support/files.mjs";
+
+const check = (config) =>
+  checkSpelling(new StackFile(join(folderWith({ stack: `config:\n  ${config}\n` }), "stack")));
+
+describe("a stack file's spelling", () => {
+  it("is refused where Pulumi would change a label, a tag or a k3s key", () => {
+    for (const text of [
+      "007",
+      "1.10",
+      "3.0",
+      "0x1F",
+      "1e3",
+      "1_000",
+      "2026-01-01",
+      "12345678901234567890",
+    ]) {
+      for (const config of [
+        `k3span:tags: { rack: ${text} }`,
+        `k3span:nodes: { a.b: { labels: { rack: ${text} } } }`,
+        `k3span:k3s: { config: { rack: [${text}] } }`,
+      ])
+        assert.throws(
+          () => check(config),
+          /line 2: YAML would change how rack's value is spelt/,
+          config,
+        );
+    }
+  });
+
+  it("passes where it stays, or where a number is meant", () => {
+    check('k3span:tags: { a: 7, b: "007", c: 1.5, d: no, e: 10.0.0.1, f: 2026-01-01x, 007: g }');
+    check("k3span:ssh: { port: 22.0 }");
+    check("aws:tags: { rack: 007 }");
+  });
+});
