@@ -49,6 +49,12 @@ function buildBoth(version) {
     name: "language-host",
     moduleDir: HOST_MODULE,
     goPackage: "github.com/pulumi/pulumi/sdk/v3/nodejs/cmd/pulumi-language-nodejs",
+    // Its proxy is older than resource hooks and refuses them, so programs talk to the engine itself.
+    edit: {
+      file: "main.go",
+      from: 'fmt.Sprintf("127.0.0.1:%d", handle.Port)',
+      to: "req.GetMonitorAddress()",
+    },
   });
   return {
     inputs: [cli.inputs, host.inputs],
