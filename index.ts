@@ -1,6 +1,6 @@
 // The Pulumi program: config or a request in, outputs out.
 import * as pulumi from "@pulumi/pulumi";
-import { findStrays } from "./components/clouds/orphans";
+import { findOrphans } from "./components/clouds/orphans";
 import { throwForUser } from "./components/user-error";
 import { K3spanError } from "./core/errors";
 import { withoutUndefined } from "./core/objects";
@@ -26,8 +26,8 @@ async function run(): Promise<pulumi.Inputs> {
       return changeNodes(request);
     case "manifests":
       return deployManifests(request);
-    case "strays":
-      return { ids: await findStrays(request.strays) };
+    case "orphans":
+      return { ids: await findOrphans(request.orphans) };
   }
 }
 

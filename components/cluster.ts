@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Circumstances } from "../core/lifecycle/operation";
+import type { UpdateOptions } from "../core/lifecycle/operation";
 import type { Change } from "../core/lifecycle/safeguards";
 import { cloudWarnings, credentialProblems } from "../core/clouds/rules";
 import { problemsError } from "../core/errors";
@@ -39,7 +39,7 @@ export interface ClusterArgs extends Readonly<SpecInput> {
   /** For a targeted update: register no workloads, and read none of their files. @default false */
   readonly withoutWorkloads?: boolean | undefined;
   /** What the `k3span` command asks for beyond the spec, and what was found on the hosts. */
-  readonly circumstances?: (Circumstances & Pick<Change, "abandoned">) | undefined;
+  readonly update?: (UpdateOptions & Pick<Change, "abandoned">) | undefined;
 }
 
 /** A whole k3s cluster: its nodes, and the workloads on it. */
@@ -68,12 +68,12 @@ export class Cluster extends pulumi.ComponentResource {
       onlyWorkers,
       sparedNodes,
       withoutWorkloads,
-      circumstances = {},
+      update = {},
       ...input
     } = args;
     // Everything is checked before anything is registered.
     const spec = forUser(() => checkSpec(input, baseDir, { running: memory !== undefined }));
-    forUser(() => checkTransition(spec, memory, circumstances));
+    forUser(() => checkTransition(spec, memory, update));
     const workloads = withoutWorkloads
       ? undefined
       : forUser(() => new ClusterWorkloads(clusterName, spec, baseDir, memory));
@@ -93,7 +93,7 @@ export class Cluster extends pulumi.ComponentResource {
       void pulumi.log.warn(warning, this);
 
     const { reach, timeouts } = spec;
-    const { operation } = circumstances;
+    const { operation } = update;
     const epoch = operation?.id ?? memory?.epoch;
     const identity = new ClusterIdentity(
       name,
@@ -105,11 +105,7 @@ export class Cluster extends pulumi.ComponentResource {
       wantsEtcd(spec) ||
       memory?.etcd === true ||
       (operation?.kind === "restore" && operation.backup?.etcd === true);
-    const members = new ClusterNodes(
-      name,
-      { spec, plans, identity, etcd, memory, circumstances },
-      this,
-    );
+    const members = new ClusterNodes(name, { spec, plans, identity, etcd, memory, update }, this);
     const { front: master, byName, duties } = members;
     const nodes = pulumi.output(members.memories);
     const { shell } = master;

@@ -1,7 +1,7 @@
 // Outputs as plain values.
 import * as pulumi from "@pulumi/pulumi";
 import { asSecrets } from "../core/manifests/values";
-import { isTree } from "../core/objects";
+import { isJsonObject } from "../core/objects";
 
 /** What the SDK itself passes for a value that a preview does not know. */
 export const unknownText = (pulumi as unknown as { unknown: string }).unknown;
@@ -31,7 +31,7 @@ export async function withPlainValues(value: unknown): Promise<unknown> {
     return (await pulumi.isSecret(value)) ? asSecrets(known) : known;
   }
   if (Array.isArray(value)) return Promise.all(value.map(withPlainValues));
-  if (!isTree(value) || value instanceof Promise) return value;
+  if (!isJsonObject(value) || value instanceof Promise) return value;
   const entries = Object.entries(value).map(async ([key, item]) => [
     key,
     await withPlainValues(item),

@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
 
-export type Tree = Record<string, unknown>;
+export type JsonObject = Record<string, unknown>;
 
-export function isTree(value: unknown): value is Tree {
+export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** The value at a path of keys, if there is one. */
 export function fieldOf<T>(value: unknown, ...path: (string | number)[]): T | undefined {
-  return path.reduce((holder, key) => (holder as Tree | null)?.[key], value) as T | undefined;
+  return path.reduce((holder, key) => (holder as JsonObject | null)?.[key], value) as T | undefined;
 }
 
 export function mapValues<A, B>(

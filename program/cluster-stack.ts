@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs } from "../components";
-import { surveyHosts } from "../core/lifecycle/probe";
+import { probeHosts } from "../core/lifecycle/probe";
 import { guardLeavingHosts } from "../core/lifecycle/uninstall-guard";
 import { K3spanError } from "../core/errors";
 import { withoutUndefined } from "../core/objects";
@@ -12,7 +12,7 @@ import { applyChange, applyFile, combinedSpec } from "../core/state/ownership";
 import {
   type ClusterRecord,
   encodeRecord,
-  type Ownership,
+  type DesiredSpec,
   recordOutput,
 } from "../core/state/record";
 import type { RequestOf } from "../core/state/request";
@@ -40,7 +40,7 @@ export async function applyClusterFile(
 }
 
 /** A missing stack file never removes a node. */
-function withoutFile(record: ClusterRecord | undefined): Ownership {
+function withoutFile(record: ClusterRecord | undefined): DesiredSpec {
   const file = stackFileName();
   if (!record) {
     throw new K3spanError(
@@ -78,9 +78,9 @@ export async function changeNodes(request: RequestOf<"nodes">): Promise<pulumi.I
 }
 
 async function declareCluster(
-  ownership: Ownership,
+  ownership: DesiredSpec,
   last: ClusterRecord | undefined,
-  asked: NonNullable<ClusterArgs["circumstances"]>,
+  asked: NonNullable<ClusterArgs["update"]>,
   args: ClusterArgs,
 ): Promise<pulumi.Inputs> {
   const spec = combinedSpec(ownership);
@@ -91,15 +91,15 @@ async function declareCluster(
     (asked.operation
       ? asked.operation.kind !== "restore"
       : !isDeepStrictEqual(spec.nodes, combinedSpec(last).nodes));
-  const survey =
-    last && (await surveyHosts(spec, last.memory, changes === true && !pulumi.runtime.isDryRun()));
+  const probe =
+    last && (await probeHosts(spec, last.memory, changes === true && !pulumi.runtime.isDryRun()));
   if (last && !pulumi.runtime.isDryRun())
-    await guardLeavingHosts(combinedSpec(last), last.memory, spec, survey?.moved ?? {});
+    await guardLeavingHosts(combinedSpec(last), last.memory, spec, probe?.moved ?? {});
   const cluster = new Cluster(rootName, {
     ...(spec as ClusterArgs),
     clusterName: pulumi.getStack(),
     memory: last?.memory,
-    circumstances: { ...asked, survey },
+    update: { ...asked, probe },
     ...args,
   });
   const { clusterName, masterIp, apiEndpoint, k3sVersion, nodes, kubeconfig, k3sToken } = cluster;

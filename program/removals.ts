@@ -4,14 +4,14 @@ import * as pulumi from "@pulumi/pulumi";
 import { K3spanError } from "../core/errors";
 import { processStatus } from "../core/process-status";
 import { combinedSpec } from "../core/state/ownership";
-import type { ClusterRecord, Ownership } from "../core/state/record";
+import type { ClusterRecord, DesiredSpec } from "../core/state/record";
 import { requestVariable } from "../core/state/request";
 import { stackFileName } from "./stack-config";
 
 /** With --yes, this is all that shows a node's removal before it happens. */
 export async function announceRemovals(
   last: ClusterRecord | undefined,
-  wanted: Ownership,
+  wanted: DesiredSpec,
 ): Promise<void> {
   const { nodes = {} } = combinedSpec(wanted);
   const leaving = Object.keys(last?.memory.nodes ?? {}).filter((it) => !Object.hasOwn(nodes, it));

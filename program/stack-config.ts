@@ -1,6 +1,6 @@
 import path from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import type { Tree } from "../core/objects";
+import type { JsonObject } from "../core/objects";
 import { specFromConfig } from "../core/state/config";
 import { checkLayout } from "../core/state/layout";
 import { readProjectSettings } from "../core/state/project-settings";
@@ -28,7 +28,7 @@ export function stackConfig(): object | undefined {
   return (
     config &&
     withSecretsMarked(
-      config as Tree,
+      config as JsonObject,
       (key) => isConfigSecret(`${project}:${key}`),
       (key) => file.config[`${project}:${key}`] ?? file.config[key],
     )

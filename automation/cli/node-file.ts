@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import path from "node:path";
 import { K3spanError, messageOf } from "../../core/errors";
 import { resolveUserPath } from "../../core/paths";
-import { isTree } from "../../core/objects";
+import { isJsonObject } from "../../core/objects";
 import { maxNodeFileBytes, parseNodeText } from "../../core/spec/node-text";
 import { checkLength, decodeText } from "../../core/text-file";
 
@@ -35,6 +35,6 @@ async function readLimited(stream: AsyncIterable<Buffer>): Promise<Buffer> {
 
 function asFields(value: unknown): NodeFile["fields"] {
   if (Array.isArray(value)) return { nodes: value };
-  if (isTree(value)) return value;
+  if (isJsonObject(value)) return value;
   throw new Error('expected one node, such as {"role": "worker", "host": "198.51.100.20"}');
 }

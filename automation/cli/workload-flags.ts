@@ -1,7 +1,7 @@
 // The flags that shape a folder, for `render` and `deploy-manifests`.
 import { type Command, InvalidArgumentError } from "commander";
 import { mergeValues } from "../../core/manifests/values";
-import type { Tree } from "../../core/objects";
+import type { JsonObject } from "../../core/objects";
 import type { WorkloadOptions } from "../operations/workloads/workload-options";
 import { collect } from "./shared";
 
@@ -14,7 +14,7 @@ export interface WorkloadFlags {
   readonly template?: boolean;
   readonly values?: string[];
   readonly secretValues?: string[];
-  readonly set?: Tree;
+  readonly set?: JsonObject;
   readonly patches?: string;
   readonly hooks?: string;
 }
@@ -43,11 +43,11 @@ export function withWorkloadFlags(command: Command): Command {
     .option("--hooks <module>", "a JavaScript module of transformers and validators");
 }
 
-function setValue(pair: string, earlier: Tree = {}): Tree {
+function setValue(pair: string, earlier: JsonObject = {}): JsonObject {
   const [, key, text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
   if (!key) throw new InvalidArgumentError("Expected key=value.");
   const nested = key.split(".").reduceRight<unknown>((value, part) => ({ [part]: value }), text);
-  return mergeValues(earlier, nested as Tree);
+  return mergeValues(earlier, nested as JsonObject);
 }
 
 export function workloadOptions(folder: string | undefined, flags: WorkloadFlags): WorkloadOptions {

@@ -23,7 +23,7 @@ export interface NotCleaned {
 }
 
 /** With `force`, forgets each Command whose deletion fails, and tries again until none does. */
-export async function pastDeadHosts<T>(
+export async function retryWithoutDeadHosts<T>(
   workspace: Workspace,
   cluster: string,
   state: StackState | undefined,

@@ -11,31 +11,31 @@ import { pulumiCli, runCli } from "./pulumi-cli";
 import { revealed, type StackState, stackType, type StoredResource } from "./state";
 import { withWorkspace, type Workspace } from "./workspace";
 
-const scratchStack = "k3span.strays";
+const scratchStack = "k3span.orphans";
 
 type Pending = StoredResource & { readonly provider?: string };
 
-/** @param strays of `state`'s pending creates, those that have a finder */
-export function sweep(
+/** @param orphans of `state`'s pending creates, those that have a finder */
+export function collectGarbage(
   context: Context,
   workspace: Workspace,
   cluster: string,
   state: StackState,
-  strays: readonly Pending[],
+  orphans: readonly Pending[],
 ): Promise<void> {
   const providerOf = ({ provider }: Pending): Record<string, unknown> =>
     revealed(state.resources.find(({ urn, id }) => `${urn}::${id}` === provider)?.inputs);
-  const wanted = strays.map((stray) => ({
-    type: stray.type,
-    inputs: revealed(stray.inputs),
-    provider: providerOf(stray),
+  const wanted = orphans.map((orphan) => ({
+    type: orphan.type,
+    inputs: revealed(orphan.inputs),
+    provider: providerOf(orphan),
   }));
 
   return withScratchStack(context, async (scratch, putState) => {
-    await scratch.update(scratchStack, { kind: "strays", strays: wanted });
+    await scratch.update(scratchStack, { kind: "orphans", orphans: wanted });
     const { ids } = (await scratch.state(scratchStack))?.outputs as { ids: string[][] };
     const found = wanted
-      .flatMap((stray, index) => ids[index]?.map((id) => ({ ...stray, id })) ?? [])
+      .flatMap((orphan, index) => ids[index]?.map((id) => ({ ...orphan, id })) ?? [])
       .filter((one, index, all) => all.findIndex((it) => isSame(it, one)) === index);
     if (found.length === 0) return;
 

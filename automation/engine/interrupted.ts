@@ -7,7 +7,7 @@ import { commandInputs, NodeShell } from "./node-shell";
 import { revealed, type StackState, type StoredResource } from "./state";
 
 /** Cloud resources that may exist although the state does not have them, and can be looked for. */
-export function findableStrays(state: StackState): StoredResource[] {
+export function findableOrphans(state: StackState): StoredResource[] {
   return state.pendingCreates.filter(({ type }) => type in finders);
 }
 

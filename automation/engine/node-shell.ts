@@ -4,7 +4,7 @@ import { guardUninstalls } from "../../core/lifecycle/uninstall-guard";
 import { K3spanError } from "../../core/errors";
 import { suggestion } from "../../core/spec/parse";
 import type { Login } from "../../core/ssh/connect";
-import { PacedShell } from "../../core/host/throttle";
+import { ThrottledShell } from "../../core/host/throttle";
 import { nodeOfUrn } from "../../core/state/names";
 import type { Context } from "../context";
 import { revealed, type StackState, type StoredResource } from "./state";
@@ -21,7 +21,7 @@ export function commandInputs({ inputs }: StoredResource): CommandInputs {
   return revealed(inputs) as unknown as CommandInputs;
 }
 
-export class NodeShell extends PacedShell {
+export class NodeShell extends ThrottledShell {
   static of(caller: Caller, state: StackState, node: string): NodeShell {
     const [host, ...later] = ["host", "service"].flatMap((part) => state.partOf(node, part) ?? []);
     if (host) return NodeShell.ofCommands(caller, node, host, ...later);

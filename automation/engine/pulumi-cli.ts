@@ -7,7 +7,7 @@ import type { PulumiCommand } from "@pulumi/pulumi/automation";
 import { K3spanError, messageOf } from "../../core/errors";
 import type { Context } from "../context";
 import { EngineExit } from "./failures";
-import type { KeeperOrders } from "./supervisor";
+import type { SupervisorOrders } from "./supervisor";
 import { lockNoteOf } from "./locks";
 
 /** The SDK's own version. The program needs recent features of the engine, and has met no older one. */
@@ -47,8 +47,8 @@ interface Runner {
 
 const engineCommands = new Set(["up", "preview", "destroy", "refresh"]);
 
-/** The same CLI, with its updates run under the keeper, which the context's signal tells to stop. */
-export function keptCli(cli: PulumiCommand, context: Context): PulumiCommand {
+/** The same CLI, with its updates run under the supervisor, which the context's signal tells to stop. */
+export function supervisedCli(cli: PulumiCommand, context: Context): PulumiCommand {
   const { signal } = context;
   const run: Runner["run"] = async (args, cwd, env) => {
     if (!engineCommands.has(args[0] ?? "")) return (cli as unknown as Runner).run(args, cwd, env);
@@ -56,28 +56,28 @@ export function keptCli(cli: PulumiCommand, context: Context): PulumiCommand {
     const stack = args[args.indexOf("--stack") + 1] ?? "";
     const isPreview = args[0] === "preview" || args.includes("--preview-only");
     const orders = { isUpdate: true, ...(isPreview ? {} : ordersFor(context, stack)) };
-    const keeper = startKeeper(cli, orders, args, { cwd, env });
-    const stop = (): void => void keeper.stdin.destroy();
+    const supervisor = startSupervisor(cli, orders, args, { cwd, env });
+    const stop = (): void => void supervisor.stdin.destroy();
     signal?.addEventListener("abort", stop);
-    return outputOf(keeper).finally(() => signal?.removeEventListener("abort", stop));
+    return outputOf(supervisor).finally(() => signal?.removeEventListener("abort", stop));
   };
   return Object.create(cli, { run: { value: run } }) as PulumiCommand;
 }
 
-/** What the keeper does for a command that writes this stack's state. */
-export function ordersFor(context: Context, stack: string): KeeperOrders {
+/** What the supervisor does for a command that writes this stack's state. */
+export function ordersFor(context: Context, stack: string): SupervisorOrders {
   const { folder: root } = context.backend;
   return { lockNote: lockNoteOf(context, stack).file, ...(root && { guarded: { root, stack } }) };
 }
 
-function startKeeper(
+function startSupervisor(
   cli: Pick<PulumiCommand, "command">,
-  orders: KeeperOrders,
+  orders: SupervisorOrders,
   args: readonly string[],
   { cwd, env }: { cwd: string; env: Env },
 ): ChildProcessWithoutNullStreams {
-  const keeper = [path.join(__dirname, "supervisor.js"), JSON.stringify(orders)];
-  const words = [...keeper, cli.command, ...args, "--non-interactive"];
+  const supervisor = [path.join(__dirname, "supervisor.js"), JSON.stringify(orders)];
+  const words = [...supervisor, cli.command, ...args, "--non-interactive"];
   return spawn(process.execPath, words, { cwd, env: envFor(cli, env), detached: true });
 }
 
@@ -86,7 +86,7 @@ interface CliOptions {
   readonly env: Env;
   readonly input?: string | undefined;
   /** For a command that takes the lock, and so must not end with its caller. */
-  readonly orders?: KeeperOrders | undefined;
+  readonly orders?: SupervisorOrders | undefined;
 }
 
 /** For what the SDK has no call, or would put a secret into argv. */
@@ -96,7 +96,7 @@ export async function runCli(
   { cwd, env, input, orders }: CliOptions,
 ): Promise<string> {
   const child = orders
-    ? startKeeper(cli, orders, args, { cwd, env })
+    ? startSupervisor(cli, orders, args, { cwd, env })
     : spawn(cli.command, [...args, "--non-interactive"], { cwd, env: envFor(cli, env) });
   // Its exit code says why it did not read.
   child.stdin.on("error", () => undefined).end(input);

@@ -2,10 +2,10 @@
 import { K3spanError } from "../../core/errors";
 import { componentUrns } from "../../core/state/names";
 import type { Context } from "../context";
-import { describeNote, findableStrays, hasOpenNotes, leftoverWarning } from "./interrupted";
+import { describeNote, findableOrphans, hasOpenNotes, leftoverWarning } from "./interrupted";
 import { lockHolders } from "./locks";
 import { type StackState, stackType, type StoredResource } from "./state";
-import { sweep } from "./garbage-collection";
+import { collectGarbage } from "./garbage-collection";
 import type { Workspace } from "./workspace";
 
 interface Target {
@@ -14,7 +14,7 @@ interface Target {
 }
 
 /**
- * Runs `change` on the cluster's state, again for as long as another caller has the lock. Strays
+ * Runs `change` on the cluster's state, again for as long as another caller has the lock. Orphans
  * are deleted before it, and Pulumi's notes of what was cut short are dropped after it.
  */
 export function changeCluster<T, State extends StackState | undefined>(
@@ -31,9 +31,9 @@ export function changeCluster<T, State extends StackState | undefined>(
     await workspace.create(cluster);
     const noted = await read(workspace, cluster);
     if (!noted?.pendingCreates.length) return change(noted);
-    const isSwept = await deleteStrays(context, workspace, cluster, noted);
+    const isSwept = await deleteOrphans(context, workspace, cluster, noted);
     // A sweep is long enough for others to have changed the cluster.
-    const hasSwept = findableStrays(noted).length > 0;
+    const hasSwept = findableOrphans(noted).length > 0;
     const result = await change(hasSwept ? await read(workspace, cluster) : noted);
     if (isSwept) await dropSettledNotes(workspace, cluster, noted.pendingCreates);
     return result;
@@ -41,19 +41,19 @@ export function changeCluster<T, State extends StackState | undefined>(
 }
 
 /** False, after a warning, when some may be left. */
-export async function deleteStrays(
+export async function deleteOrphans(
   context: Context,
   workspace: Workspace,
   cluster: string,
   state: StackState,
 ): Promise<boolean> {
-  const strays = findableStrays(state);
-  if (strays.length === 0) return true;
-  const names = [...new Set(strays.map(describeNote))].join(", ");
+  const orphans = findableOrphans(state);
+  if (orphans.length === 0) return true;
+  const names = [...new Set(orphans.map(describeNote))].join(", ");
   const step = `deleting what a killed update left of ${names}`;
   context.report({ step, state: "started" });
   try {
-    await sweep(context, workspace, cluster, state, strays);
+    await collectGarbage(context, workspace, cluster, state, orphans);
     context.report({ step, state: "done" });
     return true;
   } catch (error) {

@@ -5,7 +5,7 @@ import { messageOf } from "../../core/errors";
 import { readFailureCode, RequestFile } from "../../core/state/request";
 import type { Context } from "../context";
 import { pruneStacks, withoutBackups } from "./history";
-import { keptCli, loadSdk, ordersFor, pulumiCli, runCli } from "./pulumi-cli";
+import { supervisedCli, loadSdk, ordersFor, pulumiCli, runCli } from "./pulumi-cli";
 import { UpdateFailure, UpdateLog } from "./update-log";
 
 export type EngineOperation = (
@@ -13,7 +13,7 @@ export type EngineOperation = (
   options: automation.DestroyOptions,
 ) => Promise<unknown>;
 
-export interface Pace {
+export interface Concurrency {
   readonly parallel: number;
   readonly skipCheckpoints?: boolean | undefined;
   /** Leaves Go's collector at its own pace, for an update whose program needs the memory. */
@@ -68,7 +68,7 @@ export class Runner {
     name: string,
     dryRun: boolean,
     operation: EngineOperation,
-    { parallel, skipCheckpoints = false, sparesMemory = false }: Pace,
+    { parallel, skipCheckpoints = false, sparesMemory = false }: Concurrency,
   ): Promise<UpdateLog> {
     const local = await this.local();
     local.envVars = {
@@ -100,7 +100,7 @@ export class Runner {
 
   private local(): Promise<automation.LocalWorkspace> {
     return (this.sdkWorkspace ??= pulumiCli(this.context).then(async (cli) => {
-      const pulumiCommand = keptCli(cli, this.context);
+      const pulumiCommand = supervisedCli(cli, this.context);
       const local = await loadSdk().LocalWorkspace.create({ workDir: this.workDir, pulumiCommand });
       // Every command names its stack, so selecting it would only cost a process.
       local.selectStack = (): Promise<void> => Promise.resolve();

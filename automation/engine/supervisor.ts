@@ -1,5 +1,5 @@
 // Runs a command of Pulumi's that writes the state, in a session of its own:
-// `keeper.js ORDERS PULUMI ARGS…`. It outlives a caller that is killed, so that the lock is freed
+// `supervisor.js ORDERS PULUMI ARGS…`. It outlives a caller that is killed, so that the lock is freed
 // and no new machine is forgotten.
 import { spawn } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
@@ -7,7 +7,7 @@ import path from "node:path";
 import { StateFiles } from "../../core/state/state-files";
 import { LockNote } from "./lock-note";
 
-export interface KeeperOrders {
+export interface SupervisorOrders {
   /**
    * For an update: when stdin ends, because the caller gave up or was killed, it gets one SIGINT,
    * and then finishes the steps under way and saves them. Other commands run to their end.
@@ -23,7 +23,7 @@ export interface KeeperOrders {
 const heading = /^(Updating|Destroying|Refreshing) \(/m;
 
 const [orders = "{}", command = "", ...args] = process.argv.slice(2);
-const { isUpdate, lockNote, guarded } = JSON.parse(orders) as KeeperOrders;
+const { isUpdate, lockNote, guarded } = JSON.parse(orders) as SupervisorOrders;
 const caller = process.ppid;
 const workDir = process.cwd();
 const note = lockNote === undefined ? undefined : new LockNote(lockNote);

@@ -17,7 +17,7 @@ import type { LockHolder } from "./lock-note";
 import { lockHolders, whenUnlocked } from "./locks";
 import { ensureProject, writeProject } from "./project";
 import { loadSdk } from "./pulumi-cli";
-import { type EngineOperation, type Pace, Runner } from "./runner";
+import { type EngineOperation, type Concurrency, Runner } from "./runner";
 import { copyStackFile, outlineOfFile } from "./stack-file";
 import { type Deployment, StackState, stackType } from "./state";
 import type { UpdateLog } from "./update-log";
@@ -27,7 +27,7 @@ const defaultParallel = 32;
 /** The program takes about 1.5 MB for each node that it registers. */
 const manyNodes = 100;
 
-export interface UpdateOptions {
+export interface EngineOptions {
   readonly dryRun?: boolean | undefined;
   readonly target?: string[] | undefined;
   readonly exclude?: string[] | undefined;
@@ -176,7 +176,7 @@ export class Workspace {
   async update(
     name: string,
     request: Request,
-    { dryRun = false, skipCheckpoints, parallel, ...scope }: UpdateOptions = {},
+    { dryRun = false, skipCheckpoints, parallel, ...scope }: EngineOptions = {},
   ): Promise<Updated> {
     const { project } = this.context;
     const state = this.seen.get(name);
@@ -283,16 +283,19 @@ export class Workspace {
     name: string,
     dryRun: boolean,
     operation: EngineOperation,
-    pace: Partial<Pace> = {},
+    concurrency: Partial<Concurrency> = {},
   ): Promise<UpdateLog> {
     const state = this.seen.get(name);
     copyStackFile(this.context.project, name, this.workDir, state?.salt);
     // The program paces the steps that it starts, but has no say in deletions.
     const parallel =
       this.context.parallel ??
-      pace.parallel ??
+      concurrency.parallel ??
       (state?.usesJumpHost ? perJumpHost : defaultParallel);
-    return this.namingDamage(name, this.runner.run(name, dryRun, operation, { ...pace, parallel }));
+    return this.namingDamage(
+      name,
+      this.runner.run(name, dryRun, operation, { ...concurrency, parallel }),
+    );
   }
 
   private write(name: string, args: readonly string[], input?: string): Promise<string> {

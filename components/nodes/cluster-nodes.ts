@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { assignDuties, type Duties, type Standing, standingOf } from "../../core/lifecycle/leader";
 import { meetingOf } from "../../core/lifecycle/meeting";
 import { expelLeavers, type Situation } from "../../core/lifecycle/node-care";
-import { type Circumstances, restarts } from "../../core/lifecycle/operation";
+import { type UpdateOptions, restarts } from "../../core/lifecycle/operation";
 import { inspectChange } from "../../core/lifecycle/safeguards";
 import { Servers } from "../../core/lifecycle/servers";
 import { NodeShells } from "../../core/lifecycle/shells";
@@ -28,7 +28,7 @@ import { promiseOf, valueIfKnown } from "../known-values";
 import type { Machine } from "./machine";
 import { MasterNode, type MasterNodeArgs } from "./master-node";
 import { NodeUpkeep } from "./node-upkeep";
-import { Roll } from "../../core/lifecycle/rollout";
+import { Rollout } from "../../core/lifecycle/rollout";
 import { throwForUser } from "../user-error";
 import { WorkerNode } from "./worker-node";
 
@@ -36,7 +36,7 @@ export interface ClusterNodesArgs extends CloudMachinesArgs {
   /** The nodes to register, servers before workers. */
   readonly plans: readonly PlannedNode[];
   readonly etcd: boolean;
-  readonly circumstances: Circumstances;
+  readonly update: UpdateOptions;
 }
 
 export class ClusterNodes {
@@ -44,7 +44,7 @@ export class ClusterNodes {
   readonly front: MasterNode | ForeignServer;
   readonly byName = new Map<string, K3sNode>();
   readonly duties: Duties;
-  private readonly roll: Roll;
+  private readonly roll: Rollout;
   readonly clouds: CloudMachines;
   readonly jumpHosts: JumpHosts;
   /** Every node of the spec: from its resources or, if it is not registered, from before. */
@@ -59,21 +59,21 @@ export class ClusterNodes {
     private readonly args: ClusterNodesArgs,
     private readonly parent: pulumi.Resource,
   ) {
-    const { spec, identity, memory, etcd, plans, circumstances } = args;
+    const { spec, identity, memory, etcd, plans, update } = args;
     this.clouds = new CloudMachines(name, args, parent);
     this.jumpHosts = new JumpHosts(memory, pulumi.runtime.isDryRun());
     this.metricsServer = metricsServerCanRun(spec);
-    this.roll = new Roll(spec.maxUnavailable ?? defaults.maxUnavailable);
+    this.roll = new Rollout(spec.maxUnavailable ?? defaults.maxUnavailable);
     this.memories = filterEntries(
       memory?.nodes ?? {},
       (_, node) => spec.nodes?.[node] !== undefined,
     );
     this.machineIds = mapValues(memory?.nodes ?? {}, ({ instanceId }) => instanceId);
-    const { front } = (this.duties = assignDuties(spec, memory, circumstances));
+    const { front } = (this.duties = assignDuties(spec, memory, update));
     const shells = memory && new NodeShells(spec, memory, this.jumpHosts);
     const warn = (message: string): void => void pulumi.log.warn(message);
     this.situation = {
-      ...circumstances,
+      ...update,
       spec,
       memory,
       servers: shells && front && new Servers(shells),
@@ -128,10 +128,10 @@ export class ClusterNodes {
   }
 
   private async inspect(shells: NodeShells, warn: Situation["warn"]): Promise<void> {
-    const { identity, circumstances } = this.args;
+    const { identity, update } = this.args;
     const release = (await valueIfKnown(identity.release)) ?? shells.memory.version.release;
     const isPreview = pulumi.runtime.isDryRun();
-    const { warnings } = await inspectChange(shells, { ...circumstances, release, isPreview });
+    const { warnings } = await inspectChange(shells, { ...update, release, isPreview });
     warnings.forEach(warn);
   }
 
@@ -153,10 +153,10 @@ export class ClusterNodes {
     plan: PlannedNode,
     roleArgs: (rejoins: pulumi.Output<true | undefined>, standing: Standing) => A,
   ): T {
-    const { spec, memory, circumstances } = this.args;
+    const { spec, memory, update } = this.args;
     const { name, config, taints, registries = spec.registries, proxy = spec.proxy } = plan;
     const was = memory?.nodes[name];
-    const standing = standingOf(name, spec, memory, this.duties, circumstances);
+    const standing = standingOf(name, spec, memory, this.duties, update);
     const { newHostKey, ...carried } = standing;
     const upkeep = new NodeUpkeep(plan, this.situation, this.roll);
     const machine = this.machineFor(plan, standing, upkeep.vacated);
@@ -215,13 +215,11 @@ export class ClusterNodes {
     { newHostKey, generation }: Standing,
     vacated: Promise<void>,
   ): Machine {
-    const { memory, circumstances } = this.args;
+    const { memory, update } = this.args;
     // A host that is repaired may have come back at another address.
     const was = memory?.nodes[plan.name];
     const known =
-      was && restarts(circumstances.operation, plan.name)
-        ? { ...was, hostAddress: undefined }
-        : was;
+      was && restarts(update.operation, plan.name) ? { ...was, hostAddress: undefined } : was;
     const machine = isCloudNode(plan)
       ? this.clouds.machine(plan, vacated)
       : edgeMachine(plan, known);

@@ -1,6 +1,6 @@
 import type { ScriptData } from "../../core/host/script";
 import type { Login } from "../../core/ssh/connect";
-import { PacedShell } from "../../core/host/throttle";
+import { ThrottledShell } from "../../core/host/throttle";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Shell } from "./host-command";
 
@@ -8,8 +8,8 @@ import type { Shell } from "./host-command";
 export function directShell(
   { node, connection, sudoPassword }: pulumi.Unwrap<Shell>,
   data: ScriptData,
-): PacedShell {
-  return new PacedShell({}, node, connection as Login, {
+): ThrottledShell {
+  return new ThrottledShell({}, node, connection as Login, {
     node,
     sudo_password: sudoPassword,
     ...data,

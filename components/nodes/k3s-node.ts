@@ -5,7 +5,7 @@ import { type ScriptData, scriptResult } from "../../core/host/script";
 import { hostData, serviceData } from "../../core/host/node-data";
 import { preflight, preflightData } from "../../core/host/preflight";
 import type { K3sConfig, Proxy, Registries, Role } from "../../core/spec/schema";
-import { paced } from "../../core/host/throttle";
+import { throttled } from "../../core/host/throttle";
 import type { RemoteShell } from "../../core/host/runner";
 import { nodeTypes } from "../../core/state/names";
 import type { ClusterIdentity } from "../cluster-identity";
@@ -243,7 +243,7 @@ function after(
     inputs.apply(async (known) => {
       const all = known.data.reduce((merged, it) => ({ ...merged, ...it }));
       await step?.(directShell(known, all)).catch(throwForUser);
-      void paced(known.connection.proxy, () => {
+      void throttled(known.connection.proxy, () => {
         resolve([...resources]);
         return promiseOf(command().urn);
       });

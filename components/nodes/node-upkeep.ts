@@ -5,7 +5,7 @@ import { type PlannedNode, usesOwnCloudController } from "../../core/spec/plan";
 import type { K3sNode, NodeArgs } from "./k3s-node";
 import { promiseOf } from "../known-values";
 import type { Machine } from "./machine";
-import type { Roll, Turn } from "../../core/lifecycle/rollout";
+import type { Rollout, Turn } from "../../core/lifecycle/rollout";
 import { throwForUser } from "../user-error";
 
 export class NodeUpkeep {
@@ -17,7 +17,7 @@ export class NodeUpkeep {
   constructor(
     private readonly plan: PlannedNode,
     private readonly situation: Situation,
-    roll: Roll,
+    roll: Rollout,
   ) {
     const { memory, operation } = situation;
     // Workers that are new, or that a restore has stopped, serve nothing and join together.

@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import { defaults } from "../../core/spec/plan";
 import type { Login } from "../../core/ssh/connect";
 import { firstHostKey } from "../../core/ssh/first-contact";
-import { paced } from "../../core/host/throttle";
+import { throttled } from "../../core/host/throttle";
 import type { Machine } from "./machine";
 import { throwForUser } from "../user-error";
 
@@ -90,7 +90,7 @@ function learnHostKey(
         prerequisites,
       })
       .apply(({ host, port, proxy, credentials }) =>
-        paced(proxy, () =>
+        throttled(proxy, () =>
           fewAtOnce(firstHostKey, {
             node,
             host,

@@ -5,7 +5,7 @@ import { type ClusterFacts, clusterFacts, type KnownOfCluster } from "../../core
 import { packagedAddons } from "../../core/kube/addons";
 import { KubeApi } from "../../core/kube/api";
 import { deleteInventory } from "../../core/kube/inventory";
-import { survey } from "../../core/kube/inspect-objects";
+import { inspectObjects } from "../../core/kube/inspect-objects";
 import { renderWorkloads } from "../../core/manifests/render";
 import type { WorkloadSet } from "../../core/manifests/workload-set";
 import type { ClusterMemory } from "../../core/state/cluster-state";
@@ -90,7 +90,11 @@ export class ClusterWorkloads {
     if (!kubeconfig) return false;
     const api = new KubeApi(kubeconfig);
     const isDryRun = pulumi.runtime.isDryRun();
-    const { leavers, warnings } = await survey(api, this.draft, { owner, isDryRun, lastReleases });
+    const { leavers, warnings } = await inspectObjects(api, this.draft, {
+      owner,
+      isDryRun,
+      lastReleases,
+    });
     if (leavers.some(({ isKept, wasOwned, settle }) => isKept === wasOwned || settle)) return true;
     for (const message of warnings) void pulumi.log.warn(message);
     if (!isDryRun) await deleteInventory(api, owner);

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Leaver } from "../../core/kube/leavers";
 import { asApplied, lastIdOf } from "../../core/kube/ownership";
 import { fieldsToHold } from "../../core/kube/recreate";
-import type { Standing } from "../../core/kube/live-object";
+import type { LiveObject } from "../../core/kube/live-object";
 import { bare, groupKind, groupOf, isBeingDeleted } from "../../core/manifests/object";
 import { mapFields } from "../../core/manifests/secret-fields";
 import { type Manifest, stepOf } from "../../core/manifests/workload-set";
@@ -17,7 +17,7 @@ export interface KubernetesObjectArgs {
   readonly manifest: Manifest;
   /** The name of its set. */
   readonly owner: string;
-  readonly standing: Standing;
+  readonly standing: LiveObject;
 }
 
 /** One object of any kind, named by its identity. One that its set did not make is never deleted. */

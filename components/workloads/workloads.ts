@@ -6,9 +6,9 @@ import { isContainer } from "../../core/kube/bystanders";
 import { withInstalledVersions } from "../../core/kube/helm-records";
 import { appliers, isOwnedBy } from "../../core/kube/ownership";
 import { leavesPodsRunning } from "../../core/kube/recreate";
-import { Rollout } from "../../core/kube/apply-waiter";
-import type { Standing } from "../../core/kube/live-object";
-import { type Survey, survey } from "../../core/kube/inspect-objects";
+import { ApplyWaiter } from "../../core/kube/apply-waiter";
+import type { LiveObject } from "../../core/kube/live-object";
+import { type Inspection, inspectObjects } from "../../core/kube/inspect-objects";
 import { releaseChangesNote, releaseLines } from "../../core/manifests/release-changes";
 import { renderWorkloads } from "../../core/manifests/render";
 import {
@@ -67,9 +67,9 @@ interface Checked {
   readonly set: WorkloadSet;
   /** These two are absent before the cluster exists. */
   readonly api?: KubeApi;
-  readonly found?: Survey;
+  readonly found?: Inspection;
   /** Absent in a preview. */
-  readonly rollout?: Rollout | undefined;
+  readonly rollout?: ApplyWaiter | undefined;
 }
 
 /** Applies folders, Helm releases and Secrets to a cluster, and prunes what leaves them. */
@@ -141,17 +141,22 @@ export class Workloads extends pulumi.ComponentResource {
       renderChart: (release: Release, apiVersions?: readonly string[]) =>
         renderChart(release, this.provider, apiVersions),
     };
-    const found = await survey(api, set, { ...shared, isDryRun, lastReleases, disabledAddons });
+    const found = await inspectObjects(api, set, {
+      ...shared,
+      isDryRun,
+      lastReleases,
+      disabledAddons,
+    });
     this.report(set, found);
     if (isDryRun) return { set, api, found };
     const nodesReady = promiseOf(args.nodesReady);
-    const rollout = new Rollout(api, found, { ...shared, nodesReady, warn });
+    const rollout = new ApplyWaiter(api, found, { ...shared, nodesReady, warn });
     await rollout.begin();
     return { set, api, found, rollout };
   }
 
   /** Tells what the engine's own plan does not show. */
-  private report({ steps }: WorkloadSet, { warnings, standings, upgrades }: Survey): void {
+  private report({ steps }: WorkloadSet, { warnings, standings, upgrades }: Inspection): void {
     const recreations = [...standings].flatMap(([id, { recreateFor, live }]) => {
       if (!live || recreateFor.length === 0) return [];
       const orphans = leavesPodsRunning(live) && live.kind !== "StorageClass";
@@ -204,7 +209,7 @@ export class Workloads extends pulumi.ComponentResource {
   }
 
   /** `pulumi destroy` runs no program that could look for others' objects, so it leaves what may hold some. */
-  private outlivesDestroy({ object }: Manifest, { live }: Standing): boolean {
+  private outlivesDestroy({ object }: Manifest, { live }: LiveObject): boolean {
     const isShared = live !== undefined && appliers(live).some((name) => name !== this.owner);
     return this.isDestroyUnguarded && (isContainer(object) || isShared);
   }

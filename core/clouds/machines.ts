@@ -1,5 +1,5 @@
 // What is decided about a cloud's machine from one update to the next.
-import type { Circumstances } from "../lifecycle/operation";
+import type { UpdateOptions } from "../lifecycle/operation";
 import type { Problem } from "../errors";
 import { failsAtNewAddress } from "../k3s/versions";
 import { digest, shortDigest } from "../objects";
@@ -26,10 +26,10 @@ export function machineShape(
 export function machineChange(
   node: PlannedNode,
   was: NodeMemory | undefined,
-  { survey, operation }: Circumstances,
+  { probe, operation }: UpdateOptions,
 ): "resize" | "replace" | undefined {
   if (!was) return undefined;
-  if (!isCloudNode(node)) return survey?.moved[node.name] === undefined ? undefined : "replace";
+  if (!isCloudNode(node)) return probe?.moved[node.name] === undefined ? undefined : "replace";
   const { size, placement } = machineShape(node);
   const asked = operation?.kind === "replace" && operation.nodes.includes(node.name);
   if (asked || placement !== was.placement) return "replace";
@@ -39,12 +39,12 @@ export function machineChange(
 export function machineProblems(
   spec: Spec,
   memory: ClusterMemory,
-  circumstances: Circumstances,
+  update: UpdateOptions,
 ): Problem[] {
   const nodes = plannedNodes(spec).filter(({ name }) => memory.nodes[name]);
   const getting = (change: "resize" | "replace", among: readonly PlannedNode[]): string[] =>
     among
-      .filter((node) => machineChange(node, memory.nodes[node.name], circumstances) === change)
+      .filter((node) => machineChange(node, memory.nodes[node.name], update) === change)
       .map(({ name }) => name);
   const { release } = memory.version;
   if (failsAtNewAddress(release) && getting("replace", nodes).length > 0) {

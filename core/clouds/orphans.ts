@@ -5,7 +5,7 @@
 export const uniqueNameTag = "K3spanName";
 
 /** Of the inputs of all types, those that finders read. Each type has its own. */
-export interface StrayInputs {
+export interface OrphanInputs {
   readonly name: string;
   readonly keyName: string;
   readonly description: string;
@@ -23,14 +23,14 @@ export interface StrayInputs {
 export type Ask = (name: string, args: object) => Promise<Record<string, unknown>>;
 
 /** Gives the ids that it has, or would have if it exists. */
-type Finder = (inputs: StrayInputs, ask: Ask) => string[] | Promise<string[]>;
+type Finder = (inputs: OrphanInputs, ask: Ask) => string[] | Promise<string[]>;
 
 /** How lookups of a single resource say that there is none. Any other error leaves that open. */
 const foundNothing =
   /returned (no|0) |no matching|No (openstack_\w+|Router|Security Group) found|(LoadBalancer|TargetGroup)NotFound/;
 
 const single =
-  (name: string, argsOf: (inputs: StrayInputs) => object): Finder =>
+  (name: string, argsOf: (inputs: OrphanInputs) => object): Finder =>
   (inputs, ask) =>
     ask(name, argsOf(inputs)).then(
       ({ id }) => [id as string],
@@ -39,7 +39,7 @@ const single =
 
 const byName = (name: string): Finder => single(name, (inputs) => ({ name: inputs.name }));
 
-function tagFilter({ tags }: StrayInputs, key: string): object {
+function tagFilter({ tags }: OrphanInputs, key: string): object {
   if (!tags[key]) throw new Error(`it has no ${key} tag`);
   return { filters: [{ name: `tag:${key}`, values: [tags[key]] }] };
 }
@@ -120,7 +120,7 @@ export function isRepeatable(type: string): boolean {
 }
 
 /** A resource that a killed update was making, with the provider that was asked for it. */
-export interface Stray {
+export interface Orphan {
   readonly type: string;
   readonly inputs: object;
   readonly provider: Readonly<Record<string, unknown>>;

@@ -10,7 +10,7 @@ export const perJumpHost = 8;
 const queues = new Map<string, pLimit.Limit>();
 
 /** Runs `work`, which opens one connection at a time, once the jump host has room for it. */
-export function paced<T>(jumpHost: Endpoint | undefined, work: () => Promise<T>): Promise<T> {
+export function throttled<T>(jumpHost: Endpoint | undefined, work: () => Promise<T>): Promise<T> {
   if (!jumpHost) return work();
   const endpoint = `${jumpHost.host} ${jumpHost.port ?? 22}`;
   const queue = queues.get(endpoint) ?? pLimit(perJumpHost);
@@ -19,8 +19,8 @@ export function paced<T>(jumpHost: Endpoint | undefined, work: () => Promise<T>)
 }
 
 /** For work on many nodes side by side. */
-export class PacedShell extends RemoteShell {
+export class ThrottledShell extends RemoteShell {
   override connected<T>(timeLimit: number, use: (client: Client) => Promise<T>): Promise<T> {
-    return paced(this.connection.proxy, () => super.connected(timeLimit, use));
+    return throttled(this.connection.proxy, () => super.connected(timeLimit, use));
   }
 }

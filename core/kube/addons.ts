@@ -1,6 +1,6 @@
 // What k3s itself puts into a cluster: kinds that come late, and objects that it applies at every start.
 import { gunzipSync } from "node:zlib";
-import { fieldOf, isTree } from "../objects";
+import { fieldOf, isJsonObject } from "../objects";
 import { bare, groupOf, type Kind, type KubeObject, textsIn } from "../manifests/object";
 import { releaseId } from "../manifests/releases";
 import type { Manifest } from "../manifests/workload-set";
@@ -203,7 +203,7 @@ function mayBeCut(noted: unknown): boolean {
 /** k3s patches an object as kubectl does, so what its own manifest does not name stays. */
 function overriddenFields(wanted: unknown, own: unknown, live: unknown, path: string[]): string[] {
   if (own == null || wanted == null) return [];
-  if (isTree(wanted)) {
+  if (isJsonObject(wanted)) {
     return Object.entries(wanted).flatMap(([key, value]) =>
       overriddenFields(value, fieldOf(own, key), fieldOf(live, key), [...path, key]),
     );

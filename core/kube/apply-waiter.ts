@@ -24,10 +24,10 @@ import { deleteUnadopted, dependentsOf, inTheWayOf } from "./orphans";
 import { asApplied, fieldManager } from "./ownership";
 import { pollUntil } from "./poll";
 import { healthOf, helmWorkloads, whyNotReady } from "./readiness";
-import { leavesPodsRunning, makeRoom } from "./recreate";
+import { leavesPodsRunning, deleteForRecreate } from "./recreate";
 import { Schemas } from "./schemas";
-import type { Standing } from "./live-object";
-import type { Survey } from "./inspect-objects";
+import type { LiveObject } from "./live-object";
+import type { Inspection } from "./inspect-objects";
 
 export interface RolloutOptions {
   readonly owner: string;
@@ -43,7 +43,7 @@ const patience = 30_000;
 const lateAdvice =
   "k3s brings such kinds, Traefik's with the Job helm-install-traefik-crd in kube-system. See why it has not, and check the kind's spelling.";
 
-export class Rollout {
+export class ApplyWaiter {
   private readonly unready: Problem[] = [];
   /** What each recreated workload has left running, by its id. */
   private readonly orphans = new Map<string, KubeObject[]>();
@@ -51,13 +51,13 @@ export class Rollout {
 
   constructor(
     private readonly api: KubeApi,
-    private readonly survey: Survey,
+    private readonly inspection: Inspection,
     private readonly options: RolloutOptions,
   ) {}
 
   /** Before anything is applied. If the update fails, the state holds some of the old and of the new. */
   async begin(): Promise<void> {
-    const { last, next } = this.survey.inventory;
+    const { last, next } = this.inspection.inventory;
     await writeInventory(this.api, this.options.owner, {
       objects: { ...next.objects, ...last.objects },
       releases: { ...last.releases, ...next.releases },
@@ -66,7 +66,7 @@ export class Rollout {
 
   /** Once every step is ready. */
   async finish(): Promise<void> {
-    await writeInventory(this.api, this.options.owner, this.survey.inventory.next);
+    await writeInventory(this.api, this.options.owner, this.inspection.inventory.next);
   }
 
   /** Resolves when the step may be applied. What it needs is done by then. */
@@ -76,14 +76,14 @@ export class Rollout {
 
   private async clearRelease(release: Release): Promise<void> {
     await this.lateKindsServed(release);
-    const upgrade = this.survey.upgrades.get(release.id);
+    const upgrade = this.inspection.upgrades.get(release.id);
     if (upgrade) await protectData(this.api, upgrade);
   }
 
   /** On a kind that k3s has yet to bring, Helm fails at once, or the chart leaves the object out. */
   private async lateKindsServed(release: Release): Promise<void> {
     const { id, namespace, timeout } = release;
-    const awaited = await this.survey.addons.awaitedGroups();
+    const awaited = await this.inspection.addons.awaitedGroups();
     if (awaited.length === 0) return;
     // If the chart does not render, installing it will say why.
     const renderings = [undefined, lateApiVersions].map((apiVersions) =>
@@ -91,8 +91,8 @@ export class Rollout {
     );
     const objects = await asInstalled(this.api, (await Promise.all(renderings)).flat(), namespace);
     for (const object of objects.filter((it) => awaited.includes(groupOf(it)))) {
-      const holdUp = (): Promise<string | undefined> => unserved(this.api, object);
-      const kind = await pollUntil(timeout, holdUp, this.options.nodesReady);
+      const pendingReason = (): Promise<string | undefined> => unserved(this.api, object);
+      const kind = await pollUntil(timeout, pendingReason, this.options.nodesReady);
       if (kind)
         throw new K3spanError(
           "update-failed",
@@ -102,9 +102,9 @@ export class Rollout {
   }
 
   private async clearObject(manifest: Ordered<Manifest>): Promise<void> {
-    const { live, isServed, isOwned, differs, recreateFor } = this.survey.standings.get(
+    const { live, isServed, isOwned, differs, recreateFor } = this.inspection.standings.get(
       manifest.id,
-    ) as Standing;
+    ) as LiveObject;
     if (differs && (isCustom(manifest.object) || manifest.needs.some(mayBringWebhook))) {
       await this.admitted(manifest, isOwned);
       // A release, or k3s, has brought its schema only now.
@@ -116,7 +116,7 @@ export class Rollout {
     const orphans =
       runsPods(live) && leavesPodsRunning(live) ? await dependentsOf(this.api, live) : [];
     this.orphans.set(manifest.id, orphans);
-    await makeRoom(this.api, manifest, live);
+    await deleteForRecreate(this.api, manifest, live);
     await deleteUnadopted(this.api, inTheWayOf(manifest.object, orphans));
   }
 
@@ -126,9 +126,11 @@ export class Rollout {
     if (!step.wait) return;
     if (!isManifest(step)) {
       const workloads = await helmWorkloads(this.api, step.id);
-      await Promise.all(workloads.map((it) => this.running(it, step, this.survey.helmWorkloads)));
+      await Promise.all(
+        workloads.map((it) => this.running(it, step, this.inspection.helmWorkloads)),
+      );
     } else if (runsPods(step.object)) {
-      const { live } = this.survey.standings.get(step.id) ?? {};
+      const { live } = this.inspection.standings.get(step.id) ?? {};
       await this.running(step.object, step, live ? [live] : []);
       await deleteUnadopted(this.api, this.orphans.get(step.id) ?? []);
     }
@@ -136,14 +138,14 @@ export class Rollout {
 
   /** `disable` has k3s delete an object that the state, having an unchanged manifest, takes to be there. */
   private async restoreAddonObject(manifest: Manifest): Promise<void> {
-    const { live, isOwned } = this.survey.standings.get(manifest.id) as Standing;
+    const { live, isOwned } = this.inspection.standings.get(manifest.id) as LiveObject;
     if (live || !packagedAddonOf(manifest.id) || (await this.api.get(manifest.object))) return;
     const { owner } = this.options;
     await this.api.apply(asApplied(manifest, owner, isOwned), fieldManager(owner));
   }
 
   private async afterUpgrade({ id }: Release): Promise<void> {
-    const upgrade = this.survey.upgrades.get(id);
+    const upgrade = this.inspection.upgrades.get(id);
     for (const saved of upgrade ? await releaseData(this.api, id, upgrade) : []) {
       this.options.warn(
         `${saved} has left ${id}, and was kept for its data. Delete it with kubectl if it is to go.`,
@@ -156,7 +158,7 @@ export class Rollout {
     const { id, timeout, source } = manifest;
     const { owner, nodesReady } = this.options;
     const object = asApplied(manifest, owner, isOwned);
-    const holdUp = async (): Promise<string | undefined> => {
+    const pendingReason = async (): Promise<string | undefined> => {
       const { code, message = "" } = (await this.api.refusal(object, fieldManager(owner))) ?? {};
       const isUnserved = code === 404 && !message.startsWith("namespaces");
       if (isUnserved) this.api.forgetKinds(object);
@@ -164,7 +166,7 @@ export class Rollout {
         ? message
         : undefined;
     };
-    const last = await pollUntil(timeout, holdUp, nodesReady);
+    const last = await pollUntil(timeout, pendingReason, nodesReady);
     if (last === undefined) return;
     throw new K3spanError(
       "update-failed",
@@ -186,7 +188,7 @@ export class Rollout {
       [healthOf(live).summary, ...(await whyNotReady(this.api, live))].join("; ");
 
     let live: KubeObject | undefined;
-    const holdUp = async (): Promise<string | undefined> => {
+    const pendingReason = async (): Promise<string | undefined> => {
       // A Job may have been cleared away already.
       if (!(live = await this.api.get(workload))) return undefined;
       const { state, summary } = healthOf(live);
@@ -204,7 +206,7 @@ export class Rollout {
       }
       return isExcused ? undefined : summary;
     };
-    const last = await pollUntil(timeout, holdUp, this.options.nodesReady);
+    const last = await pollUntil(timeout, pendingReason, this.options.nodesReady);
     if (last !== undefined)
       await this.fail(subject, `after ${timeout} s, ${live ? await explained(live) : last}`);
   }

@@ -11,13 +11,13 @@ import {
 import { Addons } from "./addons";
 import type { KubeApi } from "./api";
 import { Schemas, unknownKind } from "./schemas";
-import type { Standing } from "./live-object";
+import type { LiveObject } from "./live-object";
 
 /** @param known what is known of the live objects. One that the cluster has as it is needs no check. */
 export async function checkSchemas(
   api: KubeApi,
   { steps }: WorkloadSet,
-  known: ReadonlyMap<string, Omit<Standing, "recreateFor">> = new Map(),
+  known: ReadonlyMap<string, Omit<LiveObject, "recreateFor">> = new Map(),
   addons: Addons = new Addons(api),
 ): Promise<void> {
   const manifests = steps.filter(isManifest);

@@ -1,6 +1,6 @@
 // What Helm has stored of a release.
 import { gunzipSync } from "node:zlib";
-import { fieldOf, type Tree } from "../objects";
+import { fieldOf, type JsonObject } from "../objects";
 import { bare, isBeingDeleted, type KubeObject } from "../manifests/object";
 import { isRelease, type WorkloadSet } from "../manifests/workload-set";
 import { parseDocuments } from "../manifests/yaml";
@@ -11,7 +11,7 @@ export interface HelmRecord {
   readonly info: { readonly status: string; readonly description?: string };
   readonly chart: { readonly metadata: { readonly name: string; readonly version: string } };
   /** The values that it was given. */
-  readonly config?: Tree;
+  readonly config?: JsonObject;
   /** Its objects as YAML, without hooks and without those of `crds/`. */
   readonly manifest?: string;
 }

@@ -12,10 +12,10 @@ import { type Inventory, readInventory } from "./inventory";
 import { type Leaver, leaversOf, refuseUnreadFiles } from "./leavers";
 import { helmWorkloads } from "./readiness";
 import { lossesOf } from "./removal";
-import { judge, lookUp, type Standing, type Verdict } from "./live-object";
+import { judge, lookUp, type LiveObject, type Verdict } from "./live-object";
 
-export interface Survey {
-  readonly standings: ReadonlyMap<string, Standing>;
+export interface Inspection {
+  readonly standings: ReadonlyMap<string, LiveObject>;
   /** Those of all Helm releases. */
   readonly helmWorkloads: readonly KubeObject[];
   readonly leavers: readonly Leaver[];
@@ -27,7 +27,7 @@ export interface Survey {
   readonly warnings: readonly string[];
 }
 
-export interface SurveyOptions {
+export interface InspectOptions {
   readonly owner: string;
   readonly isDryRun: boolean;
   /** The ids of the Helm releases of the last update. */
@@ -39,11 +39,11 @@ export interface SurveyOptions {
 }
 
 /** Throws if an object is invalid or would not last, or if data would be lost without consent. */
-export async function survey(
+export async function inspectObjects(
   api: KubeApi,
   set: WorkloadSet,
-  options: SurveyOptions,
-): Promise<Survey> {
+  options: InspectOptions,
+): Promise<Inspection> {
   const { owner, lastReleases = [] } = options;
   const addons = new Addons(api, options.disabledAddons);
   const [last, found] = await Promise.all([
@@ -110,7 +110,7 @@ async function upgradesOf(
   api: KubeApi,
   { steps }: WorkloadSet,
   { releases }: Inventory,
-  { renderChart }: SurveyOptions,
+  { renderChart }: InspectOptions,
 ): Promise<Map<string, Upgrade>> {
   if (!renderChart) return new Map();
   const upgrades = steps.filter(isRelease).map(async (release) => {

@@ -1,6 +1,6 @@
 // How one manifest stands to the live object of its name.
 import { K3spanError, messageOf, type Problem } from "../errors";
-import { isTree } from "../objects";
+import { isJsonObject } from "../objects";
 import { isBeingDeleted, type KubeObject, runsPods } from "../manifests/object";
 import type { Manifest } from "../manifests/workload-set";
 import type { Addons } from "./addons";
@@ -10,7 +10,7 @@ import type { Inventory } from "./inventory";
 import { asApplied, fieldManager, isOwnedBy } from "./ownership";
 import { immutableChanges } from "./recreate";
 
-export interface Standing {
+export interface LiveObject {
   /** Whether the set made it, or will, and so may delete it. */
   readonly isOwned: boolean;
   readonly live?: KubeObject | undefined;
@@ -22,7 +22,7 @@ export interface Standing {
   readonly recreateFor: readonly string[];
 }
 
-export type Found = Omit<Standing, "recreateFor"> & { readonly manifest: Manifest };
+export type Found = Omit<LiveObject, "recreateFor"> & { readonly manifest: Manifest };
 
 export async function lookUp(
   api: KubeApi,
@@ -43,7 +43,7 @@ export async function lookUp(
   };
 }
 
-export interface Verdict extends Found, Standing {
+export interface Verdict extends Found, LiveObject {
   readonly refusal?: Problem;
   /** What recreating it would lose. */
   readonly loss?: Problem;
@@ -100,6 +100,8 @@ function holds(live: unknown, wanted: unknown): boolean {
     const items = (live ?? []) as unknown[];
     return items.length === wanted.length && wanted.every((item, at) => holds(items[at], item));
   }
-  if (!isTree(wanted)) return live === wanted;
-  return isTree(live) && Object.entries(wanted).every(([key, value]) => holds(live[key], value));
+  if (!isJsonObject(wanted)) return live === wanted;
+  return (
+    isJsonObject(live) && Object.entries(wanted).every(([key, value]) => holds(live[key], value))
+  );
 }

@@ -72,7 +72,7 @@ export function leavesPodsRunning(object: KubeObject): boolean {
 }
 
 /** Deletes `live`, unless that is under way, and waits until it has gone. */
-export async function makeRoom(
+export async function deleteForRecreate(
   api: KubeApi,
   { id, timeout }: Manifest,
   live: KubeObject,

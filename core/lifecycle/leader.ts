@@ -3,7 +3,7 @@ import { shortDigest } from "../objects";
 import type { ClusterMemory, NodeMemory } from "../state/cluster-state";
 import { type PlannedNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
-import { type Circumstances, restarts } from "./operation";
+import { type UpdateOptions, restarts } from "./operation";
 
 /** A cluster that joins a server which k3span did not build has none. */
 export interface Duties {
@@ -18,14 +18,14 @@ export interface Duties {
 export function assignDuties(
   spec: Spec,
   memory: ClusterMemory | undefined,
-  { survey, operation }: Circumstances,
+  { probe, operation }: UpdateOptions,
 ): Duties {
   if (spec.join) return { front: undefined, lead: undefined, peer: undefined };
   const servers = plannedNodes(spec).filter(
     ({ role, name }) => role !== "worker" && (memory?.nodes[name] ?? !memory),
   );
   const front = (servers.find(({ name }) => name === memory?.front) ?? servers[0]) as PlannedNode;
-  const live = servers.map(({ name }) => name).filter((name) => !survey?.down.includes(name));
+  const live = servers.map(({ name }) => name).filter((name) => !probe?.down.includes(name));
   const kept =
     operation?.kind === "restore" ? undefined : live.find((name) => name === memory?.lead);
   const lead = kept ?? (live.includes(front.name) ? front.name : (live[0] ?? front.name));
@@ -43,17 +43,17 @@ export function standingOf(
   spec: Spec,
   memory: ClusterMemory | undefined,
   duties: Duties,
-  { operation, survey }: Circumstances,
+  { operation, probe }: UpdateOptions,
 ): Standing {
   const was = memory?.nodes[name];
-  const movedTo = survey?.moved[name];
+  const movedTo = probe?.moved[name];
   // A clone has the key of the host that it was made from.
   const generation = movedTo && shortDigest(`${movedTo} ${was?.generation}`);
   const mayBeEmpty =
     movedTo !== undefined ||
     (operation !== undefined && "nodes" in operation && restarts(operation, name));
   const restored = operation?.kind === "restore";
-  const frontIsDown = survey?.down.includes(duties.front?.name ?? "") === true;
+  const frontIsDown = probe?.down.includes(duties.front?.name ?? "") === true;
   const via = frontIsDown && (!was || mayBeEmpty) ? duties.lead : was?.via;
   return {
     revision: restarts(operation, name) ? operation?.id : (generation ?? was?.revision),

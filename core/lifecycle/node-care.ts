@@ -8,12 +8,12 @@ import type { Spec } from "../spec/schema";
 import type { RemoteShell } from "../host/runner";
 import { fixHost } from "./host-fixes";
 import { stageRelease } from "./offline";
-import { type Circumstances, restarts } from "./operation";
+import { type UpdateOptions, restarts } from "./operation";
 import { prepareForRejoins, restoreDatastore, stopForRestore } from "./restore-steps";
 import type { Servers } from "./servers";
 
 /** What all nodes' care shares in one update. */
-export interface Situation extends Circumstances {
+export interface Situation extends UpdateOptions {
   readonly spec: Spec;
   readonly memory: ClusterMemory | undefined;
   readonly servers: Servers | undefined;

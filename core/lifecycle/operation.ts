@@ -35,16 +35,16 @@ export interface Backup {
 export type StayingNodes = Readonly<Record<string, { readonly providerId?: string | undefined }>>;
 
 /** What was found out about the hosts just before an update. */
-export interface Survey {
+export interface Probe {
   /** Servers that did not answer. */
   readonly down: readonly string[];
   /** Nodes whose `host` now leads to another machine, with that one's key. */
   readonly moved: Readonly<Record<string, string>>;
 }
 
-export interface Circumstances {
+export interface UpdateOptions {
   readonly operation?: Operation | undefined;
-  readonly survey?: Survey | undefined;
+  readonly probe?: Probe | undefined;
   /** Delete the pods that a drain cannot evict. */
   readonly force?: boolean | undefined;
 }

@@ -7,7 +7,7 @@ import { presentedKey } from "../ssh/connect";
 import { firstHostKey } from "../ssh/first-contact";
 import { JumpHosts } from "../ssh/jump";
 import { hostSettingsOf } from "./host-settings";
-import type { Survey } from "./operation";
+import type { Probe } from "./operation";
 import { Servers } from "./servers";
 import { NodeShells } from "./shells";
 
@@ -15,11 +15,11 @@ import { NodeShells } from "./shells";
  * Looks at the hosts that a change concerns. With nothing changed, it contacts none.
  * @param needsServer whether the update will work through a server whatever the spec says
  */
-export async function surveyHosts(
+export async function probeHosts(
   spec: Spec,
   memory: ClusterMemory,
   needsServer: boolean,
-): Promise<Survey> {
+): Promise<Probe> {
   const jumpHosts = new JumpHosts(memory);
   const shells = new NodeShells(spec, memory, jumpHosts);
   const servers = new Servers(shells);
@@ -32,7 +32,7 @@ export async function surveyHosts(
 }
 
 /** A new address is the same machine if that still presents the pinned key, and is no clone. */
-async function movedNodes(shells: NodeShells, jumpHosts: JumpHosts): Promise<Survey["moved"]> {
+async function movedNodes(shells: NodeShells, jumpHosts: JumpHosts): Promise<Probe["moved"]> {
   const { spec, memory } = shells;
   const moved: Record<string, string> = {};
   const looks = plannedNodes(spec).map(async (node) => {

@@ -10,7 +10,7 @@ export interface Turn {
  * Lets servers go one at a time, and then workers a few at a time. It orders them by promises and
  * not by `dependsOn`, which would stay in state and keep a request from targeting one worker.
  */
-export class Roll {
+export class Rollout {
   private servers: Promise<void> = Promise.resolve();
   /** Those of the servers that have run before, and the one that founds the cluster. */
   private standingServers: Promise<void> = Promise.resolve();

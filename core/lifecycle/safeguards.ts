@@ -7,11 +7,11 @@ import { preflightData } from "../host/preflight";
 import { plannedNodes } from "../spec/plan";
 import { acceptLosses, type Holdings, holdingsOf } from "./holdings";
 import { hostSettingsOf } from "./host-settings";
-import type { Circumstances } from "./operation";
+import type { UpdateOptions } from "./operation";
 import { apiServer } from "./servers";
 import type { NodeShells } from "./shells";
 
-export interface Change extends Circumstances {
+export interface Change extends UpdateOptions {
   /** The release that the cluster is to run. */
   readonly release: string;
   /** Nodes that leave although the last update did not know them, as after a failed add. */

@@ -6,7 +6,7 @@ import { defaults, isCloudNode, type PlannedNode } from "../spec/plan";
 import type { Spec, SshSpec } from "../spec/schema";
 import type { Login, SessionOptions } from "../ssh/connect";
 import { JumpHosts } from "../ssh/jump";
-import { PacedShell } from "../host/throttle";
+import { ThrottledShell } from "../host/throttle";
 
 export class NodeShells {
   constructor(
@@ -17,7 +17,7 @@ export class NodeShells {
   ) {}
 
   /** @param data beyond that of cluster.sh */
-  async of(node: PlannedNode, data: ScriptData = {}): Promise<PacedShell> {
+  async of(node: PlannedNode, data: ScriptData = {}): Promise<ThrottledShell> {
     const { name, ssh } = node;
     const was = this.memory.nodes[name] as NodeMemory;
     const login = {
@@ -28,16 +28,19 @@ export class NodeShells {
       hostKey: ssh.hostKey ?? was.hostKey ?? "",
       proxy: await this.jumpHosts.loginFor(node),
     };
-    return new PacedShell(this.session, name, login, { ...this.data(name, ssh, node), ...data });
+    return new ThrottledShell(this.session, name, login, {
+      ...this.data(name, ssh, node),
+      ...data,
+    });
   }
 
   /** The server that k3span did not build, if it has a login there. */
-  ofForeignServer(): PacedShell | undefined {
+  ofForeignServer(): ThrottledShell | undefined {
     const { host = "", ssh } = this.spec.join ?? {};
     const hostKey = ssh?.hostKey ?? this.memory.joined?.hostKey;
     if (!ssh || !hostKey) return undefined;
     const login = { ...credentialsOf(ssh), host, port: ssh.port, hostKey };
-    return new PacedShell(this.session, host, login, this.data(host, ssh));
+    return new ThrottledShell(this.session, host, login, this.data(host, ssh));
   }
 
   private data(name: string, ssh: SshSpec, node?: PlannedNode): ScriptData {

@@ -1,5 +1,5 @@
 // Changes that a running cluster cannot take.
-import type { Circumstances } from "./operation";
+import type { UpdateOptions } from "./operation";
 import { machineProblems } from "../clouds/machines";
 import { type Problem, problemsError } from "../errors";
 import { configText, disables } from "../k3s/config";
@@ -32,7 +32,7 @@ export function sharedSettings(spec: Spec): Record<string, string> {
 export function checkTransition(
   spec: Spec,
   memory: ClusterMemory | undefined,
-  circumstances: Circumstances = {},
+  update: UpdateOptions = {},
 ): void {
   const unusable = addressProblems(spec, memory);
   if (unusable.length > 0) throw problemsError("refused", "These nodes cannot join", unusable);
@@ -42,12 +42,12 @@ export function checkTransition(
     ...encryptionProblems(spec, memory),
     ...sharedSettingProblems(spec, memory),
     ...joinProblems(spec, memory),
-    ...nodeProblems(spec, memory, circumstances),
+    ...nodeProblems(spec, memory, update),
     ...removalProblems(
       Object.keys(memory.nodes).filter((name) => !Object.hasOwn(spec.nodes ?? {}, name)),
       memory,
     ),
-    ...machineProblems(spec, memory, circumstances),
+    ...machineProblems(spec, memory, update),
   ];
   if (problems.length > 0) {
     throw problemsError("refused", "The running cluster cannot take this change", problems);
@@ -145,7 +145,7 @@ function settingProblems(spec: Spec, memory: ClusterMemory): Problem[] {
   return problems;
 }
 
-function nodeProblems(spec: Spec, memory: ClusterMemory, { survey }: Circumstances): Problem[] {
+function nodeProblems(spec: Spec, memory: ClusterMemory, { probe }: UpdateOptions): Problem[] {
   const before = Object.entries(memory.nodes);
   if (!spec.join && !before.some(([name, { role }]) => role !== "worker" && spec.nodes?.[name])) {
     return [
@@ -173,8 +173,8 @@ function nodeProblems(spec: Spec, memory: ClusterMemory, { survey }: Circumstanc
     const holder = holders.get(sshEndpoint(host, ssh.port)) ?? name;
     if (holder !== name && memory.nodes[name]?.host !== host && !(ssh.jump && spec.nodes?.[holder]))
       return `${host} still runs node ${holder}. ${inTwoSteps(holder)}`;
-    // With a survey, the update knows to clean the old host.
-    if (!survey && was && was.host !== host && (ssh.hostKey ?? was.hostKey) !== was.hostKey) {
+    // With a probe, the update knows to clean the old host.
+    if (!probe && was && was.host !== host && (ssh.hostKey ?? was.hostKey) !== was.hostKey) {
       return `cannot move to another machine, which would leave k3s on ${was.host}. ${inTwoSteps(name)}`;
     }
     return undefined;

@@ -9,7 +9,7 @@ import { isCloudNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
 import type { RemoteShell } from "../host/runner";
 import { hostSettingsOf } from "./host-settings";
-import type { Survey } from "./operation";
+import type { Probe } from "./operation";
 import { NodeShells } from "./shells";
 
 /** Guards the hosts of `before` that `after` no longer uses. */
@@ -17,7 +17,7 @@ export async function guardLeavingHosts(
   before: Spec,
   memory: ClusterMemory,
   after: Spec,
-  moved: Survey["moved"],
+  moved: Probe["moved"],
 ): Promise<void> {
   const shells = new NodeShells(before, memory);
   const leaving = plannedNodes(before).filter(

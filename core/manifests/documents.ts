@@ -1,6 +1,6 @@
 // Which YAML documents are Kubernetes objects.
 import { z } from "zod";
-import { isTree, type Tree } from "../objects";
+import { isJsonObject, type JsonObject } from "../objects";
 import { check } from "../spec/parse";
 import type { Findings } from "./findings";
 import type { KubeObject, SourcedObject } from "./object";
@@ -20,16 +20,16 @@ const objectSchema = z.object({
 
 /** The objects in one document: itself, or the items of a List. */
 export function objectsIn(value: unknown, source: string, findings: Findings): SourcedObject[] {
-  const fields: Tree = isTree(value) ? value : {};
+  const fields: JsonObject = isJsonObject(value) ? value : {};
   const { apiVersion, kind, items } = fields;
   if (String(kind).endsWith("List") && (Array.isArray(items) || items === null)) {
     // The API's own typed lists leave these two out of their items.
     const implied = kind === "List" ? {} : { apiVersion, kind: String(kind).slice(0, -4) };
-    return (items ?? []).flatMap((item: Tree) =>
+    return (items ?? []).flatMap((item: JsonObject) =>
       objectsIn({ metadata: undefined, ...implied, ...item }, source, findings),
     );
   }
-  if (Array.isArray(value) && value.some((item) => isTree(item) && "apiVersion" in item)) {
+  if (Array.isArray(value) && value.some((item) => isJsonObject(item) && "apiVersion" in item)) {
     findings.add(source, "is a bare list of objects; put them under the items of a kind: List");
     return [];
   }
@@ -51,7 +51,7 @@ export function objectsIn(value: unknown, source: string, findings: Findings): S
 
 /** To YAML, an object after a stray line such as `// note` is one long text, or has one long key. */
 function isGarbled(value: unknown): boolean {
-  const texts = typeof value === "string" ? [value] : isTree(value) ? Object.keys(value) : [];
+  const texts = typeof value === "string" ? [value] : isJsonObject(value) ? Object.keys(value) : [];
   return texts.some((text) => /[\s{"]apiVersion\b/.test(text));
 }
 
@@ -59,7 +59,7 @@ export function isObject(value: unknown, source: string, findings: Findings): va
   const { problems = [] } = check(objectSchema, value);
   for (const { path, message } of problems) findings.add(source, `${path} ${message}`.trim());
   // A CRD may well describe a field of such a name.
-  const directive = (value as Tree).kind !== "CustomResourceDefinition" && directiveIn(value);
+  const directive = (value as JsonObject).kind !== "CustomResourceDefinition" && directiveIn(value);
   if (directive) {
     findings.add(
       source,

@@ -1,7 +1,7 @@
 // One folder in, its objects out: find, render, parse.
 import { existsSync } from "node:fs";
 import path from "node:path";
-import type { Tree } from "../objects";
+import type { JsonObject } from "../objects";
 import { check } from "../spec/parse";
 import type { FolderSpec } from "../spec/workload-schemas";
 import { readText } from "../text-file";
@@ -19,7 +19,7 @@ import { parseDocuments } from "./yaml";
 
 /** What templates and hooks see. */
 export interface RenderContext {
-  readonly values: Tree;
+  readonly values: JsonObject;
   /** Reading it fails where no cluster is named. */
   readonly cluster: ClusterFacts;
 }
@@ -123,7 +123,12 @@ export class FolderReader {
     });
   }
 
-  private rendered(file: string, values: Tree, purpose: string, listing = file): SourcedObject[] {
+  private rendered(
+    file: string,
+    values: JsonObject,
+    purpose: string,
+    listing = file,
+  ): SourcedObject[] {
     let template = "";
     const documents = this.documents(
       file,
@@ -135,7 +140,7 @@ export class FolderReader {
     return isSwitchedOff ? [] : this.objects(documents, file, listing);
   }
 
-  private render(text: string, values: Tree): string {
+  private render(text: string, values: JsonObject): string {
     const { context } = this;
     // Copies, since a template can change a list or a map.
     return renderTemplate(text, {

@@ -1,5 +1,5 @@
 // How the objects of a Helm release differ between two of its revisions.
-import { fieldOf, isTree } from "../objects";
+import { fieldOf, isJsonObject } from "../objects";
 import { groupKind, type KubeObject } from "./object";
 
 export interface FieldChange {
@@ -49,7 +49,7 @@ export function changesBetween(
 /** To Kubernetes, a null is a field that is absent. */
 function differences(before: unknown, after: unknown, path: string): FieldChange[] {
   const isList = Array.isArray(before) && Array.isArray(after);
-  if (!isList && !(isTree(before) && isTree(after))) {
+  if (!isList && !(isJsonObject(before) && isJsonObject(after))) {
     const change = { path, before: before ?? undefined, after: after ?? undefined };
     return change.before === change.after ? [] : [change];
   }

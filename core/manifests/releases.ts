@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import path from "node:path";
 import { resolveUserPath } from "../paths";
-import { filterEntries, isTree, mapValues, type Tree } from "../objects";
+import { filterEntries, isJsonObject, mapValues, type JsonObject } from "../objects";
 import type { ReleaseSpec } from "../spec/workload-schemas";
 import { readText } from "../text-file";
 import type { Findings } from "./findings";
@@ -50,15 +50,15 @@ export function releaseOf(
 }
 
 /** The values that Helm gets, with their secrets in the clear. */
-export function valuesOf({ valuesFiles = [], values = {} }: Release): Tree {
+export function valuesOf({ valuesFiles = [], values = {} }: Release): JsonObject {
   const ofFiles = valuesFiles
     .map((file) => parseDocuments(readText(file))[0]?.value)
-    .filter(isTree);
+    .filter(isJsonObject);
   // Pulumi drops these on the way.
-  const withoutNulls = (tree: Tree): Tree =>
+  const withoutNulls = (tree: JsonObject): JsonObject =>
     mapValues(
       filterEntries(tree, (value) => value != null),
-      (value) => (isTree(value) ? withoutNulls(value) : value),
+      (value) => (isJsonObject(value) ? withoutNulls(value) : value),
     );
   return [...ofFiles, withoutNulls(revealSecrets(values))].reduce(mergeValues);
 }

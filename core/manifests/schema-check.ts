@@ -1,6 +1,6 @@
 // Checks a value against one of Kubernetes' OpenAPI schemas. No message repeats a value.
 import type { Problem } from "../errors";
-import { isTree, type Tree } from "../objects";
+import { isJsonObject, type JsonObject } from "../objects";
 import { suggestion } from "../spec/parse";
 
 export interface Schema {
@@ -40,7 +40,7 @@ const typeWords: Readonly<Record<string, string>> = {
   object: "keys with values",
 };
 
-export function schemaProblems(object: Tree, root: Schema, options: CheckOptions): Problem[] {
+export function schemaProblems(object: JsonObject, root: Schema, options: CheckOptions): Problem[] {
   const problems: Problem[] = [];
 
   function visit(value: unknown, schema: Schema, path: string): void {
@@ -49,12 +49,12 @@ export function schemaProblems(object: Tree, root: Schema, options: CheckOptions
     for (const part of target ? [target] : (schema.allOf ?? [])) visit(value, part, path);
     const message = typeFault(value, schema) ?? valueFault(value, schema);
     if (message) problems.push({ path, message });
-    else if (isTree(value)) visitFields(value, schema, path);
+    else if (isJsonObject(value)) visitFields(value, schema, path);
     else if (Array.isArray(value))
       value.forEach((item, index) => visit(item, schema.items ?? {}, `${path}[${index}]`));
   }
 
-  function visitFields(fields: Tree, schema: Schema, path: string): void {
+  function visitFields(fields: JsonObject, schema: Schema, path: string): void {
     const { properties = {}, additionalProperties: others, required = [] } = schema;
     const at = (key: string): string => (path ? `${path}.${key}` : key);
     const isObject = !path || schema["x-kubernetes-embedded-resource"];
@@ -68,7 +68,7 @@ export function schemaProblems(object: Tree, root: Schema, options: CheckOptions
       const own = Object.hasOwn(properties, key) ? properties[key] : undefined;
       const isCommon = isObject && ["apiVersion", "kind", "metadata"].includes(key);
       if ((!path && key === "status") || (isCommon && options.fillsDefaults)) continue;
-      if (own ?? isTree(others)) visit(value, own ?? (others as Schema), at(key));
+      if (own ?? isJsonObject(others)) visit(value, own ?? (others as Schema), at(key));
       else if (isClosed) {
         const message = `is not a known field. ${suggestion(key, Object.keys(properties))}`.trim();
         problems.push({ path: at(key), message });

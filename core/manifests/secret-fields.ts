@@ -1,7 +1,7 @@
 // Where secret values land. A filter or a transformer can turn one into anything, so a folder is
 // shaped a second time with other secrets, and whatever then differs is secret.
 import { isDeepStrictEqual } from "node:util";
-import { fieldOf, isTree, type Tree } from "../objects";
+import { fieldOf, isJsonObject, type JsonObject } from "../objects";
 import type { KubeObject } from "./object";
 import { replaceSecrets } from "./values";
 import type { FieldPath } from "./workload-set";
@@ -21,7 +21,7 @@ export function withOtherSecrets<T>(spec: T): T {
 export function secretFields(object: KubeObject, other: KubeObject | undefined): FieldPath[] {
   const { apiVersion, kind, metadata, ...body } = object;
   const { name, namespace, ...marks } = metadata;
-  const within = (part: Tree, ...path: string[]): FieldPath[] =>
+  const within = (part: JsonObject, ...path: string[]): FieldPath[] =>
     Object.keys(part).flatMap((key) =>
       differences(part[key], fieldOf(other, ...path, key), [...path, key]),
     );
@@ -47,9 +47,9 @@ export function mapFields<T>(
 ): T {
   if (paths.length === 0) return value;
   if (paths.some(({ length }) => length === 0)) return change(value) as T;
-  const entries = Object.entries(value as Tree).map(([key, item]) => {
+  const entries = Object.entries(value as JsonObject).map(([key, item]) => {
     const below = paths.filter(([first]) => first === key).map((path) => path.slice(1));
     return [key, mapFields(item, below, change)] as const;
   });
-  return (isTree(value) ? Object.fromEntries(entries) : entries.map(([, item]) => item)) as T;
+  return (isJsonObject(value) ? Object.fromEntries(entries) : entries.map(([, item]) => item)) as T;
 }

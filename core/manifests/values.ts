@@ -1,20 +1,20 @@
 // Users' values, in which a secret stands as `{ $secret: value }`.
 import { maskSecrets } from "../errors";
-import { isTree, mapValues, type Tree } from "../objects";
+import { isJsonObject, mapValues, type JsonObject } from "../objects";
 
 export const secretKey = "$secret";
 
 type Scalar = string | number | boolean;
 
 function isSecret(value: unknown): value is { [secretKey]: Scalar } {
-  return isTree(value) && secretKey in value;
+  return isJsonObject(value) && secretKey in value;
 }
 
 /** A copy with `change` applied to each scalar and each secret. */
 export function mapLeaves<T>(value: T, change: (leaf: unknown) => unknown): T {
   const inside = (item: unknown): unknown => mapLeaves(item, change);
   if (Array.isArray(value)) return value.map(inside) as T;
-  return (isTree(value) && !isSecret(value) ? mapValues(value, inside) : change(value)) as T;
+  return (isJsonObject(value) && !isSecret(value) ? mapValues(value, inside) : change(value)) as T;
 }
 
 export function asSecrets<T>(value: T): T {
@@ -46,8 +46,8 @@ export function maskSecretsOf(values: unknown, text: string): string {
 }
 
 /** As Helm layers values: maps are merged, and anything else is replaced. */
-export function mergeValues(base: Tree, over: Tree): Tree {
-  const isMap = (it: unknown): it is Tree => isTree(it) && !isSecret(it);
+export function mergeValues(base: JsonObject, over: JsonObject): JsonObject {
+  const isMap = (it: unknown): it is JsonObject => isJsonObject(it) && !isSecret(it);
   const merged = mapValues(over, (value, key) =>
     isMap(value) && isMap(base[key]) ? mergeValues(base[key], value) : value,
   );

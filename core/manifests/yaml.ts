@@ -2,7 +2,7 @@
 // false, but `1:30` and `2024-01-01` are text.
 import { DEFAULT_SCHEMA, dump, FAILSAFE_SCHEMA, load, Type, YAMLException } from "js-yaml";
 import { messageOf } from "../errors";
-import { isTree, mapValues } from "../objects";
+import { isJsonObject, mapValues } from "../objects";
 import { limits } from "./limits";
 
 function scalar(tag: string, form: RegExp, construct: (text: string) => unknown): Type {
@@ -120,7 +120,7 @@ function expanded(document: unknown): { value: unknown; size: number } {
     }
     const copied = Array.isArray(value)
       ? value.map(copy)
-      : isTree(value)
+      : isJsonObject(value)
         ? mapValues(value, copy)
         : value;
     path.pop();

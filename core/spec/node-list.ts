@@ -1,7 +1,7 @@
 // A cluster's nodes in a file of their own, as Pulumi's config holds only some hundreds.
 import { messageOf, problemsError } from "../errors";
 import { resolveUserPath } from "../paths";
-import { isTree, type Tree } from "../objects";
+import { isJsonObject, type JsonObject } from "../objects";
 import { readText } from "../text-file";
 import { maxNodeFileBytes, parseNodeText } from "./node-text";
 
@@ -10,7 +10,7 @@ export function withListedNodes(input: unknown, baseDir: string): unknown {
   const { nodesFile, ...spec } = (input ?? {}) as { nodesFile?: unknown; nodes?: unknown };
   const { nodes = {} } = spec;
   // The schema says what is wrong with these.
-  if (typeof nodesFile !== "string" || !isTree(nodes)) return input;
+  if (typeof nodesFile !== "string" || !isJsonObject(nodes)) return input;
   const file = resolveUserPath(baseDir, nodesFile);
   try {
     const listed = readNodes(file);
@@ -24,9 +24,9 @@ export function withListedNodes(input: unknown, baseDir: string): unknown {
   }
 }
 
-function readNodes(file: string): Tree {
+function readNodes(file: string): JsonObject {
   const nodes = parseNodeText(readText(file, maxNodeFileBytes));
-  if (isTree(nodes)) return nodes;
+  if (isJsonObject(nodes)) return nodes;
   // An empty file is more likely a generator's failure than a wish to remove every node.
   throw new Error('expected nodes by name, as under k3span:nodes. For none, write "{}"');
 }

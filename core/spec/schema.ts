@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { type CloudName, cloudNamed, clouds } from "../clouds";
 import type { Cloud } from "../clouds/cloud";
-import { isTree } from "../objects";
+import { isJsonObject } from "../objects";
 import { proxy, registries } from "./host-schemas";
 import * as network from "./network-values";
 import * as value from "./values";
@@ -145,7 +145,7 @@ const cloudNames = Object.keys(clouds);
 
 const nodeSchema = z.preprocess(
   (node) => {
-    if (!isTree(node)) return node;
+    if (!isJsonObject(node)) return node;
     const { cloud = "edge" } = node;
     return { ...node, cloud: typeof cloud === "string" ? cloud.trim().toLowerCase() : cloud };
   },

@@ -1,7 +1,7 @@
 // Pulumi passes over what it does not know in a stack file, so a line that has slipped would
 // read as a node that is to be removed.
 import { type Problem, problemsError } from "../errors";
-import { isTree, type Tree } from "../objects";
+import { isJsonObject, type JsonObject } from "../objects";
 import { suggestion } from "../spec/parse";
 import type { StackFile } from "./stack-file";
 
@@ -11,8 +11,8 @@ const prefix = "k3span:";
 /** Refuses a file of which Pulumi would not pass all on to k3span. */
 export function checkLayout(file: StackFile): void {
   const [first, ...others] = file.documents;
-  const root = isTree(first) ? first : {};
-  const config = isTree(root.config) ? root.config : {};
+  const root = isJsonObject(first) ? first : {};
+  const config = isJsonObject(root.config) ? root.config : {};
   const problems = [
     ...strangeTopLevelKeys(root, file.text),
     ...repeatedKeys(config),
@@ -26,7 +26,7 @@ export function checkLayout(file: StackFile): void {
     throw problemsError("invalid-input", `${file.path} is not valid`, problems);
 }
 
-function strangeTopLevelKeys(root: Tree, text: string): Problem[] {
+function strangeTopLevelKeys(root: JsonObject, text: string): Problem[] {
   // An anchor must come before its aliases, so what holds one ahead of the config is no slip.
   const preamble = text.slice(0, Math.max(0, text.search(/^config:/m)));
   const holdsAnchor = (key: string): boolean =>
@@ -46,7 +46,7 @@ function adviceFor(key: string, value: unknown): string {
 }
 
 /** Pulumi has three spellings for a key of the project, and keeps the value of only one. */
-function repeatedKeys(config: Tree): Problem[] {
+function repeatedKeys(config: JsonObject): Problem[] {
   const keys = Object.keys(config).filter(isOwn);
   const nameOf = (key: string): string => key.replace(/^k3span:(config:)?/, "");
   return keys.flatMap((key) => {
@@ -86,6 +86,6 @@ function isOwn(configKey: string): boolean {
 }
 
 function isNode(value: unknown): boolean {
-  if (!isTree(value) || typeof value.role !== "string") return false;
+  if (!isJsonObject(value) || typeof value.role !== "string") return false;
   return /^(master|ha|worker)$/i.test(value.role) && ("host" in value || "cloud" in value);
 }

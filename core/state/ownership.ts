@@ -8,14 +8,14 @@ import { filterEntries, mapValues, withoutUndefined } from "../objects";
 import { checkSpec } from "../spec/check";
 import { defaults } from "../spec/plan";
 import type { Spec } from "../spec/schema";
-import type { ClusterRecord, Ownership } from "./record";
+import type { ClusterRecord, DesiredSpec } from "./record";
 import type { NodeChange } from "./request";
 
-const nothingYet: Ownership = { file: {}, added: {}, removed: [] };
+const nothingYet: DesiredSpec = { file: {}, added: {}, removed: [] };
 const removalsRemembered = 100;
 
 /** The whole cluster. Where both have a setting, the file's wins. */
-export function combinedSpec({ file, added }: Ownership): Spec {
+export function combinedSpec({ file, added }: DesiredSpec): Spec {
   return {
     ...added,
     ...file,
@@ -34,7 +34,7 @@ export function applyFile(
   record: ClusterRecord | undefined,
   config: object,
   baseDir: string,
-): Ownership {
+): DesiredSpec {
   const { added, removed } = record ?? nothingYet;
   const file = checkSpec(config, baseDir, {
     running: record !== undefined,
@@ -45,7 +45,7 @@ export function applyFile(
 }
 
 /** `add-node` and `remove-node`. Applying a change twice gives the same as once. */
-export function applyChange(record: ClusterRecord | undefined, change: NodeChange): Ownership {
+export function applyChange(record: ClusterRecord | undefined, change: NodeChange): DesiredSpec {
   const before = record ?? nothingYet;
   const { nodes: incoming = {}, ...settings } = change.add ?? {};
   const existing = combinedSpec(before).nodes ?? {};

@@ -1,7 +1,7 @@
 // The record: the secret stack output in which a cluster remembers itself. A stored format.
 import { z } from "zod";
 import { K3spanError } from "../errors";
-import { isTree, mapValues, sortedEntries, withoutUndefined } from "../objects";
+import { isJsonObject, mapValues, sortedEntries, withoutUndefined } from "../objects";
 import { memorySchema } from "./cluster-state";
 import { parse } from "../spec/parse";
 import { type Spec, specSchema, type SshSpec } from "../spec/schema";
@@ -22,7 +22,7 @@ const recordSchema = z.object({
 const storedSchema = recordSchema.extend({ sshKeys: z.array(z.string()) });
 
 export type ClusterRecord = z.infer<typeof recordSchema>;
-export type Ownership = Omit<ClusterRecord, "memory">;
+export type DesiredSpec = Omit<ClusterRecord, "memory">;
 
 /** Many nodes share one SSH key, so each key is stored once and referred to by its index. */
 export function encodeRecord(record: ClusterRecord): string {
@@ -81,7 +81,7 @@ function mapKeys(record: ClusterRecord, change: (key: string) => string): Cluste
 
 /** The same cluster must give the same text, or every update would show a changed output. */
 function sortFields(_key: string, value: unknown): unknown {
-  return isTree(value) ? sorted(value) : value;
+  return isJsonObject(value) ? sorted(value) : value;
 }
 
 function sorted<T>(source: Record<string, T>): Record<string, T> {

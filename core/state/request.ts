@@ -3,8 +3,8 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { Consent } from "../lifecycle/holdings";
-import type { Circumstances } from "../lifecycle/operation";
-import type { Stray } from "../clouds/orphans";
+import type { UpdateOptions } from "../lifecycle/operation";
+import type { Orphan } from "../clouds/orphans";
 import type { ErrorCode } from "../errors";
 import type { WorkloadSet } from "../manifests/workload-set";
 import type { Spec } from "../spec/schema";
@@ -15,7 +15,7 @@ const keyVariable = "K3SPAN_REQUEST_KEY";
 const cipher = "aes-256-ctr";
 const nonceLength = 16;
 
-export interface NodeChange extends Omit<Circumstances, "survey"> {
+export interface NodeChange extends Omit<UpdateOptions, "probe"> {
   /** New nodes, with the cluster's settings if they found it. */
   readonly add?: Spec;
   /** Whether `add` may give an added node other settings. */
@@ -55,7 +55,7 @@ type Work =
       readonly lastReleases: readonly string[];
       readonly receipt: SetReceipt;
     }
-  | { readonly kind: "strays"; readonly strays: readonly Stray[] };
+  | { readonly kind: "orphans"; readonly orphans: readonly Orphan[] };
 
 /** What a set's stack stores as its output `applied`, once an update has gone through. */
 export interface SetReceipt {

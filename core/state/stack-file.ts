@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { loadAll, type YAMLException } from "js-yaml";
 import { type Document, LineCounter, parseDocument } from "yaml";
 import { K3spanError, messageOf } from "../errors";
-import { fieldOf, type Tree } from "../objects";
+import { fieldOf, type JsonObject } from "../objects";
 import { readText } from "../text-file";
 
 /** A file that is missing is empty. So are `document` and `config` of one that is not strict YAML. */
@@ -24,8 +24,8 @@ export class StackFile {
   }
 
   /** By key, with each secret as its `{ secure }`. */
-  get config(): Tree {
-    return fieldOf<Tree | null>(this.root, "config") ?? {};
+  get config(): JsonObject {
+    return fieldOf<JsonObject | null>(this.root, "config") ?? {};
   }
 
   /** Read as leniently as Pulumi reads, which allows too little indentation in brackets and quotes. */

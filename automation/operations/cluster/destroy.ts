@@ -6,7 +6,7 @@ import { removalProblems } from "../../../core/lifecycle/transitions";
 import { manifestStackName, setOwner } from "../../../core/state/names";
 import type { ClusterRecord } from "../../../core/state/record";
 import type { Context } from "../../context";
-import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../../engine/force";
+import { type ForceOptions, type NotCleaned, retryWithoutDeadHosts } from "../../engine/force";
 import { strandedResources, undoInterruptedInstalls } from "../../engine/interrupted";
 import { guardHosts } from "../../engine/node-shell";
 import { stackFile } from "../../engine/project";
@@ -87,7 +87,7 @@ async function takeDown(
     });
   }
   await guardHosts(context, state, nodes);
-  const { notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
+  const { notCleaned } = await retryWithoutDeadHosts(workspace, cluster, state, force, () =>
     workspace.whenFree(cluster, () => workspace.destroy(cluster)),
   );
   await undoInterruptedInstalls(context, state, nodes);

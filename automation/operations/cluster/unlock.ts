@@ -1,10 +1,10 @@
 import { K3spanError } from "../../../core/errors";
 import { manifestStackName } from "../../../core/state/names";
 import type { Context } from "../../context";
-import { describeNote, findableStrays, strandedResources } from "../../engine/interrupted";
+import { describeNote, findableOrphans, strandedResources } from "../../engine/interrupted";
 import type { LockHolder } from "../../engine/lock-note";
 import { describeHolders, lockNoteOf } from "../../engine/locks";
-import { deleteStrays } from "../../engine/recovery";
+import { deleteOrphans } from "../../engine/recovery";
 import { stackType } from "../../engine/state";
 import { withWorkspace } from "../../engine/workspace";
 import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clusters";
@@ -42,16 +42,16 @@ export function unlock(
       if (!dryRun) await workspace.unlock(stack);
     }
 
-    const strays = findableStrays(state);
-    const isSwept = dryRun || (await deleteStrays(context, workspace, cluster, state));
+    const orphans = findableOrphans(state);
+    const isSwept = dryRun || (await deleteOrphans(context, workspace, cluster, state));
     // One who came for a lock may only lack the clouds' credentials. The next change tries again.
     if (!isSwept && locks.length > 0) return { clusterName: cluster, locks, forgotten: [], dryRun };
     const forgotten = [
       ...strandedResources(state).map(({ resource }) => resource),
-      ...(isSwept ? [] : strays.map(describeNote)),
+      ...(isSwept ? [] : orphans.map(describeNote)),
     ];
     const root = state.resources.find(({ type }) => type === stackType);
-    if (!dryRun && root && forgotten.length + strays.length > 0)
+    if (!dryRun && root && forgotten.length + orphans.length > 0)
       await workspace.forgetPending(cluster, root.urn);
     return { clusterName: cluster, locks, forgotten, dryRun };
   });

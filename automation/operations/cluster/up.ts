@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { K3spanError } from "../../../core/errors";
 import type { Context } from "../../context";
 import type { Changes, ObjectChanges } from "../../engine/changes";
-import { pastConflicts } from "../../engine/conflicts";
-import { type ForceOptions, type NotCleaned, pastDeadHosts } from "../../engine/force";
+import { retryOnConflict } from "../../engine/conflicts";
+import { type ForceOptions, type NotCleaned, retryWithoutDeadHosts } from "../../engine/force";
 import { undoInterruptedInstalls, warnOfStranded } from "../../engine/interrupted";
 import { guardHosts } from "../../engine/node-shell";
 import { stackFile } from "../../engine/project";
@@ -52,8 +52,12 @@ export async function up(
     if (state) announceUnfinished(context, cluster, state, dryRun);
     // The program guards the hosts that the record knows.
     if (state && !dryRun) await guardHosts(context, state, state.unfinishedNodes);
-    const { result, notCleaned } = await pastDeadHosts(workspace, cluster, state, force, () =>
-      pastConflicts(() => workspace.update(cluster, request, { dryRun })),
+    const { result, notCleaned } = await retryWithoutDeadHosts(
+      workspace,
+      cluster,
+      state,
+      force,
+      () => retryOnConflict(() => workspace.update(cluster, request, { dryRun })),
     );
     const { log, outputs } = result;
     if (state && !dryRun) {

@@ -5,7 +5,7 @@ import { nodeOfUrn, resourceTypes } from "../../../core/state/names";
 import type { NodeInfo } from "../../../core/state/outputs";
 import { combinedSpec } from "../../../core/state/ownership";
 import type { Context } from "../../context";
-import { describeNote, findableStrays, strandedResources } from "../../engine/interrupted";
+import { describeNote, findableOrphans, strandedResources } from "../../engine/interrupted";
 import { NodeShell } from "../../engine/node-shell";
 import type { StackState } from "../../engine/state";
 import { type Workspace, withWorkspace } from "../../engine/workspace";
@@ -83,7 +83,7 @@ export function status(context: Context, { cluster }: ClusterOptions): Promise<S
         message,
       })),
     );
-    for (const stray of findableStrays(state)) {
+    for (const stray of findableOrphans(state)) {
       const message = `an update did not finish making the ${describeNote(stray)}. If that update was killed, the next change deletes what it left.`;
       problems.push({ node: nodeOfUrn(stray.urn), code: "interrupted", message });
     }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { K3spanError } from "../../../core/errors";
 import { tokenPassword } from "../../../core/k3s/config";
-import { filterEntries, isTree, withoutUndefined } from "../../../core/objects";
+import { filterEntries, isJsonObject, withoutUndefined } from "../../../core/objects";
 import { checkSpec } from "../../../core/spec/check";
 import { type NodeInput, type Spec, type SpecInput, specSchema } from "../../../core/spec/schema";
 import { workloadKeys, type WorkloadsInput } from "../../../core/spec/workload-schemas";
@@ -152,7 +152,7 @@ export async function addNodes(
 function requestedSpec(options: AddNodesOptions, baseDir: string): Spec {
   const { nodes, requestId } = options;
   const entries = Object.entries((nodes instanceof Object ? nodes : {}) as Record<string, NewNode>);
-  if (entries.length === 0 || !entries.every(([, node]) => isTree(node)))
+  if (entries.length === 0 || !entries.every(([, node]) => isJsonObject(node)))
     throw new K3spanError("invalid-input", "nodes: expected a list of one or more nodes.");
   if (requestId === "") throw new K3spanError("invalid-input", "The request id is empty.");
   const named = entries.map(([key, { name, ...node }], index) => {

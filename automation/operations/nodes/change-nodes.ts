@@ -9,7 +9,7 @@ import { applyChange, combinedSpec } from "../../../core/state/ownership";
 import type { ClusterRecord } from "../../../core/state/record";
 import type { NodeChange } from "../../../core/state/request";
 import type { Context } from "../../context";
-import { type NotCleaned, pastDeadHosts } from "../../engine/force";
+import { type NotCleaned, retryWithoutDeadHosts } from "../../engine/force";
 import { warnOfStranded } from "../../engine/interrupted";
 import type { StackState } from "../../engine/state";
 import type { Workspace } from "../../engine/workspace";
@@ -20,7 +20,7 @@ export function checkChange(state: StackState | undefined, change: NodeChange): 
     running: state?.record !== undefined,
   });
   // Whether a new address leads to another machine is for the program to find out.
-  checkTransition(spec, state?.record?.memory, { ...change, survey: { down: [], moved: {} } });
+  checkTransition(spec, state?.record?.memory, { ...change, probe: { down: [], moved: {} } });
 }
 
 export async function applyNodeChange(
@@ -45,7 +45,7 @@ export async function applyNodeChange(
   const scope = targeted
     ? { target: [...names.flatMap(urnsOf), ...componentUrns(resourceTypes.roster)] }
     : { exclude: [...unfinished.flatMap(nodeUrns), ...componentUrns(resourceTypes.workloads)] };
-  const { result, notCleaned } = await pastDeadHosts(
+  const { result, notCleaned } = await retryWithoutDeadHosts(
     workspace,
     cluster,
     state,

@@ -1,7 +1,7 @@
 // The program's safeguards, for the dry runs that start no program.
 import { inspectChange } from "../../../core/lifecycle/safeguards";
 import { NodeShells } from "../../../core/lifecycle/shells";
-import { surveyHosts } from "../../../core/lifecycle/probe";
+import { probeHosts } from "../../../core/lifecycle/probe";
 import { withoutUndefined } from "../../../core/objects";
 import type { Spec } from "../../../core/spec/schema";
 import { applyChange, combinedSpec } from "../../../core/state/ownership";
@@ -33,7 +33,7 @@ export async function inspectPlan(
   };
   const { warnings, holdings } = await inspectChange(shellsOf(context, record, spec), {
     operation,
-    survey: await surveyHosts(spec, memory, false),
+    probe: await probeHosts(spec, memory, false),
     abandoned: remove.filter((name) => !memory.nodes[name]),
     release: operation?.kind === "upgrade" ? operation.release : memory.version.release,
     isPreview: true,

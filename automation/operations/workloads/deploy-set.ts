@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { withApi } from "../../../core/kube/api";
-import { survey } from "../../../core/kube/inspect-objects";
+import { inspectObjects } from "../../../core/kube/inspect-objects";
 import { isReleaseId } from "../../../core/manifests/releases";
 import { renderWorkloads } from "../../../core/manifests/render";
 import { maskSecretsOf } from "../../../core/manifests/values";
@@ -13,7 +13,7 @@ import { manifestStackName, setOwner } from "../../../core/state/names";
 import { combinedSpec, factsOf } from "../../../core/state/ownership";
 import type { Context } from "../../context";
 import { type ObjectChanges, objectsThat } from "../../engine/changes";
-import { pastConflicts } from "../../engine/conflicts";
+import { retryOnConflict } from "../../engine/conflicts";
 import { revealed, type StackState } from "../../engine/state";
 import { withWorkspace, type Workspace } from "../../engine/workspace";
 import { applyNodeChange } from "../nodes/change-nodes";
@@ -80,7 +80,7 @@ async function bringInLine(
   const { cluster, name, stack, state, owner, kubeconfig, dryRun } = target;
   if (!state && dryRun) {
     const { warnings } = await withApi(kubeconfig, (api) =>
-      survey(api, wanted, { owner, isDryRun: true }),
+      inspectObjects(api, wanted, { owner, isDryRun: true }),
     );
     return all(context, { ...wanted, notes: [...wanted.notes, ...warnings] }, "created");
   }
@@ -108,7 +108,7 @@ async function bringInLine(
   } as const;
   // A refresh goes by the stored kubeconfig, which may lead nowhere by now.
   const refresh = drifted && holdsKubeconfig(state, kubeconfig);
-  const { log } = await pastConflicts(() =>
+  const { log } = await retryOnConflict(() =>
     workspace.update(stack, request, { dryRun, refresh, skipCheckpoints: true }),
   );
   if (!dryRun) await deleteUnstored(kubeconfig, deleted);

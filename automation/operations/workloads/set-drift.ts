@@ -4,7 +4,7 @@ import type { KubeApi } from "../../../core/kube/api";
 import { fieldManager } from "../../../core/kube/ownership";
 import type { KubeObject } from "../../../core/manifests/object";
 import { isManifest, type WorkloadSet } from "../../../core/manifests/workload-set";
-import { fieldOf, type Tree } from "../../../core/objects";
+import { fieldOf, type JsonObject } from "../../../core/objects";
 import { objectOfUrn } from "../../../core/state/names";
 import { setOutput, type SetReceipt } from "../../../core/state/request";
 import { revealed, type StackState, stackType, storedObject } from "../../engine/state";
@@ -28,7 +28,7 @@ export async function hasDrifted(
   // Kubernetes takes a field from its manager when another writer changes it.
   const held = (object: KubeObject | undefined): unknown[] => [
     object?.metadata.uid,
-    ...(fieldOf<Tree[]>(object, "metadata", "managedFields") ?? [])
+    ...(fieldOf<JsonObject[]>(object, "metadata", "managedFields") ?? [])
       .filter(({ manager }) => manager === fieldManager(owner))
       .map(({ fieldsV1 }) => fieldsV1),
   ];

@@ -5,7 +5,12 @@ import { Findings } from "../../../core/manifests/findings";
 import { mergeValues } from "../../../core/manifests/values";
 import { parseDocuments } from "../../../core/manifests/yaml";
 import { resolveUserPath } from "../../../core/paths";
-import { filterEntries, isTree, type Tree, withoutUndefined } from "../../../core/objects";
+import {
+  filterEntries,
+  isJsonObject,
+  type JsonObject,
+  withoutUndefined,
+} from "../../../core/objects";
 import { parse } from "../../../core/spec/parse";
 import {
   type ManifestFolder,
@@ -36,8 +41,8 @@ export interface WorkloadOptions
 const waitKeys = ["wait", "timeout"];
 
 export function workloadsOf(options: WorkloadOptions): { spec: WorkloadsSpec; baseDir: string } {
-  const given = withoutUndefined(options) as Tree;
-  const pick = (keys: readonly string[]): Tree =>
+  const given = withoutUndefined(options) as JsonObject;
+  const pick = (keys: readonly string[]): JsonObject =>
     filterEntries(given, (_, key) => keys.includes(key));
   const fromFile = options.config === undefined ? {} : readMap(options.config);
   const spec = parse(workloadsSchema, { ...fromFile, ...pick(workloadKeys) }, "The config");
@@ -79,13 +84,16 @@ function absolute(typed: string): string {
   return resolveUserPath(process.cwd(), typed);
 }
 
-function layered(files: readonly string[] = [], own: Tree | undefined): Tree | undefined {
+function layered(
+  files: readonly string[] = [],
+  own: JsonObject | undefined,
+): JsonObject | undefined {
   return files.length > 0 ? [...files.map(readMap), own ?? {}].reduce(mergeValues) : own;
 }
 
-function readMap(file: string): Tree {
+function readMap(file: string): JsonObject {
   const value = readFile(file) ?? {};
-  if (isTree(value)) return value;
+  if (isJsonObject(value)) return value;
   throw new K3spanError("invalid-input", `${file}: expected keys with values.`);
 }
 

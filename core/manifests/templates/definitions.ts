@@ -1,7 +1,7 @@
 // *.tmpl.yaml files: `define` names a template, and `apply` renders it with values.
 import path from "node:path";
 import { z } from "zod";
-import type { Tree } from "../../objects";
+import type { JsonObject } from "../../objects";
 import { suggestion } from "../../spec/parse";
 import { mapLeaves } from "../values";
 
@@ -19,16 +19,19 @@ export const definitionsSchema = z.strictObject({
 export interface Application {
   /** The template's body. */
   readonly file: string;
-  readonly values: Tree;
+  readonly values: JsonObject;
 }
 
 /** The named templates of one folder. */
 export class Definitions {
-  private readonly byName = new Map<string, { file: string; defaults: Tree; source: string }>();
+  private readonly byName = new Map<
+    string,
+    { file: string; defaults: JsonObject; source: string }
+  >();
 
   constructor(
-    private readonly folderValues: Tree,
-    private readonly render: (text: string, values: Tree) => string,
+    private readonly folderValues: JsonObject,
+    private readonly render: (text: string, values: JsonObject) => string,
   ) {}
 
   /** The files that are templates' bodies, and so no manifests of their own. */
@@ -58,7 +61,7 @@ export class Definitions {
   }
 
   /** These files' own values may hold template text. The folder's values never count as such. */
-  private rendered(own: Tree, visible: Tree): Tree {
+  private rendered(own: JsonObject, visible: JsonObject): JsonObject {
     return mapLeaves(own, (leaf) =>
       typeof leaf === "string" && leaf.includes("{${")
         ? this.render(leaf, { ...own, ...visible })

@@ -1,6 +1,6 @@
 // kubernator's six filters, and those of Jinja that Nunjucks lacks or does otherwise.
 import { isDeepStrictEqual } from "node:util";
-import { isTree, type Tree } from "../../objects";
+import { isJsonObject, type JsonObject } from "../../objects";
 import { toYaml } from "../yaml";
 import { isTrue, member, Missing, toJson, toList, toText } from "./python";
 
@@ -10,7 +10,8 @@ export type Filter = (value: never, ...args: never[]) => unknown;
 function named(parameters: readonly string[], filter: Filter): Filter {
   return (value, ...args: unknown[]) => {
     const last = args.at(-1);
-    const { __keywords, ...byName } = isTree(last) && last.__keywords ? (args.pop() as Tree) : {};
+    const { __keywords, ...byName } =
+      isJsonObject(last) && last.__keywords ? (args.pop() as JsonObject) : {};
     const stray = Object.keys(byName).find((name) => !parameters.includes(name));
     if (stray) throw new Error(`this filter has no parameter ${stray}`);
     return filter(value, ...(parameters.map((name, at) => args[at] ?? byName[name]) as never[]));
@@ -88,7 +89,7 @@ export const filters: Readonly<Record<string, Filter>> = {
   tojson: (value: unknown) => toJson(value),
   string: toText,
   list: toList,
-  items: (value: Tree) => Object.entries(value),
+  items: (value: JsonObject) => Object.entries(value),
   unique: (items: unknown) => [...new Set(toList(items))],
   map: named(["attribute"], (items: unknown, path: string) =>
     toList(items).map((item) => field(item, path)),

@@ -1,5 +1,5 @@
 // Values as Jinja treats them, where JavaScript's ways differ.
-import { isTree, type Tree } from "../../objects";
+import { isJsonObject, type JsonObject } from "../../objects";
 
 /** An undefined name. `default` and `is defined` take it, and any other use is an error. */
 export class Missing {
@@ -15,11 +15,13 @@ export function defined<T>(value: T): T {
 }
 
 export function isTrue(value: unknown): boolean {
-  return defined(value) instanceof Object ? Object.keys(value as Tree).length > 0 : Boolean(value);
+  return defined(value) instanceof Object
+    ? Object.keys(value as JsonObject).length > 0
+    : Boolean(value);
 }
 
 export function toList(value: unknown): unknown[] {
-  if (isTree(defined(value))) return Object.keys(value as Tree);
+  if (isJsonObject(defined(value))) return Object.keys(value as JsonObject);
   if (Array.isArray(value) || typeof value === "string") return Array.from<unknown>(value);
   throw new Error(`cannot loop over ${value === null ? "None" : `a ${typeof value}`}`);
 }
@@ -50,14 +52,16 @@ export function toJson(value: unknown, indent?: number): string {
 function serialize(value: unknown, scalar: (value: unknown) => string): string {
   const inner = (item: unknown): string => serialize(item, scalar);
   if (Array.isArray(value)) return `[${value.map(inner).join(", ")}]`;
-  if (!isTree(defined(value))) return scalar(value);
-  const pairs = Object.entries(value as Tree).map(([key, item]) => `${inner(key)}: ${inner(item)}`);
+  if (!isJsonObject(defined(value))) return scalar(value);
+  const pairs = Object.entries(value as JsonObject).map(
+    ([key, item]) => `${inner(key)}: ${inner(item)}`,
+  );
   return `{${pairs.join(", ")}}`;
 }
 
 type Methods<T> = Readonly<Record<string, (self: T, ...args: never[]) => unknown>>;
 
-const mapMethods: Methods<Tree> = {
+const mapMethods: Methods<JsonObject> = {
   items: Object.entries,
   keys: Object.keys,
   values: Object.values,
@@ -85,9 +89,10 @@ export function member(holder: unknown, key: string | number): unknown {
   if (holder instanceof Missing) return holder;
   const isSequence = Array.isArray(holder) || typeof holder === "string";
   if (isSequence && typeof key === "number") return holder.at(key) ?? new Missing(`item ${key}`);
-  if (isTree(holder) && Object.hasOwn(holder, key)) return holder[key];
+  if (isJsonObject(holder) && Object.hasOwn(holder, key)) return holder[key];
   const methods = isSequence ? (Array.isArray(holder) ? listMethods : textMethods) : mapMethods;
-  const method = (isSequence || isTree(holder)) && Object.hasOwn(methods, key) && methods[key];
+  const method =
+    (isSequence || isJsonObject(holder)) && Object.hasOwn(methods, key) && methods[key];
   if (!method) return new Missing(String(key));
   return (...args: never[]) => method(holder as never, ...args.map(defined));
 }

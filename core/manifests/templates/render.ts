@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Environment, Template } from "nunjucks";
 import { messageOf } from "../../errors";
-import { isTree, type Tree } from "../../objects";
+import { isJsonObject, type JsonObject } from "../../objects";
 import { inMebibytes, limits } from "../limits";
 import { type Code, compileTemplate } from "./compile";
 import { defaultFilter, type Filter, filters, tests } from "./filters";
@@ -23,7 +23,7 @@ const keptFilters = `abs batch capitalize center dictsort first float indent int
   /\s+/,
 );
 
-export function renderTemplate(source: string, variables: Tree): string {
+export function renderTemplate(source: string, variables: JsonObject): string {
   const meter = new Meter();
   try {
     const code = withLookups(compileTemplate(source), variables, meter);
@@ -104,18 +104,18 @@ function operationsWith(meter: Meter): Record<string, Filter> {
         ? holder.includes(toText(item))
         : toList(holder).some((it) => isDeepStrictEqual(it, item)),
     append: (list: unknown[], item: unknown) => list.push(item),
-    assign: (holder: Tree, key: string, value: unknown) => (holder[key] = value),
+    assign: (holder: JsonObject, key: string, value: unknown) => (holder[key] = value),
   };
 }
 
 interface Scopes {
-  readonly context: { getVariables(): Tree };
+  readonly context: { getVariables(): JsonObject };
   readonly frame: { lookup(name: string): unknown };
 }
 
-function withLookups(code: Code, variables: Tree, meter: Meter): Code {
-  const toMap = ({ __keywords, ...fields }: Tree = {}): Tree => fields;
-  const globals: Tree = {
+function withLookups(code: Code, variables: JsonObject, meter: Meter): Code {
+  const toMap = ({ __keywords, ...fields }: JsonObject = {}): JsonObject => fields;
+  const globals: JsonObject = {
     True: true,
     False: false,
     None: null,
@@ -131,7 +131,7 @@ function withLookups(code: Code, variables: Tree, meter: Meter): Code {
   // The names by which maps were reached, so that an error can say `values.db.port`.
   const names = new WeakMap<object, string>();
   const reached = (value: unknown, name: string): unknown => {
-    if (isTree(value)) names.set(value, name);
+    if (isJsonObject(value)) names.set(value, name);
     return value;
   };
   const lookups = {
@@ -149,9 +149,10 @@ function withLookups(code: Code, variables: Tree, meter: Meter): Code {
     },
     memberLookup(holder: unknown, key: string | number): unknown {
       const value = member(holder, defined(key));
-      const name = [...(isTree(holder) && names.has(holder) ? [names.get(holder)] : []), key].join(
-        ".",
-      );
+      const name = [
+        ...(isJsonObject(holder) && names.has(holder) ? [names.get(holder)] : []),
+        key,
+      ].join(".");
       return value instanceof Missing && value !== holder
         ? new Missing(name)
         : reached(value, name);

@@ -17,7 +17,7 @@ export function mountTmpfs(folder, size) {
         if (error.code !== "ENOSPC") throw error;
       }
     },
-    makeRoom: () => rmSync(filler),
+    deleteForRecreate: () => rmSync(filler),
     unmount: () => run("umount", "--lazy", folder),
   };
 }

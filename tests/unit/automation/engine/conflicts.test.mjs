@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { pastConflicts } from "../../../../dist/automation/engine/conflicts.js";
+import { retryOnConflict } from "../../../../dist/automation/engine/conflicts.js";
 
 const conflict =
   'Operation cannot be fulfilled on customresourcedefinitions.apiextensions.k8s.io "a": the object has been modified';
@@ -15,10 +15,10 @@ function failingWith(...messages) {
 
 describe("an update that meets another writer", () => {
   it("is tried four times", async () => {
-    assert.equal(await pastConflicts(failingWith(conflict, conflict, conflict)), 4);
-    await assert.rejects(pastConflicts(failingWith(...Array(4).fill(conflict))), /modified/);
+    assert.equal(await retryOnConflict(failingWith(conflict, conflict, conflict)), 4);
+    await assert.rejects(retryOnConflict(failingWith(...Array(4).fill(conflict))), /modified/);
   });
 
   it("is not repeated for any other failure", () =>
-    assert.rejects(pastConflicts(failingWith(conflict, "forbidden")), /forbidden/));
+    assert.rejects(retryOnConflict(failingWith(conflict, "forbidden")), /forbidden/));
 });

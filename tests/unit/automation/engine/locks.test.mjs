@@ -32,19 +32,19 @@ async function run(errors, { stack = "farm", ...context } = {}) {
   return { outcome, unlocks };
 }
 
-/** Runs an engine under the keeper, and kills it once it has printed `words`. */
+/** Runs an engine under the supervisor, and kills it once it has printed `words`. */
 async function killedEngine(here, words = "Updating (farm):") {
   const orders = JSON.stringify({ isUpdate: true, lockNote: lockNoteOf(here, "farm").file });
   const time = Date.now();
   const engine = ["sh", "-c", 'echo "$0 $$"; exec sleep 60', words];
-  const keeper = spawn(
+  const supervisor = spawn(
     process.execPath,
     [join(checkout, "dist/automation/engine/supervisor.js"), orders, ...engine],
     { cwd: folderWith() },
   );
-  const pid = Number(/\d+/.exec(await once(keeper.stdout, "data"))[0]);
+  const pid = Number(/\d+/.exec(await once(supervisor.stdout, "data"))[0]);
   process.kill(pid, "SIGKILL");
-  await once(keeper, "exit");
+  await once(supervisor, "exit");
   const { heldAt } = words.startsWith("Updating") ? noteOf(here) : { heldAt: time };
   return { pid, lock: lockedBy(pid, { time: heldAt }) };
 }

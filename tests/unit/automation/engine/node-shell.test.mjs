@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import ssh2 from "ssh2";
 import {
-  findableStrays,
+  findableOrphans,
   undoInterruptedInstalls,
   strandedResources,
 } from "../../../../dist/automation/engine/interrupted.js";
@@ -112,7 +112,7 @@ describe("direct SSH to a node", () => {
     assert.deepEqual(seen.commands, []);
     await undoInterruptedInstalls({ env: {} }, state, ["barn"]);
     assert.deepEqual(seen.commands, ["uninstall"]);
-    assert.deepEqual([findableStrays(state), strandedResources(state)], [[machine], []]);
+    assert.deepEqual([findableOrphans(state), strandedResources(state)], [[machine], []]);
   });
 
   it("names a libvirt machine that may be left, until its making has been repeated", () => {

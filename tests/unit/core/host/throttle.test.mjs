@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { setImmediate as tick } from "node:timers/promises";
-import { paced } from "../../../../dist/core/host/throttle.js";
+import { throttled } from "../../../../dist/core/host/throttle.js";
 
 async function mostAtOnce(jumpHosts) {
   let [running, most] = [0, 0];
@@ -9,11 +9,13 @@ async function mostAtOnce(jumpHosts) {
     await tick();
     running--;
   };
-  await Promise.all(jumpHosts.flatMap((it) => Array.from({ length: 20 }, () => paced(it, work))));
+  await Promise.all(
+    jumpHosts.flatMap((it) => Array.from({ length: 20 }, () => throttled(it, work))),
+  );
   return most;
 }
 
-describe("paced", () => {
+describe("throttled", () => {
   it("lets eight through each jump host, and holds up no direct connection", async () => {
     assert.equal(await mostAtOnce([{ host: "a" }, { host: "a", port: 22 }]), 8);
     assert.equal(await mostAtOnce([{ host: "a" }, { host: "b" }]), 16);

@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { withInstalledVersions } from "../../../../dist/core/kube/helm-records.js";
 import { writeInventory } from "../../../../dist/core/kube/inventory.js";
-import { survey } from "../../../../dist/core/kube/inspect-objects.js";
+import { inspectObjects } from "../../../../dist/core/kube/inspect-objects.js";
 import { folderWith } from "../../../support/files.mjs";
 import { fakeApi } from "../../support/fake-api.mjs";
 import { object, renderFolder, renderSpec } from "../../support/workloads.mjs";
 
-const look = (api, set, more) => survey(api, set, { owner: "us", isDryRun: true, ...more });
+const look = (api, set, more) => inspectObjects(api, set, { owner: "us", isDryRun: true, ...more });
 const appliedBy = (...sets) => sets.map((it) => ({ manager: `k3span-${it}`, operation: "Apply" }));
 const madeBy = (maker, ...others) => ({
   metadata: {

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { setImmediate as settle } from "node:timers/promises";
-import { Roll } from "../../../../dist/core/lifecycle/rollout.js";
+import { Rollout } from "../../../../dist/core/lifecycle/rollout.js";
 
-describe("Roll", () => {
+describe("Rollout", () => {
   it("sends one new worker ahead of the others, when asked to", async () => {
-    const roll = new Roll(1);
+    const roll = new Rollout(1);
     const turns = [1, 2, 3].map(() => roll.freeTurn(true));
     const begun = [];
     turns.forEach(({ begins }, index) => begins.then(() => begun.push(index)));
@@ -16,7 +16,7 @@ describe("Roll", () => {
   });
 
   it("lets a new worker start after the running servers, and beside one that joins", async () => {
-    const roll = new Roll(1);
+    const roll = new Rollout(1);
     const [master, peer] = [roll.turn("master"), roll.turn("ha"), roll.turn("ha", true)];
     const begun = [];
     roll.freeTurn().begins.then(() => begun.push("new"));
@@ -30,7 +30,7 @@ describe("Roll", () => {
   });
 
   it("takes servers one at a time, then workers maxUnavailable at a time", async () => {
-    const roll = new Roll(2);
+    const roll = new Rollout(2);
     const begun = [];
     const turns = ["master", "ha", "worker", "worker", "worker"].map((role) => roll.turn(role));
     turns.forEach(({ begins }, index) => begins.then(() => begun.push(index)));
