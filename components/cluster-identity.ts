@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import type { Operation } from "../core/lifecycle/operation";
+import type { Operation } from "../core/state/operation";
 import { encryptionIn, encryptsSecrets } from "../core/k3s/encryption";
 import { chooseRelease, isRelease } from "../core/k3s/versions";
 import { digest, withoutUndefined } from "../core/objects";

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { UpdateOptions } from "../core/lifecycle/operation";
+import type { UpdateOptions } from "../core/state/operation";
 import type { Change } from "../core/lifecycle/safeguards";
 import { cloudWarnings, credentialProblems } from "../core/clouds/rules";
 import { problemsError } from "../core/errors";

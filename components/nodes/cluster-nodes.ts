@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { assignDuties, type Duties, type Standing, standingOf } from "../../core/lifecycle/leader";
 import { meetingOf } from "../../core/lifecycle/meeting";
 import { expelLeavers, type Situation } from "../../core/lifecycle/node-care";
-import { type UpdateOptions, restarts } from "../../core/lifecycle/operation";
+import { type UpdateOptions, restarts } from "../../core/state/operation";
 import { inspectChange } from "../../core/lifecycle/safeguards";
 import { Servers } from "../../core/lifecycle/servers";
 import { NodeShells } from "../../core/lifecycle/shells";

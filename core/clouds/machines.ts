@@ -1,5 +1,5 @@
 // What is decided about a cloud's machine from one update to the next.
-import type { UpdateOptions } from "../lifecycle/operation";
+import type { UpdateOptions } from "../state/operation";
 import type { Problem } from "../errors";
 import { failsAtNewAddress } from "../k3s/versions";
 import { digest, shortDigest } from "../objects";

@@ -3,7 +3,7 @@ import { shortDigest } from "../objects";
 import type { ClusterMemory, NodeMemory } from "../state/cluster-state";
 import { type PlannedNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
-import { type UpdateOptions, restarts } from "./operation";
+import { type UpdateOptions, restarts } from "../state/operation";
 
 /** A cluster that joins a server which k3span did not build has none. */
 export interface Duties {

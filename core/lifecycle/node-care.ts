@@ -8,7 +8,7 @@ import type { Spec } from "../spec/schema";
 import type { RemoteShell } from "../host/runner";
 import { fixHost } from "./host-fixes";
 import { stageRelease } from "./offline";
-import { type UpdateOptions, restarts } from "./operation";
+import { type UpdateOptions, restarts } from "../state/operation";
 import { prepareForRejoins, restoreDatastore, stopForRestore } from "./restore-steps";
 import type { Servers } from "./servers";
 

@@ -7,7 +7,7 @@ import { presentedKey } from "../ssh/connect";
 import { firstHostKey } from "../ssh/first-contact";
 import { JumpHosts } from "../ssh/jump";
 import { hostSettingsOf } from "./host-settings";
-import type { Probe } from "./operation";
+import type { Probe } from "../state/operation";
 import { Servers } from "./servers";
 import { NodeShells } from "./shells";
 

@@ -4,7 +4,7 @@ import { createGzip } from "node:zlib";
 import { unsealed } from "../backup/sealed-copy";
 import { type ScriptData, scriptResult } from "../host/script";
 import type { RemoteShell } from "../host/runner";
-import type { Backup, Operation } from "./operation";
+import type { Backup, Operation } from "../state/operation";
 import { nodeChanges, type StoredNode } from "./restored-nodes";
 
 export type Restore = Extract<Operation, { kind: "restore" }>;

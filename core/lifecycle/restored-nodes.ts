@@ -3,7 +3,7 @@
 import { ownerLabel } from "../k3s/config";
 import type { ScriptData } from "../host/script";
 import { filterEntries, mapValues, withoutUndefined } from "../objects";
-import type { StayingNodes } from "./operation";
+import type { StayingNodes } from "../state/operation";
 
 export interface StoredNode {
   readonly metadata: {

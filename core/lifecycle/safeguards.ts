@@ -7,7 +7,7 @@ import { preflightData } from "../host/preflight";
 import { plannedNodes } from "../spec/plan";
 import { acceptLosses, type Holdings, holdingsOf } from "./holdings";
 import { hostSettingsOf } from "./host-settings";
-import type { UpdateOptions } from "./operation";
+import type { UpdateOptions } from "../state/operation";
 import { apiServer } from "./servers";
 import type { NodeShells } from "./shells";
 

@@ -1,5 +1,5 @@
 // Changes that a running cluster cannot take.
-import type { UpdateOptions } from "./operation";
+import type { UpdateOptions } from "../state/operation";
 import { machineProblems } from "../clouds/machines";
 import { type Problem, problemsError } from "../errors";
 import { configText, disables } from "../k3s/config";

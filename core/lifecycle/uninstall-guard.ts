@@ -9,7 +9,7 @@ import { isCloudNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
 import type { RemoteShell } from "../host/runner";
 import { hostSettingsOf } from "./host-settings";
-import type { Probe } from "./operation";
+import type { Probe } from "../state/operation";
 import { NodeShells } from "./shells";
 
 /** Guards the hosts of `before` that `after` no longer uses. */

@@ -1,6 +1,6 @@
 // Every node has one owner: the stack's file, or the callers of add-node.
 import { isDeepStrictEqual } from "node:util";
-import type { Operation } from "../lifecycle/operation";
+import type { Operation } from "./operation";
 import { K3spanError } from "../errors";
 import { isRelease } from "../k3s/versions";
 import { type ClusterFacts, clusterFacts } from "../manifests/facts";

@@ -3,7 +3,7 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { Consent } from "../lifecycle/holdings";
-import type { UpdateOptions } from "../lifecycle/operation";
+import type { UpdateOptions } from "./operation";
 import type { Orphan } from "../clouds/orphans";
 import type { ErrorCode } from "../errors";
 import type { WorkloadSet } from "../manifests/workload-set";

@@ -1,6 +1,6 @@
 // The update behind upgrade, repair, replace, restore and the rotations.
 import { randomUUID } from "node:crypto";
-import type { Operation } from "../../../core/lifecycle/operation";
+import type { Operation } from "../../../core/state/operation";
 import { K3spanError } from "../../../core/errors";
 import { suggestion } from "../../../core/spec/parse";
 import { plannedNodes } from "../../../core/spec/plan";

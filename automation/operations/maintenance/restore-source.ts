@@ -3,7 +3,7 @@ import { parse } from "yaml";
 import { type BackupContents, readSnapshotStream } from "../../../core/backup/contents";
 import { type BootstrapData, openBootstrap, opensSecret } from "../../../core/backup/secrets";
 import { settingDifferences } from "../../../core/backup/settings";
-import type { Backup } from "../../../core/lifecycle/operation";
+import type { Backup } from "../../../core/state/operation";
 import { K3spanError, type Problem, problemsError } from "../../../core/errors";
 import { tokenPassword } from "../../../core/k3s/config";
 import { encryptionIn, requestedEncryption } from "../../../core/k3s/encryption";

@@ -1,5 +1,5 @@
 import { type BackupContents, readBackupFile, withScratch } from "../../../core/backup/contents";
-import type { StayingNodes } from "../../../core/lifecycle/operation";
+import type { StayingNodes } from "../../../core/state/operation";
 import { checkFirstServer } from "../../../core/lifecycle/restore-steps";
 import { K3spanError } from "../../../core/errors";
 import { configText } from "../../../core/k3s/config";
