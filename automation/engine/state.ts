@@ -1,6 +1,13 @@
 // What operations need of a stack's exported state.
 import type { KubeObject } from "../../core/manifests/object";
 import { nodeOfUrn, objectOfUrn } from "../../core/state/names";
+import {
+  type Page,
+  type PageName,
+  pageResourceName,
+  type UnfinishedWork,
+  unfinishedWork,
+} from "../../core/state/journal";
 import type { ClusterOutputs } from "../../core/state/outputs";
 import { type ClusterRecord, decodeRecord, recordOutput } from "../../core/state/record";
 
@@ -10,6 +17,8 @@ export interface StoredResource {
   readonly urn: string;
   readonly type: string;
   readonly id?: string;
+  /** Whether another has taken its place, and it waits to be deleted. */
+  readonly delete?: boolean;
   readonly retainOnDelete?: boolean;
   readonly inputs?: Readonly<Record<string, unknown>>;
   readonly outputs?: Readonly<Record<string, unknown>>;
@@ -51,6 +60,21 @@ export class StackState {
   /** Nodes that an update left half added or half removed. */
   get unfinishedNodes(): string[] {
     return this.nodes.filter((name) => !this.record?.memory.nodes[name]);
+  }
+
+  /** What an update began and none has finished, unless it is still running. */
+  get unfinishedWork(): UnfinishedWork | undefined {
+    const page = (name: PageName): Page | undefined => {
+      const stored = this.resources.find(
+        ({ urn, delete: isReplaced }) => urn.endsWith(`::${pageResourceName(name)}`) && !isReplaced,
+      );
+      const { hex, keepers } = revealed(stored?.outputs) as {
+        hex: string;
+        keepers?: Partial<Page>;
+      };
+      return stored && { id: hex, entry: keepers?.entry ?? "" };
+    };
+    return unfinishedWork(this.record, { file: page("file"), operations: page("operations") });
   }
 
   get usesJumpHost(): boolean {

@@ -16,6 +16,12 @@ const nodeMemory = z.object({
   publicAddress: z.string(),
   /** The operation that last restarted it. */
   revision: z.string().optional(),
+  /** The operation that last looked for k3s on its host, and installed it if it was missing. */
+  repaired: z.string().optional(),
+  /** Set when the last update did not change it as wanted: the release that it still has. */
+  behind: z.object({ release: z.string() }).optional(),
+  /** Digests of its Commands' inputs. While the wanted ones match, its host is not contacted. */
+  applied: z.object({ host: z.string(), service: z.string() }).optional(),
   /** Changes when it moves to another of the user's hosts. */
   generation: z.string().optional(),
   /** The server that it joined because the front was down. */
@@ -45,7 +51,17 @@ export const memorySchema = z.object({
   /** Whether Secrets are encrypted in the datastore. Read it through `encryptsSecrets`. */
   secretsEncryption: z.boolean().optional(),
   /** What the spec asked for, and the release that it came to. */
-  version: z.object({ requested: z.string(), release: z.string() }),
+  version: z.object({
+    requested: z.string(),
+    release: z.string(),
+    /** What `upgrade --to` has put in the place of `requested`, until that changes. */
+    upgradedTo: z.string().optional(),
+    /** The last release of each of the minor versions before, for workers that must catch up. */
+    earlier: z.array(z.string()).optional(),
+  }),
+  /** The last rotation of certificates, and the last restore. */
+  certificates: z.string().optional(),
+  restored: z.string().optional(),
   etcd: z.boolean(),
   /** The k3s settings that cannot change, as they were at founding. */
   founding: z.record(z.string(), z.string()),

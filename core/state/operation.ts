@@ -6,7 +6,12 @@ export type Operation = {
   /** Keys to pin in the place of the old ones, by node. */
   readonly hostKeys?: Readonly<Record<string, string>> | undefined;
 } & (
-  | { readonly kind: "upgrade"; readonly release: string }
+  | {
+      readonly kind: "upgrade";
+      readonly release: string;
+      /** The channel or release that the user named, if any. */
+      readonly to?: string | undefined;
+    }
   | { readonly kind: "repair" | "replace"; readonly nodes: readonly string[] }
   | { readonly kind: "rotate-certs" | "rotate-token" }
   | {

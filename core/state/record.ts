@@ -17,12 +17,16 @@ const recordSchema = z.object({
   /** The latest names that `remove-node` took out, so that it can tell a retry from a slip. */
   removed: z.array(z.string()),
   memory: memorySchema,
+  /** The journal's pages, as far as their work has been done. */
+  journal: z
+    .partialRecord(z.enum(["file", "operations"]), z.object({ id: z.string(), entry: z.string() }))
+    .optional(),
 });
 
 const storedSchema = recordSchema.extend({ sshKeys: z.array(z.string()) });
 
 export type ClusterRecord = z.infer<typeof recordSchema>;
-export type DesiredSpec = Omit<ClusterRecord, "memory">;
+export type DesiredSpec = Omit<ClusterRecord, "memory" | "journal">;
 
 /** Many nodes share one SSH key, so each key is stored once and referred to by its index. */
 export function encodeRecord(record: ClusterRecord): string {

@@ -3,7 +3,7 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { Consent } from "../lifecycle/holdings";
-import type { UpdateOptions } from "./operation";
+import type { Operation } from "./operation";
 import type { Orphan } from "../clouds/orphans";
 import type { ErrorCode } from "../errors";
 import type { WorkloadSet } from "../manifests/workload-set";
@@ -15,7 +15,12 @@ const keyVariable = "K3SPAN_REQUEST_KEY";
 const cipher = "aes-256-ctr";
 const nonceLength = 16;
 
-export interface NodeChange extends Omit<UpdateOptions, "probe"> {
+export interface NodeChange {
+  readonly operation?: Operation | undefined;
+  /** With `operation`, which takes their place in the journal: those that are unfinished there. */
+  readonly unfinishedOperations?: readonly Operation[] | undefined;
+  /** Delete the pods that a drain cannot evict. */
+  readonly force?: boolean | undefined;
   /** New nodes, with the cluster's settings if they found it. */
   readonly add?: Spec;
   /** Whether `add` may give an added node other settings. */
