@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { assignDuties, type Duties, type Standing, standingOf } from "../../core/lifecycle/leader";
 import { meetingOf } from "../../core/lifecycle/meeting";
 import { expelLeavers, type Situation } from "../../core/lifecycle/node-care";
-import { type UpdateOptions, restarts } from "../../core/state/operation";
+import type { UpdateOptions } from "../../core/state/operation";
 import { inspectChange } from "../../core/lifecycle/safeguards";
 import { Servers } from "../../core/lifecycle/servers";
 import { NodeShells } from "../../core/lifecycle/shells";
@@ -19,14 +19,14 @@ import type { Spec } from "../../core/spec/schema";
 import { JumpHosts } from "../../core/ssh/jump";
 import { nodeResourceName } from "../../core/state/names";
 import { CloudMachines, type CloudMachinesArgs } from "../clouds/cloud-machines";
-import { edgeMachine, loginAt } from "../clouds/edge";
+import { loginAt } from "../clouds/edge";
 import { ForeignServer } from "./foreign-server";
 import { HaNode } from "./ha-node";
 import type { JoiningNodeArgs } from "./joining-node";
 import type { K3sNode, NodeArgs } from "./k3s-node";
 import { promiseOf, valueIfKnown } from "../known-values";
-import type { Machine } from "./machine";
 import { MasterNode, type MasterNodeArgs } from "./master-node";
+import { machineFor } from "./node-machine";
 import { NodeUpkeep } from "./node-upkeep";
 import { Rollout } from "../../core/lifecycle/rollout";
 import { throwForUser } from "../user-error";
@@ -159,7 +159,11 @@ export class ClusterNodes {
     const standing = standingOf(name, spec, memory, this.duties, update);
     const { newHostKey, ...carried } = standing;
     const upkeep = new NodeUpkeep(plan, this.situation, this.roll);
-    const machine = this.machineFor(plan, standing, upkeep.vacated);
+    const machine = machineFor(plan, standing, upkeep.vacated, {
+      ...this.args,
+      clouds: this.clouds,
+      jumpHosts: this.jumpHosts,
+    });
     // A server on another machine than its last has no data, whatever was asked for.
     const rejoins = pulumi
       .output(machine.id)
@@ -208,24 +212,6 @@ export class ClusterNodes {
         : { hostAddress: plan.publicAddress ? undefined : machine.publicAddress }),
     });
     return node;
-  }
-
-  private machineFor(
-    plan: PlannedNode,
-    { newHostKey, generation }: Standing,
-    vacated: Promise<void>,
-  ): Machine {
-    const { memory, update } = this.args;
-    // A host that is repaired may have come back at another address.
-    const was = memory?.nodes[plan.name];
-    const known =
-      was && restarts(update.operation, plan.name) ? { ...was, hostAddress: undefined } : was;
-    const machine = isCloudNode(plan)
-      ? this.clouds.machine(plan, vacated)
-      : edgeMachine(plan, known);
-    const proxy = this.jumpHosts.loginFor(plan)?.catch(throwForUser);
-    const hostKey = newHostKey ?? machine.connection.hostKey;
-    return { ...machine, generation, connection: { ...machine.connection, hostKey, proxy } };
   }
 
   private sharedEndpoint(): MasterNodeArgs["api"] {

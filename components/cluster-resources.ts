@@ -1,0 +1,141 @@
+// The resources of a checked spec, and what a Cluster tells of them.
+import * as pulumi from "@pulumi/pulumi";
+import { requestedEncryption } from "../core/k3s/encryption";
+import { expiryWarning } from "../core/k3s/kubeconfig";
+import type { Change } from "../core/lifecycle/safeguards";
+import { foundingSettings, sharedSettings } from "../core/lifecycle/transitions";
+import { type ClusterFacts, clusterFacts } from "../core/manifests/facts";
+import { defaults, type PlannedNode, wantsEtcd } from "../core/spec/plan";
+import type { Spec } from "../core/spec/schema";
+import { type ClusterMemory, formerTokens } from "../core/state/cluster-state";
+import type { UpdateOptions } from "../core/state/operation";
+import { type NodeInfo, nodeInfos } from "../core/state/outputs";
+import { ClusterIdentity } from "./cluster-identity";
+import { ClusterNodes } from "./nodes/cluster-nodes";
+import { Roster } from "./nodes/roster";
+import type { ClusterWorkloads } from "./workloads/cluster-workloads";
+
+export interface ClusterResourcesArgs {
+  readonly clusterName: string;
+  readonly spec: Spec;
+  /** The nodes to register, servers before workers. */
+  readonly plans: readonly PlannedNode[];
+  readonly memory: ClusterMemory | undefined;
+  readonly update: UpdateOptions & Pick<Change, "abandoned">;
+  /** For a targeted update: nodes that are not in `spec` and must not be retired. */
+  readonly sparedNodes: readonly string[] | undefined;
+  readonly workloads: ClusterWorkloads | undefined;
+}
+
+export interface ClusterOutputs {
+  readonly masterIp: pulumi.Output<string>;
+  readonly apiEndpoint: pulumi.Output<string>;
+  readonly k3sVersion: pulumi.Output<string>;
+  readonly nodes: pulumi.Output<Record<string, NodeInfo>>;
+  readonly kubeconfig: pulumi.Output<string>;
+  readonly k3sToken: pulumi.Output<string>;
+  readonly facts: pulumi.Output<ClusterFacts>;
+  readonly memory: pulumi.Output<ClusterMemory>;
+}
+
+export function registerClusterResources(
+  name: string,
+  args: ClusterResourcesArgs,
+  parent: pulumi.Resource,
+): ClusterOutputs {
+  const { clusterName, spec, plans, memory, update, sparedNodes, workloads } = args;
+  const { reach, timeouts } = spec;
+  const { operation } = update;
+  const epoch = operation?.id ?? memory?.epoch;
+  const identity = new ClusterIdentity(
+    name,
+    { ...spec.k3s, clusterName, reach, timeouts, memory, operation },
+    { parent },
+  );
+  // k3s never goes back to SQLite, and dropping the key would restart the master.
+  const etcd =
+    wantsEtcd(spec) ||
+    memory?.etcd === true ||
+    (operation?.kind === "restore" && operation.backup?.etcd === true);
+  const members = new ClusterNodes(name, { spec, plans, identity, etcd, memory, update }, parent);
+  const { front: master, byName, duties } = members;
+  const nodes = pulumi.output(members.memories);
+  const { shell } = master;
+  const roster =
+    shell &&
+    new Roster(
+      name,
+      {
+        master: Object.assign(master, { shell }),
+        server: byName.get(duties.lead ?? ""),
+        wanted: spec.nodes ?? {},
+        machines: pulumi.output(members.machineIds),
+        epoch,
+        after: members.settled(),
+        spared: sparedNodes,
+        allowDataLoss: spec.allowDataLoss,
+        // A request names all that it retires, and the safeguards have seen those.
+        inspected: memory && {
+          nodes: Object.keys(memory.nodes),
+          revision: memory.rosterRevision,
+          all: sparedNodes !== undefined,
+        },
+      },
+      { parent },
+    );
+  // With no login on a foreign server, a node is done once its k3s runs.
+  const done =
+    roster?.done ??
+    pulumi
+      .all(
+        [...byName.values()].map(({ service, networkChecked }) =>
+          pulumi.all([service.id, networkChecked]),
+        ),
+      )
+      .apply(() => true);
+  master.kubeconfig.apply((kubeconfig) => {
+    const warning = kubeconfig && expiryWarning(kubeconfig);
+    if (warning) void pulumi.log.warn(warning, parent);
+  });
+  const version = { requested: spec.k3s?.version ?? defaults.version, release: identity.release };
+  const known = pulumi.output({ nodes, version, front: duties.front?.name });
+  const built = { identity, kubeconfig: master.kubeconfig, known, nodesReady: done };
+  const releases = workloads ? workloads.register(name, built, parent) : memory?.releases;
+
+  return {
+    facts: pulumi.unsecret(known.apply((it) => clusterFacts(clusterName, spec, it))),
+    apiEndpoint: master.apiEndpoint,
+    masterIp: master.publicAddress,
+    k3sVersion: identity.release,
+    kubeconfig: master.kubeconfig,
+    k3sToken: spec.join ? pulumi.secret(spec.join.token ?? "") : identity.token,
+    nodes: pulumi.unsecret(done.apply(() => nodes).apply(nodeInfos)),
+    memory: pulumi.secret(
+      done.apply(() =>
+        pulumi.output({
+          clusterId: identity.clusterId,
+          token: identity.token,
+          agentToken: identity.agentToken,
+          formerTokens: identity.token.apply((token) => formerTokens(memory, token)),
+          secretsEncryption: spec.join
+            ? undefined
+            : (requestedEncryption(spec) ?? identity.encryptsSecrets),
+          version,
+          etcd,
+          founding: foundingSettings(spec),
+          namePrefix: members.clouds.prefix,
+          joined: members.joined,
+          shared: sharedSettings(spec),
+          caHash: "caHash" in master ? master.caHash : "",
+          front: duties.front?.name,
+          lead: duties.lead,
+          epoch,
+          rosterRevision: roster?.revision,
+          releases,
+          jumpKeys: members.jumpHosts.keys,
+          nodes,
+        }),
+      ),
+    ),
+  };
+}

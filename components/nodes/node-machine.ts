@@ -1,0 +1,33 @@
+// Where a node of a spec gets its Machine.
+import type { Standing } from "../../core/lifecycle/leader";
+import { isCloudNode, type PlannedNode } from "../../core/spec/plan";
+import type { JumpHosts } from "../../core/ssh/jump";
+import type { ClusterMemory } from "../../core/state/cluster-state";
+import { restarts, type UpdateOptions } from "../../core/state/operation";
+import type { CloudMachines } from "../clouds/cloud-machines";
+import { edgeMachine } from "../clouds/edge";
+import { throwForUser } from "../user-error";
+import type { Machine } from "./machine";
+
+export interface MachineSources {
+  readonly clouds: CloudMachines;
+  readonly jumpHosts: JumpHosts;
+  readonly memory?: ClusterMemory | undefined;
+  readonly update: UpdateOptions;
+}
+
+export function machineFor(
+  plan: PlannedNode,
+  { newHostKey, generation }: Standing,
+  vacated: Promise<void>,
+  { clouds, jumpHosts, memory, update }: MachineSources,
+): Machine {
+  // A host that is repaired may have come back at another address.
+  const was = memory?.nodes[plan.name];
+  const known =
+    was && restarts(update.operation, plan.name) ? { ...was, hostAddress: undefined } : was;
+  const machine = isCloudNode(plan) ? clouds.machine(plan, vacated) : edgeMachine(plan, known);
+  const proxy = jumpHosts.loginFor(plan)?.catch(throwForUser);
+  const hostKey = newHostKey ?? machine.connection.hostKey;
+  return { ...machine, generation, connection: { ...machine.connection, hostKey, proxy } };
+}
