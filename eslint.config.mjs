@@ -3,9 +3,34 @@ import { defineConfig } from "eslint/config";
 import globals from "globals";
 import ts from "typescript-eslint";
 
-const forbidImports = (folder, group) => ({
-  files: [`${folder}/**/*.ts`],
-  rules: { "no-restricted-imports": ["error", { patterns: [{ group }] }] },
+/** From the bottom up. Each may import the files at core's top and the folders before it. */
+const coreFolders = [
+  "ssh",
+  "k3s",
+  "values",
+  "clouds",
+  "spec",
+  "manifests",
+  "state",
+  "kube",
+  "host",
+  "network",
+  "backup",
+  "lifecycle",
+];
+
+const forbidImports = (files, ...patterns) => ({
+  files: [files],
+  rules: { "no-restricted-imports": ["error", { patterns }] },
+});
+
+const outsideCore = {
+  group: ["@pulumi/*", "**/components/**", "**/automation/**", "**/program/**"],
+};
+
+const laterFolders = (folders, from = "(\\.\\./)+") => ({
+  regex: `^${from}(${folders.join("|")})(/|$)`,
+  message: "A folder of core imports only those before it in eslint.config.mjs.",
 });
 
 export default defineConfig(
@@ -23,7 +48,15 @@ export default defineConfig(
       "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true }],
     },
   },
-  forbidImports("core", ["@pulumi/*", "**/components/**", "**/automation/**", "**/program/**"]),
-  forbidImports("components", ["**/automation/**", "**/program/**", "!@pulumi/**"]),
-  forbidImports("automation", ["**/components/**", "**/program/**"]),
+  // The files at core's top, and a folder that has no place in the order yet.
+  forbidImports("core/**/*.ts", outsideCore, laterFolders(coreFolders, "(\\.\\.?/)+")),
+  coreFolders.map((folder, index) => {
+    const later = coreFolders.slice(index + 1);
+    const order = later.length > 0 ? [laterFolders(later)] : [];
+    return forbidImports(`core/${folder}/**/*.ts`, outsideCore, ...order);
+  }),
+  forbidImports("components/**/*.ts", {
+    group: ["**/automation/**", "**/program/**", "!@pulumi/**"],
+  }),
+  forbidImports("automation/**/*.ts", { group: ["**/components/**", "**/program/**"] }),
 );

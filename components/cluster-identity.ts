@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import type { Operation } from "../core/state/operation";
-import { encryptionIn, encryptsSecrets } from "../core/k3s/encryption";
+import { encryptionIn, encryptsSecrets } from "../core/lifecycle/encryption";
 import { chooseRelease, isRelease } from "../core/k3s/versions";
 import { digest, withoutUndefined } from "../core/objects";
 import type { ClusterMemory } from "../core/state/cluster-state";

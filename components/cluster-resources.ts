@@ -1,6 +1,6 @@
 // The resources of a checked spec, and what a Cluster tells of them.
 import * as pulumi from "@pulumi/pulumi";
-import { requestedEncryption } from "../core/k3s/encryption";
+import { requestedEncryption } from "../core/lifecycle/encryption";
 import { expiryWarning } from "../core/k3s/kubeconfig";
 import type { Change } from "../core/lifecycle/safeguards";
 import { foundingSettings, sharedSettings } from "../core/lifecycle/transitions";

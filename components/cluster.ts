@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { UpdateOptions } from "../core/state/operation";
 import type { Change } from "../core/lifecycle/safeguards";
-import { cloudWarnings, credentialProblems } from "../core/clouds/rules";
+import { cloudWarnings, credentialProblems } from "../core/spec/cloud-rules";
 import { problemsError } from "../core/errors";
 import type { ClusterFacts } from "../core/manifests/facts";
 import { checkSpec } from "../core/spec/check";

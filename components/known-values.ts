@@ -1,6 +1,6 @@
 // Outputs as plain values.
 import * as pulumi from "@pulumi/pulumi";
-import { asSecrets } from "../core/manifests/values";
+import { asSecrets } from "../core/values/secrets";
 import { isJsonObject } from "../core/objects";
 
 /** What the SDK itself passes for a value that a preview does not know. */

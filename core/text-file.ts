@@ -1,9 +1,15 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { decode } from "whatwg-encoding";
-import { inMebibytes, limits } from "./manifests/limits";
 
-export function readText(file: string, maxBytes: number = limits.bytes): string {
+export const mebibyte = 1024 * 1024;
+export const maxFileBytes = 32 * mebibyte;
+
+export function inMebibytes(bytes: number): string {
+  return `${bytes / mebibyte} MiB`;
+}
+
+export function readText(file: string, maxBytes = maxFileBytes): string {
   checkLength(statSync(file).size, maxBytes);
   return decodeText(readFileSync(file));
 }

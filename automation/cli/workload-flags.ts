@@ -1,6 +1,6 @@
 // The flags that shape a folder, for `render` and `deploy-manifests`.
 import { type Command, InvalidArgumentError } from "commander";
-import { mergeValues } from "../../core/manifests/values";
+import { mergeValues } from "../../core/values/secrets";
 import type { JsonObject } from "../../core/objects";
 import type { WorkloadOptions } from "../operations/workloads/workload-options";
 import { collect } from "./shared";

@@ -5,7 +5,7 @@ import { tokenPassword } from "../../core/k3s/config";
 import { withoutUndefined } from "../../core/objects";
 import { parse } from "../../core/spec/parse";
 import { roles } from "../../core/spec/schema";
-import * as value from "../../core/spec/values";
+import * as value from "../../core/values/schemas";
 import { nameForNode, twoWords } from "../names";
 import type { AddNodesOptions, NewNode } from "../operations/nodes/add-node";
 

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { apiSources, firewallFor } from "../../core/clouds/firewall";
-import { assignSlots, namePrefix, uniqueName } from "../../core/clouds/machines";
-import { siteOf } from "../../core/clouds/rules";
+import { apiSources, firewallFor } from "../../core/spec/firewall";
+import { assignSlots, namePrefix, uniqueName } from "../../core/lifecycle/machines";
+import { siteOf } from "../../core/spec/cloud-rules";
 import { apiPort } from "../../core/k3s/config";
 import { digest } from "../../core/objects";
 import type { ClusterMemory } from "../../core/state/cluster-state";

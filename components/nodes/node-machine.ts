@@ -1,7 +1,7 @@
 // Where a node of a spec gets its Machine.
 import type { Standing } from "../../core/lifecycle/leader";
 import { isCloudNode, type PlannedNode } from "../../core/spec/plan";
-import type { JumpHosts } from "../../core/ssh/jump";
+import type { JumpHosts } from "../../core/host/jump";
 import type { ClusterMemory } from "../../core/state/cluster-state";
 import { restarts, type UpdateOptions } from "../../core/state/operation";
 import type { CloudMachines } from "../clouds/cloud-machines";

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import type { Consent } from "../../core/lifecycle/holdings";
+import type { Consent } from "../../core/state/request";
 import { kubeconfigPath, ownerLabel } from "../../core/k3s/config";
 import { digest, sortedEntries } from "../../core/objects";
 import { resourceTypes } from "../../core/state/names";

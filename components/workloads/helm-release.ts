@@ -1,7 +1,7 @@
 import type * as kubernetes from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { descriptionOf, valuesOf } from "../../core/manifests/releases";
-import { replaceSecrets } from "../../core/manifests/values";
+import { replaceSecrets } from "../../core/values/secrets";
 import type { Release } from "../../core/manifests/workload-set";
 import { objectResourceName } from "../../core/state/names";
 

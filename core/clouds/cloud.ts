@@ -1,7 +1,7 @@
 // What the rules must know of a cloud, without its SDK.
 import type { z } from "zod";
 import type { Problem } from "../errors";
-import type { Role } from "../spec/schema";
+import type { Role } from "../k3s/types";
 
 /** One node on a cloud. */
 export interface CloudNode<Settings> {

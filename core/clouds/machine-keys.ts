@@ -1,5 +1,5 @@
 import { z } from "zod";
-import * as value from "../spec/values";
+import * as value from "../values/schemas";
 
 /** The keys that every cloud takes. */
 export const machineKeys = {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Problem } from "../errors";
-import * as value from "../spec/values";
+import * as value from "../values/schemas";
 import {
   cloudInitTooLong,
   disagreements,

@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import type { K3sConfig } from "../spec/schema";
+import type { K3sConfig } from "./types";
 import { configText } from "./config";
 import { foundingDefaults } from "./keys";
 

@@ -2,7 +2,7 @@
 import { isIP } from "node:net";
 import { quotedYaml } from "../quoted-text";
 import { digest, filterEntries, sortedEntries } from "../objects";
-import type { K3sConfig, Reach, Role } from "../spec/schema";
+import type { K3sConfig, Reach, Role } from "./types";
 import { agentKeys, baseKey, foundingDefaults, secretKeys } from "./keys";
 
 /** Marks the Nodes that k3span registered, which are the only ones that it retires. */

@@ -4,7 +4,7 @@ import { messageOf } from "../errors";
 import { bare, type KubeObject } from "../manifests/object";
 import { changesBetween, type ReleaseChanges } from "../manifests/release-changes";
 import { descriptionOf, valuesOf } from "../manifests/releases";
-import { maskSecretsOf } from "../manifests/values";
+import { maskSecretsOf } from "../values/secrets";
 import type { Release } from "../manifests/workload-set";
 import type { KubeApi } from "./api";
 import { idOf } from "./contents";

@@ -1,7 +1,7 @@
 // A look at the cluster before anything is applied: whose each object is, and what would go wrong.
 import { problemsError } from "../errors";
 import { bare, type KubeObject } from "../manifests/object";
-import { secretsOf } from "../manifests/values";
+import { secretsOf } from "../values/secrets";
 import { isManifest, isRelease, type WorkloadSet } from "../manifests/workload-set";
 import { Addons } from "./addons";
 import type { KubeApi } from "./api";

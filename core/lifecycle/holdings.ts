@@ -3,10 +3,8 @@ import { type Problem, problemsError } from "../errors";
 import { listObjects } from "../host/query";
 import { hasConsent } from "../kube/data-loss";
 import { objectId } from "../manifests/object";
+import type { Consent } from "../state/request";
 import type { RemoteShell } from "../host/runner";
-
-/** The ids of objects whose data may go, or true for all. */
-export type Consent = boolean | readonly string[] | undefined;
 
 export interface LocalVolume {
   /** Its claim's, or its own once the claim has been deleted. */

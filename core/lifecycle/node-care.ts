@@ -1,5 +1,5 @@
 // What must happen around one node's Commands when an update disturbs it.
-import { machineChange } from "../clouds/machines";
+import { machineChange } from "./machines";
 import { type ScriptData, scriptResult } from "../host/script";
 import { preflight } from "../host/preflight";
 import type { ClusterMemory, NodeMemory } from "../state/cluster-state";

@@ -5,7 +5,7 @@ import { isCloudNode, type PlannedEdgeNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
 import { presentedKey } from "../ssh/connect";
 import { firstHostKey } from "../ssh/first-contact";
-import { JumpHosts } from "../ssh/jump";
+import { JumpHosts } from "../host/jump";
 import { hostSettingsOf } from "./host-settings";
 import type { Probe } from "../state/operation";
 import { Servers } from "./servers";

@@ -1,6 +1,6 @@
 // What is asked of a running cluster before an update changes anything in it, and in its preview.
 import pLimit from "p-limit";
-import { machineChange } from "../clouds/machines";
+import { machineChange } from "./machines";
 import { K3spanError, messageOf } from "../errors";
 import { hostData } from "../host/node-data";
 import { preflightData } from "../host/preflight";

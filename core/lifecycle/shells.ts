@@ -5,7 +5,7 @@ import type { ClusterMemory, NodeMemory } from "../state/cluster-state";
 import { defaults, isCloudNode, type PlannedNode } from "../spec/plan";
 import type { Spec, SshSpec } from "../spec/schema";
 import type { Login, SessionOptions } from "../ssh/connect";
-import { JumpHosts } from "../ssh/jump";
+import { JumpHosts } from "../host/jump";
 import { ThrottledShell } from "../host/throttle";
 
 export class NodeShells {

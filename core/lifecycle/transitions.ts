@@ -1,12 +1,12 @@
 // Changes that a running cluster cannot take.
 import type { UpdateOptions } from "../state/operation";
-import { machineProblems } from "../clouds/machines";
+import { machineProblems } from "./machines";
 import { type Problem, problemsError } from "../errors";
 import { configText, disables } from "../k3s/config";
-import { encryptsSecrets, requestedEncryption } from "../k3s/encryption";
+import { encryptsSecrets, requestedEncryption } from "./encryption";
 import { foundingDefaults, keysAllServersShare } from "../k3s/keys";
 import { mapValues, shortDigest, withoutUndefined } from "../objects";
-import { addressProblems } from "../spec/node-addresses";
+import { addressProblems } from "./node-addresses";
 import type { ClusterMemory } from "../state/cluster-state";
 import { type PlannedNode, plannedNodes, serverConfig, sshEndpoint } from "../spec/plan";
 import type { Spec } from "../spec/schema";

@@ -1,7 +1,6 @@
 // What templates and hooks know of the cluster.
 import { isIP } from "node:net";
 import { withoutUndefined } from "../objects";
-import type { ClusterMemory } from "../state/cluster-state";
 import { defaults, plannedNodes } from "../spec/plan";
 import type { Role, Spec } from "../spec/schema";
 
@@ -24,7 +23,12 @@ export interface ClusterFacts {
   readonly nodes: readonly NodeFacts[];
 }
 
-export type KnownOfCluster = Partial<Pick<ClusterMemory, "nodes" | "version" | "front">>;
+/** The part of a cluster's stored state that facts are made from. */
+export interface KnownOfCluster {
+  readonly nodes?: Readonly<Record<string, Pick<NodeFacts, "privateAddress" | "publicAddress">>>;
+  readonly version?: { readonly release: string };
+  readonly front?: string | undefined;
+}
 
 /** A node that `known` lacks has yet to be made. Its host, or an address for examples, stands in. */
 export function clusterFacts(name: string, spec: Spec, known: KnownOfCluster = {}): ClusterFacts {

@@ -9,7 +9,7 @@ import { clusterWideAmong, type KubeObject, type SourcedObject } from "./object"
 import { applyPatches } from "./patch";
 import { FolderReader, type RenderContext } from "./read";
 import { secretFields, withOtherSecrets } from "./secret-fields";
-import { revealSecrets, secretsOf } from "./values";
+import { revealSecrets, secretsOf } from "../values/secrets";
 import type { FieldPath } from "./workload-set";
 
 export interface FolderJob {

@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
-import { inMebibytes, limits } from "./limits";
+import { inMebibytes } from "../text-file";
+import { limits } from "./limits";
 
 const builders = [
   ["kustomize", "build"],

@@ -1,9 +1,9 @@
-const mebibyte = 1024 * 1024;
+import { maxFileBytes, mebibyte } from "../text-file";
 
 /** Far above real use: Kubernetes itself stores no object over 1.5 MiB. docs/workloads.md lists them. */
 export const limits = {
   /** Of one file, and of what one template or one Kustomize build gives. */
-  bytes: 32 * mebibyte,
+  bytes: maxFileBytes,
   /** Of one folder's text, after templates and aliases. */
   folderBytes: 128 * mebibyte,
   depth: 100,
@@ -12,7 +12,3 @@ export const limits = {
   templateSteps: 1_000_000,
   objects: 10_000,
 } as const;
-
-export function inMebibytes(bytes: number): string {
-  return `${bytes / mebibyte} MiB`;
-}

@@ -8,7 +8,7 @@ import type { ReleaseSpec } from "../spec/workload-schemas";
 import { readText } from "../text-file";
 import type { Findings } from "./findings";
 import { objectId } from "./object";
-import { mergeValues, revealSecrets } from "./values";
+import { mergeValues, revealSecrets } from "../values/secrets";
 import { type Release, stepOf } from "./workload-set";
 import { parseDocuments } from "./yaml";
 

@@ -13,7 +13,7 @@ import { limits } from "./limits";
 import { identifier, type KubeObject } from "./object";
 import { inApplyOrder } from "./order";
 import { releaseOf } from "./releases";
-import { maskSecretsOf, secretKey } from "./values";
+import { maskSecretsOf, secretKey } from "../values/secrets";
 import { type Manifest, stepOf, type WorkloadSet } from "./workload-set";
 
 type Draft = Omit<Manifest, "id">;

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { fieldOf, isJsonObject, type JsonObject } from "../objects";
 import type { KubeObject } from "./object";
-import { replaceSecrets } from "./values";
+import { replaceSecrets } from "../values/secrets";
 import type { FieldPath } from "./workload-set";
 
 /** Each secret keeps its form, so that it parses as the real one does. */

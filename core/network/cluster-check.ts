@@ -1,6 +1,6 @@
 // Tries a running cluster's network from every node's pods. It makes no Kubernetes object.
 import pLimit from "p-limit";
-import { networkOf } from "../clouds/rules";
+import { networkOf } from "../spec/cloud-rules";
 import { K3spanError } from "../errors";
 import { apiPort, configText, dataDir, disables, layerConfigs } from "../k3s/config";
 import { foundingDefaults } from "../k3s/keys";

@@ -1,9 +1,9 @@
-import { cloudProblems } from "../clouds/rules";
+import { cloudProblems } from "./cloud-rules";
 import { K3spanError, type Problem, problemsError } from "../errors";
 import { resolveUserPath } from "../paths";
-import { resolveAliases } from "../ssh/aliases";
+import { resolveAliases } from "./ssh-aliases";
 import { expandGroups } from "./groups";
-import { inlineKeys } from "../ssh/key-files";
+import { inlineKeys } from "./key-files";
 import { withListedNodes } from "./node-list";
 import { check } from "./parse";
 import { missingMaster, ruleProblems } from "./rules";

@@ -1,6 +1,6 @@
 // How a host reaches the outside.
 import { z } from "zod";
-import * as value from "./values";
+import * as value from "../values/schemas";
 
 const text = value.text.optional();
 

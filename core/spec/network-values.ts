@@ -1,7 +1,7 @@
 // The spec's ranges, ports and addresses.
 import ipaddr from "ipaddr.js";
 import { z } from "zod";
-import * as value from "./values";
+import * as value from "../values/schemas";
 
 /** A bare address is a range of one. Host bits are cleared, since clouds refuse or rewrite them. */
 const cidr = z

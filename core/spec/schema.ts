@@ -2,14 +2,14 @@
 import { z } from "zod";
 import { type CloudName, cloudNamed, clouds } from "../clouds";
 import type { Cloud } from "../clouds/cloud";
+import { roles } from "../k3s/types";
 import { isJsonObject } from "../objects";
 import { proxy, registries } from "./host-schemas";
 import * as network from "./network-values";
-import * as value from "./values";
+import * as value from "../values/schemas";
 import { workloadsSchema } from "./workload-schemas";
 
-export const roles = ["master", "ha", "worker"] as const;
-export type Role = (typeof roles)[number];
+export { type K3sConfig, type Reach, type Role, roles } from "../k3s/types";
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
 
@@ -271,5 +271,3 @@ export type Spec = z.output<typeof specSchema>;
 export type SshSpec = NonNullable<NodeSpec["ssh"]>;
 export type Proxy = z.output<typeof proxy>;
 export type Registries = z.output<typeof registries>;
-export type K3sConfig = z.output<typeof k3sConfig>;
-export type Reach = NonNullable<Spec["reach"]>;

@@ -1,7 +1,7 @@
 // What users may write of folders, Helm releases and Secrets.
 import { z } from "zod";
-import { asSecrets, mergeValues, secretKey } from "../manifests/values";
-import * as value from "./values";
+import { asSecrets, mergeValues, secretKey } from "../values/secrets";
+import * as value from "../values/schemas";
 
 export const namespace = value.shaped(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "a namespace's name");
 const values = z.record(z.string(), z.unknown());

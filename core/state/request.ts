@@ -2,7 +2,6 @@
 // that the program can merge it under the stack's lock and racing callers lose nothing.
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import type { Consent } from "../lifecycle/holdings";
 import type { Operation } from "./operation";
 import type { Orphan } from "../clouds/orphans";
 import type { ErrorCode } from "../errors";
@@ -14,6 +13,9 @@ export const requestVariable = "K3SPAN_REQUEST";
 const keyVariable = "K3SPAN_REQUEST_KEY";
 const cipher = "aes-256-ctr";
 const nonceLength = 16;
+
+/** The ids of objects whose data may go, or true for all. */
+export type Consent = boolean | readonly string[] | undefined;
 
 export interface NodeChange {
   readonly operation?: Operation | undefined;

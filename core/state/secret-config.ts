@@ -1,5 +1,5 @@
 // Pulumi tells a program which config keys hold a secret somewhere. The stack's file tells where.
-import { secretKey } from "../manifests/values";
+import { secretKey } from "../values/secrets";
 import { fieldOf, isJsonObject, mapValues, type JsonObject } from "../objects";
 
 /** Where a workload's values stand in a spec. Its other keys are either secret or not by nature. */

@@ -2,7 +2,7 @@
 import pLimit from "p-limit";
 import { K3spanError } from "../../../core/errors";
 import { parse, suggestion } from "../../../core/spec/parse";
-import { shaped } from "../../../core/spec/values";
+import { shaped } from "../../../core/values/schemas";
 import { manifestStackName } from "../../../core/state/names";
 import type { ClusterOutputs } from "../../../core/state/outputs";
 import type { ClusterRecord } from "../../../core/state/record";

@@ -1,6 +1,6 @@
 import { parse, stringify } from "yaml";
 import { secretKeys } from "../../../core/k3s/keys";
-import { replaceSecrets } from "../../../core/manifests/values";
+import { replaceSecrets } from "../../../core/values/secrets";
 import { filterEntries, mapValues } from "../../../core/objects";
 import { combinedSpec } from "../../../core/state/ownership";
 import type { Context } from "../../context";

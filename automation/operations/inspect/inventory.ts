@@ -1,7 +1,7 @@
 import { resolveUserPath } from "../../../core/paths";
 import { mapValues, withoutUndefined } from "../../../core/objects";
 import { parse } from "../../../core/spec/parse";
-import { oneOf } from "../../../core/spec/values";
+import { oneOf } from "../../../core/values/schemas";
 import type { Context } from "../../context";
 import { NodeShell } from "../../engine/node-shell";
 import { withWorkspace } from "../../engine/workspace";

@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
 import { maskSecrets } from "../../../core/errors";
 import { parse } from "../../../core/spec/parse";
-import { wholeNumber } from "../../../core/spec/values";
+import { wholeNumber } from "../../../core/values/schemas";
 import type { Context } from "../../context";
 import { type NodeOptions, shellOf } from "./ssh";
 

@@ -6,7 +6,7 @@ import { settingDifferences } from "../../../core/backup/settings";
 import type { Backup } from "../../../core/state/operation";
 import { K3spanError, type Problem, problemsError } from "../../../core/errors";
 import { tokenPassword } from "../../../core/k3s/config";
-import { encryptionIn, requestedEncryption } from "../../../core/k3s/encryption";
+import { encryptionIn, requestedEncryption } from "../../../core/lifecycle/encryption";
 import { scriptResult } from "../../../core/host/script";
 import { checkUpgrade } from "../../../core/k3s/versions";
 import type { K3sConfig } from "../../../core/spec/schema";

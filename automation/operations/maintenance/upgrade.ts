@@ -1,7 +1,7 @@
 import { K3spanError } from "../../../core/errors";
 import { chooseRelease, isRelease } from "../../../core/k3s/versions";
 import { parse } from "../../../core/spec/parse";
-import { k3sVersion } from "../../../core/spec/values";
+import { k3sVersion } from "../../../core/values/schemas";
 import type { Context } from "../../context";
 import type { ForceOptions } from "../../engine/force";
 import { maintain, type MaintenanceOptions, type MaintenanceResult, stepsFor } from "./maintenance";

@@ -1,6 +1,6 @@
 // The update behind add-node and remove-node.
 import { isDeepStrictEqual } from "node:util";
-import { touchesOnlyThemselves } from "../../../core/clouds/machines";
+import { touchesOnlyThemselves } from "../../../core/lifecycle/machines";
 import { checkSpec } from "../../../core/spec/check";
 import { checkTransition } from "../../../core/lifecycle/transitions";
 import { componentUrns, edgeWorkerUrns, nodeUrns, resourceTypes } from "../../../core/state/names";

@@ -5,7 +5,7 @@ import { withApi } from "../../../core/kube/api";
 import { inspectObjects } from "../../../core/kube/inspect-objects";
 import { isReleaseId } from "../../../core/manifests/releases";
 import { renderWorkloads } from "../../../core/manifests/render";
-import { maskSecretsOf } from "../../../core/manifests/values";
+import { maskSecretsOf } from "../../../core/values/secrets";
 import type { WorkloadSet } from "../../../core/manifests/workload-set";
 import { digest } from "../../../core/objects";
 import type { WorkloadsSpec } from "../../../core/spec/workload-schemas";

@@ -3,7 +3,7 @@ import path from "node:path";
 import { K3spanError } from "../../../core/errors";
 import { resolveUserPath } from "../../../core/paths";
 import { parse } from "../../../core/spec/parse";
-import { shaped } from "../../../core/spec/values";
+import { shaped } from "../../../core/values/schemas";
 import { manifestStackName, objectOfUrn } from "../../../core/state/names";
 import type { ObjectChanges } from "../../engine/changes";
 import type { StackState, StoredResource } from "../../engine/state";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { parse } from "../../../core/spec/parse";
-import * as value from "../../../core/spec/values";
+import * as value from "../../../core/values/schemas";
 import { namespace as namespaceSchema, workloadsSchema } from "../../../core/spec/workload-schemas";
 import { registriesFromEnv } from "../../compat/environment";
 import type { Context } from "../../context";

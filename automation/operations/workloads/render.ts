@@ -2,7 +2,7 @@ import type { ClusterFacts } from "../../../core/manifests/facts";
 import type { KubeObject } from "../../../core/manifests/object";
 import { renderWorkloads } from "../../../core/manifests/render";
 import { mapFields } from "../../../core/manifests/secret-fields";
-import { mapLeaves } from "../../../core/manifests/values";
+import { mapLeaves } from "../../../core/values/secrets";
 import { isManifest, isRelease, type WorkloadSet } from "../../../core/manifests/workload-set";
 import type { Context } from "../../context";
 import { type WorkloadOptions, workloadsOf } from "./workload-options";

@@ -2,7 +2,7 @@
 import path from "node:path";
 import { K3spanError, problemsError } from "../../../core/errors";
 import { Findings } from "../../../core/manifests/findings";
-import { mergeValues } from "../../../core/manifests/values";
+import { mergeValues } from "../../../core/values/secrets";
 import { parseDocuments } from "../../../core/manifests/yaml";
 import { resolveUserPath } from "../../../core/paths";
 import {

@@ -2,7 +2,7 @@
 import ipaddr from "ipaddr.js";
 import { z } from "zod";
 import { withoutUndefined } from "../../objects";
-import * as value from "../../spec/values";
+import * as value from "../../values/schemas";
 import { machineKeys } from "../machine-keys";
 import { knownImages } from "./images";
 

@@ -3,7 +3,7 @@ import path from "node:path";
 import { z } from "zod";
 import type { JsonObject } from "../../objects";
 import { suggestion } from "../../spec/parse";
-import { mapLeaves } from "../values";
+import { mapLeaves } from "../../values/secrets";
 
 export const definitionsName = /\.tmpl\.ya?ml$/i;
 

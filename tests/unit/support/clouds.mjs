@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { mock } from "node:test";
 import fc from "fast-check";
-import { cloudWarnings } from "../../../dist/core/clouds/rules.js";
+import { cloudWarnings } from "../../../dist/core/spec/cloud-rules.js";
 import { checkSpec } from "../../../dist/core/spec/check.js";
 import { anyText } from "../../support/any-text.mjs";
 import { clusterGraph } from "./graph.mjs";

@@ -6,7 +6,7 @@ import { imageUser, knownImages } from "../../../../dist/core/clouds/libvirt/ima
 import { seedFiles } from "../../../../dist/core/clouds/libvirt/seed.js";
 import { withDefaults } from "../../../../dist/core/clouds/libvirt/settings.js";
 import { domainXml, tagsXml } from "../../../../dist/core/clouds/libvirt/xml.js";
-import { cloudWarnings } from "../../../../dist/core/clouds/rules.js";
+import { cloudWarnings } from "../../../../dist/core/spec/cloud-rules.js";
 
 const remote = "qemu+ssh://ops@tower.example/system";
 const fixed = { bridge: "br0", address: "192.0.2.10/24", gateway: "192.0.2.1" };

@@ -3,15 +3,15 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
-import { firewallFor, metricsServerCanRun } from "../../../../dist/core/clouds/firewall.js";
+import { firewallFor, metricsServerCanRun } from "../../../../dist/core/spec/firewall.js";
 import {
   assignSlots,
   machineProblems,
   machineShape,
   touchesOnlyThemselves,
   uniqueName,
-} from "../../../../dist/core/clouds/machines.js";
-import { cloudWarnings } from "../../../../dist/core/clouds/rules.js";
+} from "../../../../dist/core/lifecycle/machines.js";
+import { cloudWarnings } from "../../../../dist/core/spec/cloud-rules.js";
 import { checkSpec } from "../../../../dist/core/spec/check.js";
 import { plannedNodes } from "../../../../dist/core/spec/plan.js";
 import { keyPairFrom } from "../../../../dist/core/ssh/keys.js";

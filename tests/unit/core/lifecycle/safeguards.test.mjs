@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mock } from "node:test";
 import { inspectChange } from "../../../../dist/core/lifecycle/safeguards.js";
 import { NodeShells } from "../../../../dist/core/lifecycle/shells.js";
-import { machineShape } from "../../../../dist/core/clouds/machines.js";
+import { machineShape } from "../../../../dist/core/lifecycle/machines.js";
 import { K3spanError } from "../../../../dist/core/errors.js";
 import { checkSpec } from "../../../../dist/core/spec/check.js";
 import { plannedNodes } from "../../../../dist/core/spec/plan.js";

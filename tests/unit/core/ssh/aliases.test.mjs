@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { resolveAliases } from "../../../../dist/core/ssh/aliases.js";
+import { resolveAliases } from "../../../../dist/core/spec/ssh-aliases.js";
 import { keyPairFrom } from "../../../../dist/core/ssh/keys.js";
 import { folderWith } from "../../../support/files.mjs";
 

@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { messageOf, type Problem } from "../errors";
 import { resolveUserPath } from "../paths";
 import { mapValues, withoutUndefined } from "../objects";
-import { usableKey } from "./key-text";
-import type { Spec, SshSpec } from "../spec/schema";
+import { usableKey } from "../ssh/key-text";
+import type { Spec, SshSpec } from "./schema";
 
 /** Replaces each `keyPath` and `keyEnv` by the key itself, so that the spec needs no local file from here on. */
 export function inlineKeys(spec: Spec, baseDir: string): { spec: Spec; problems: Problem[] } {

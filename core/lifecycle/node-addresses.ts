@@ -3,8 +3,8 @@ import ipaddr from "ipaddr.js";
 import type { Problem } from "../errors";
 import { clusterRanges, configText } from "../k3s/config";
 import type { ClusterMemory } from "../state/cluster-state";
-import { isCloudNode, type PlannedNode, plannedNodes, serverConfig } from "./plan";
-import type { K3sConfig, Spec } from "./schema";
+import { isCloudNode, type PlannedNode, plannedNodes, serverConfig } from "../spec/plan";
+import type { K3sConfig, Spec } from "../spec/schema";
 
 export function addressProblems(spec: Spec, memory: ClusterMemory | undefined): Problem[] {
   const nodes = plannedNodes(spec);

@@ -6,12 +6,12 @@ import {
   type PlannedNode,
   plannedNodes,
   usesOwnCloudController,
-} from "../spec/plan";
-import type { Spec } from "../spec/schema";
+} from "./plan";
+import type { Spec } from "./schema";
 import { publicKeyOf } from "../ssh/keys";
-import type { Cloud, CloudUse } from "./cloud";
+import type { Cloud, CloudUse } from "../clouds/cloud";
 import { exposesKubelet, firewallFor, isOpen, metricsServerCanRun } from "./firewall";
-import { cloudNamed } from "./index";
+import { cloudNamed } from "../clouds/index";
 
 type Settings = PlannedCloudNode["settings"];
 

@@ -1,7 +1,7 @@
 import type { ClusterMemory } from "../state/cluster-state";
 import { defaults, type PlannedNode, sshEndpoint } from "../spec/plan";
-import type { Login } from "./connect";
-import { firstHostKey } from "./first-contact";
+import type { Login } from "../ssh/connect";
+import { firstHostKey } from "../ssh/first-contact";
 
 /** The jump hosts of a cluster. Each one's key is learnt once, and then kept in memory. */
 export class JumpHosts {

@@ -1,11 +1,11 @@
 // The one table of ports that every cloud's firewall is made from.
 import { apiPort, configText, disables, needsWireGuard } from "../k3s/config";
 import { digest } from "../objects";
-import { portRange } from "../spec/network-values";
-import { defaults, serverConfig } from "../spec/plan";
-import type { NodeSpec, Spec } from "../spec/schema";
-import { type Firewall, type FirewallRule, privateNetwork } from "./firewall-rule";
-import { cloudNamed } from "./index";
+import { portRange } from "./network-values";
+import { defaults, serverConfig } from "./plan";
+import type { NodeSpec, Spec } from "./schema";
+import { type Firewall, type FirewallRule, privateNetwork } from "../clouds/firewall-rule";
+import { cloudNamed } from "../clouds/index";
 
 const world = ["0.0.0.0/0"];
 

@@ -7,8 +7,8 @@ import path from "node:path";
 import { messageOf, type Problem } from "../errors";
 import { resolveUserPath } from "../paths";
 import { mapValues, withoutUndefined } from "../objects";
-import type { NodeSpec, Spec, SshSpec } from "../spec/schema";
-import { isOpenKey } from "./key-text";
+import type { NodeSpec, Spec, SshSpec } from "./schema";
+import { isOpenKey } from "../ssh/key-text";
 
 type Settings = Readonly<Record<string, string | undefined>>;
 

@@ -6,9 +6,9 @@ import { digest, shortDigest } from "../objects";
 import type { ClusterMemory, NodeMemory } from "../state/cluster-state";
 import { isCloudNode, type PlannedCloudNode, type PlannedNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
-import { firewallFor } from "./firewall";
-import { cloudNamed } from "./index";
-import { siteOf } from "./rules";
+import { firewallFor } from "../spec/firewall";
+import { cloudNamed } from "../clouds/index";
+import { siteOf } from "../spec/cloud-rules";
 
 const fingerprint = (value: unknown): string => shortDigest(JSON.stringify([value]));
 

@@ -1,0 +1,10 @@
+export const roles = ["master", "ha", "worker"] as const;
+export type Role = (typeof roles)[number];
+
+/** Whether nodes reach each other by their public or by their private addresses. */
+export type Reach = "public" | "private";
+
+type Scalar = string | number | boolean;
+
+/** The keys of k3s's config.yaml. Null takes a key away. */
+export type K3sConfig = Record<string, Scalar | Scalar[] | null>;
