@@ -67,3 +67,31 @@ export async function pinPod(cluster, node) {
   );
   await cluster.kubectl("wait", "--for=condition=Ready", "pod/stubborn", "--timeout=3m");
 }
+
+/** Runs a Deployment of one pod that only this node may hold. Its label `app` is its name. */
+export async function deployOn(cluster, node, name) {
+  const labels = { app: name };
+  const pod = {
+    nodeSelector: { "kubernetes.io/hostname": node },
+    terminationGracePeriodSeconds: 0,
+    containers: [{ name, image: "busybox:1.37", command: ["sleep", "1d"] }],
+  };
+  const input = JSON.stringify({
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name },
+    spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } },
+  });
+  const create = ["kubectl", "--kubeconfig", cluster.kubeconfig, "create", "-f", "-"];
+  await succeeds(cluster.run(create, { input }));
+  await cluster.kubectl("wait", "--for=condition=Available", `deployment/${name}`, "--timeout=3m");
+}
+
+/** Makes a node's drain fail, by the budget "anchor". Gives a function that ends that. */
+export async function blockDrain(cluster, node) {
+  await deployOn(cluster, node, "anchor");
+  await cluster.kubectl("create", "pdb", "anchor", "--selector=app=anchor", "--min-available=1");
+  const healthy = "--for=jsonpath={.status.currentHealthy}=1";
+  await cluster.kubectl("wait", healthy, "pdb/anchor", "--timeout=3m");
+  return () => cluster.kubectl("delete", "pdb,deployment", "anchor");
+}
