@@ -1,5 +1,5 @@
 // A cluster made of the parts, with no memory. PARTS holds its settings, and where k3span is.
-const { k3span, login, hosts, config, allowDataLoss, metricsServer } = JSON.parse(
+const { k3span, login, hosts, version, config, allowDataLoss, metricsServer } = JSON.parse(
   process.env.PARTS,
 );
 const { ClusterIdentity, MasterNode, Roster, WorkerNode } = require(k3span);
@@ -7,7 +7,7 @@ const { ClusterIdentity, MasterNode, Roster, WorkerNode } = require(k3span);
 const machine = (host) => ({ connection: { ...login, host } });
 const { main, ...others } = hosts;
 
-const identity = new ClusterIdentity("parts", { reach: "private", config });
+const identity = new ClusterIdentity("parts", { reach: "private", version, config });
 const master = new MasterNode("main", { identity, machine: machine(main), metricsServer });
 const workers = Object.entries(others).map(
   ([name, host]) => new WorkerNode(name, { master, machine: machine(host) }),
