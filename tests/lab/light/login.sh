@@ -6,11 +6,13 @@ set -- $SSH_CONNECTION
 disk=/var/lib/light/hosts/$3
 
 if [ ! -d "$disk" ]; then
-  mkdir -p "$disk/bin"
-  for folder in /root /etc/rancher /etc/systemd/system /var/lib/rancher /run/flannel; do
+  mkdir -p "$disk/bin" "$disk/var/lib/light" "$disk/var/lib/rancher"
+  # Each has its own /var/lib, in which the files of all light hosts stay in sight.
+  echo "/var/lib/light $disk/var/lib/light none bind" >"$disk/fstab"
+  for folder in /root /etc/rancher /etc/systemd/system /run/flannel /var/lib; do
     set -- "$@" "$disk$folder"
-    echo "$disk$folder $folder none bind"
-  done >"$disk/fstab"
+    echo "$disk$folder $folder none rbind"
+  done >>"$disk/fstab"
   shift 4
   mkdir -p "$@"
   # Where the carrier runs a real server, a light one hands out its kubeconfig.
