@@ -63,7 +63,7 @@ export class ClusterNodes {
     this.clouds = new CloudMachines(name, args, parent);
     this.jumpHosts = new JumpHosts(memory, pulumi.runtime.isDryRun());
     this.metricsServer = metricsServerCanRun(spec);
-    this.roll = new Rollout(spec.maxUnavailable ?? defaults.maxUnavailable);
+    this.roll = new Rollout(Number(spec.maxUnavailable) || defaults.maxUnavailable);
     this.memories = filterEntries(
       memory?.nodes ?? {},
       (_, node) => spec.nodes?.[node] !== undefined,

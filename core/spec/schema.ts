@@ -213,10 +213,11 @@ export const specSchema = z.strictObject({
       drain: seconds.describe("Seconds to drain a node. Default 300."),
     })
     .optional(),
-  maxUnavailable: value
-    .wholeNumber(1, 1000)
+  maxUnavailable: value.countOrPercentage
     .optional()
-    .describe("How many workers an update restarts at a time. Default 1."),
+    .describe(
+      "How many workers an update restarts at a time: a number, or a share of them such as `25%`. Default 1.",
+    ),
   registries: registries
     .optional()
     .describe("k3s's registries.yaml: `mirrors` and `configs`. Set passwords as secrets."),

@@ -25,6 +25,19 @@ export function wholeNumber(min: number, max: number): z.ZodType<number, number 
     .pipe(z.int(expected).min(min, expected).max(max, expected));
 }
 
+const countForms = "expected a whole number from 1 to 1000, or a percentage from 1% to 100%";
+
+export const countOrPercentage: z.ZodType<number | string, number | string> = z.union(
+  [
+    wholeNumber(1, 1000),
+    z
+      .string()
+      .trim()
+      .regex(/^(?:[1-9]\d?|100)%$/, countForms),
+  ],
+  countForms,
+);
+
 export function oneOf<const T extends readonly [string, ...string[]]>(
   choices: T,
 ): z.ZodType<T[number], string> {

@@ -13,6 +13,17 @@ const problems = (spec, baseDir = ".") => problemsOf(() => checkSpec(spec, baseD
 const withNode = (node) => ({ nodes: { main, barn: { role: "worker", host: "barn", ...node } } });
 
 describe("checkSpec", () => {
+  it("takes maxUnavailable as a number or as a percentage", () => {
+    const spec = (maxUnavailable) => ({ nodes: { main }, maxUnavailable });
+    const parsed = [2, "3", "1%", " 25% ", "100%"].map((it) => checkSpec(spec(it), "."));
+    assert.deepEqual(
+      parsed.map((it) => it.maxUnavailable),
+      [2, 3, "1%", "25%", "100%"],
+    );
+    for (const bad of ["0%", "101%", "2.5%", "%", "half"])
+      assert.match(problems(spec(bad)).maxUnavailable, /a percentage from 1% to 100%/);
+  });
+
   it("reports every problem together, each with its path", () => {
     const found = problems({
       node: {},
