@@ -1,5 +1,5 @@
 import type { types } from "@pulumi/command";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 
 /** A Linux host that a node can be put on. Nodes never ask which cloud made it. */
 export interface Machine {
@@ -14,7 +14,10 @@ export interface Machine {
   readonly generation?: string | undefined;
   /** What must exist before SSH works. */
   readonly ready?: readonly pulumi.Resource[] | undefined;
-  /** How long SSH may take to answer once the machine is made, in seconds. @default 300 */
+  /**
+   * How long SSH may take to let the login in once the machine is made, in seconds.
+   * @default 300 with an `id` or a `host` that is an Output; any other host must answer at once
+   */
   readonly bootTimeout?: number | undefined;
   /** How to log in. Without `hostKey`, known_hosts or first contact gives the key, for good. */
   readonly connection: types.input.remote.ConnectionArgs;
@@ -26,4 +29,12 @@ export interface Machine {
   readonly privateAddress?: pulumi.Input<string | undefined>;
   /** Its address for nodes on other networks. @default the private one */
   readonly publicAddress?: pulumi.Input<string | undefined>;
+}
+
+const defaultBootTimeout = 300;
+
+/** The seconds that a machine may still need to boot; undefined for a host that must be up already. */
+export function bootTimeoutOf({ id, connection, bootTimeout }: Machine): number | undefined {
+  const mayBeNew = id !== undefined || pulumi.Output.isInstance(connection.host);
+  return bootTimeout ?? (mayBeNew ? defaultBootTimeout : undefined);
 }

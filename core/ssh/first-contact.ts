@@ -12,7 +12,7 @@ export interface Contact extends Endpoint {
   readonly port: number;
   /** A cloud has just made the machine: it may be booting, and its address was another's before. */
   readonly isNew: boolean;
-  /** How long a new machine may take to answer, in seconds. @default 300 */
+  /** How long the host may take to answer, in seconds. @default 300 for a new machine, else 5 */
   readonly bootTimeout?: number | undefined;
   /** Used only under an RSA key of known_hosts, to learn a better one. */
   readonly credentials?: Omit<Login, keyof Endpoint | "hostKey"> | undefined;
@@ -55,8 +55,8 @@ async function inPlaceOfRsa(contact: Contact, hostKey: string): Promise<string> 
 }
 
 async function awaitKey(contact: Contact): Promise<string> {
-  const { node, host, port, proxy, isNew, bootTimeout = 300 } = contact;
-  const deadline = Date.now() + (isNew ? bootTimeout * 1000 : 5_000);
+  const { node, host, port, proxy, isNew, bootTimeout = isNew ? 300 : 5 } = contact;
+  const deadline = Date.now() + bootTimeout * 1000;
   for (;;) {
     try {
       return await presentedKey({ host, port, proxy });
