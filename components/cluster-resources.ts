@@ -28,6 +28,7 @@ export interface ClusterResourcesArgs {
 }
 
 export interface ClusterOutputs {
+  readonly clusterId: pulumi.Output<string>;
   readonly masterIp: pulumi.Output<string>;
   readonly apiEndpoint: pulumi.Output<string>;
   readonly k3sVersion: pulumi.Output<string>;
@@ -103,6 +104,7 @@ export function registerClusterResources(
   const releases = workloads ? workloads.register(name, built, parent) : memory?.releases;
 
   return {
+    clusterId: identity.clusterId,
     facts: pulumi.unsecret(known.apply((it) => clusterFacts(clusterName, spec, it))),
     apiEndpoint: master.apiEndpoint,
     masterIp: master.publicAddress,

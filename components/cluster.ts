@@ -14,6 +14,7 @@ import { checkTransition } from "../core/lifecycle/transitions";
 import { resourceTypes } from "../core/state/names";
 import type { NodeInfo } from "../core/state/outputs";
 import { registerClusterResources } from "./cluster-resources";
+import { internal, type WithInternal } from "./internal";
 import { ClusterWorkloads } from "./workloads/cluster-workloads";
 import { forUser, throwForUser } from "./user-error";
 
@@ -28,6 +29,10 @@ export interface ClusterArgs extends Readonly<SpecInput> {
    * harmful changes are refused in the preview; without it, the hosts refuse them.
    */
   readonly memory?: ClusterMemory | undefined;
+}
+
+/** What the `k3span` command's own program adds. */
+export interface InternalClusterArgs {
   /** For a targeted update: the only workers to register. @default all */
   readonly onlyWorkers?: readonly string[] | undefined;
   /** For a targeted update: nodes that are not in `nodes` and must not be retired. */
@@ -41,6 +46,8 @@ export interface ClusterArgs extends Readonly<SpecInput> {
 /** A whole k3s cluster: its nodes, and the workloads on it. */
 export class Cluster extends pulumi.ComponentResource {
   readonly clusterName: string;
+  /** Stays the same for the cluster's life. */
+  readonly clusterId: pulumi.Output<string>;
   /** The master's address for other nodes and for users. */
   readonly masterIp: pulumi.Output<string>;
   readonly apiEndpoint: pulumi.Output<string>;
@@ -61,12 +68,9 @@ export class Cluster extends pulumi.ComponentResource {
       clusterName = name,
       baseDir = process.cwd(),
       memory,
-      onlyWorkers,
-      sparedNodes,
-      withoutWorkloads,
-      update = {},
+      [internal]: { onlyWorkers, sparedNodes, withoutWorkloads, update = {} } = {},
       ...input
-    } = args;
+    } = args as WithInternal<ClusterArgs, InternalClusterArgs>;
     // Everything is checked before anything is registered.
     const spec = forUser(() => checkSpec(input, baseDir, { running: memory !== undefined }));
     forUser(() => checkTransition(spec, memory, update));
@@ -94,6 +98,7 @@ export class Cluster extends pulumi.ComponentResource {
       this,
     );
     this.clusterName = clusterName;
+    this.clusterId = outputs.clusterId;
     this.facts = outputs.facts;
     this.apiEndpoint = outputs.apiEndpoint;
     this.masterIp = outputs.masterIp;

@@ -2,6 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs } from "../components";
+import type { InternalClusterArgs } from "../components/cluster";
+import { internal } from "../components/internal";
 import { probeHosts } from "../core/lifecycle/probe";
 import { guardLeavingHosts } from "../core/lifecycle/uninstall-guard";
 import { K3spanError } from "../core/errors";
@@ -80,11 +82,11 @@ export async function changeNodes(request: RequestOf<"nodes">): Promise<pulumi.I
 async function declareCluster(
   ownership: DesiredSpec,
   last: ClusterRecord | undefined,
-  asked: NonNullable<ClusterArgs["update"]>,
-  args: ClusterArgs,
+  asked: NonNullable<InternalClusterArgs["update"]>,
+  { onlyWorkers, sparedNodes, withoutWorkloads, ...args }: ClusterArgs & InternalClusterArgs,
 ): Promise<pulumi.Inputs> {
   const spec = combinedSpec(ownership);
-  refuseUnsavedMachines(spec, args.onlyWorkers);
+  refuseUnsavedMachines(spec, onlyWorkers);
   // The roster must run on a server that is up. A restore stops them all.
   const changes =
     last &&
@@ -99,8 +101,8 @@ async function declareCluster(
     ...(spec as ClusterArgs),
     clusterName: pulumi.getStack(),
     memory: last?.memory,
-    update: { ...asked, probe },
     ...args,
+    ...{ [internal]: { onlyWorkers, sparedNodes, withoutWorkloads, update: { ...asked, probe } } },
   });
   const { clusterName, masterIp, apiEndpoint, k3sVersion, nodes, kubeconfig, k3sToken } = cluster;
   const record = cluster.memory.apply((memory) => encodeRecord({ ...ownership, memory }));

@@ -5,6 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { parse } from "yaml";
 import { split } from "shlex";
 import { Cluster } from "../../../dist/components/index.js";
+import { internal } from "../../../dist/components/internal.js";
 import { K3spanError } from "../../../dist/core/errors.js";
 import { RemoteShell } from "../../../dist/core/host/runner.js";
 
@@ -109,7 +110,9 @@ export async function graphOf(program, { outputs = () => ({}), call = () => ({})
 }
 
 /** The graph of a Cluster named k3s; `outputs` has the cluster's own, resolved. */
-export async function clusterGraph(spec, mocks) {
+export async function clusterGraph(given, mocks) {
+  const { onlyWorkers, sparedNodes, withoutWorkloads, update, ...spec } = given;
+  spec[internal] = { onlyWorkers, sparedNodes, withoutWorkloads, update };
   let outputs;
   const graph = await graphOf(() => {
     const cluster = new Cluster("k3s", { ...spec, k3s: { version: release, ...spec.k3s } });

@@ -1,0 +1,7 @@
+/**
+ * The key under which k3span's own program gives components further arguments. The package does not
+ * export it, so they are no part of its interface.
+ */
+export const internal: unique symbol = Symbol("k3span internal arguments");
+
+export type WithInternal<Args, Internal> = Args & { readonly [internal]?: Internal | undefined };
