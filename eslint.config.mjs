@@ -59,4 +59,7 @@ export default defineConfig(
     group: ["**/automation/**", "**/program/**", "!@pulumi/**"],
   }),
   forbidImports("automation/**/*.ts", { group: ["**/components/**", "**/program/**"] }),
+  forbidImports("automation/engine/**/*.ts", {
+    group: ["**/components/**", "**/program/**", "**/compat/**", "**/operations/**"],
+  }),
 );

@@ -6,8 +6,8 @@ import { codeOf, putDurably } from "../../core/durable-file";
 import { K3spanError } from "../../core/errors";
 import { loginUrl, withAbsolutePath } from "../../core/state/project-settings";
 import { folderOfBackend } from "../../core/state/state-files";
-import { postgresUrl } from "../compat/environment";
 import { stacksIn } from "./damage";
+import { postgresUrl } from "./postgres-url";
 import type { Project } from "./project";
 
 export interface Backend {
