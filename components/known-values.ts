@@ -2,9 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { asSecrets } from "../core/values/secrets";
 import { isJsonObject } from "../core/objects";
-
-/** What the SDK itself passes for a value that a preview does not know. */
-export const unknownText = (pulumi as unknown as { unknown: string }).unknown;
+import { applyEvenIfUnknown } from "./sdk-internals";
 
 /** It never resolves in a preview that does not know the value. */
 export function promiseOf<T>(input: pulumi.Input<T>): Promise<pulumi.Unwrap<T>> {
@@ -13,13 +11,9 @@ export function promiseOf<T>(input: pulumi.Input<T>): Promise<pulumi.Unwrap<T>> 
 
 /** `apply` is skipped when a preview does not know a value, and what it declares would seem deleted. */
 export function valueIfKnown<T>(input: pulumi.Input<T>): Promise<T | undefined> {
-  type ApplyAlways = (use: (value: T) => void, runWithUnknowns: true) => unknown;
-  const output = pulumi.output(input);
   return new Promise((resolve) => {
-    (output.apply as ApplyAlways).call(
-      output,
-      (value) => resolve(pulumi.containsUnknowns(value) ? undefined : value),
-      true,
+    applyEvenIfUnknown(pulumi.output(input), (value) =>
+      resolve(pulumi.containsUnknowns(value) ? undefined : (value as T)),
     );
   });
 }

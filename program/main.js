@@ -1,7 +1,6 @@
 const built = require("../automation/built.js");
 
-built("core/serializer.js").withoutSerializer();
-built("program/quiet-sdk.js").quietSdk();
+built("components/sdk-internals.js").omitCreationStacks();
 
 // Pulumi downloads the plugin of every package below its entry point's folder, used or not, so
 // this one is kept away from node_modules. Paths in a stack file still start at the project.

@@ -1,5 +1,6 @@
 import path from "node:path";
 import * as pulumi from "@pulumi/pulumi";
+import { isConfigSecret } from "../components/sdk-internals";
 import type { JsonObject } from "../core/objects";
 import { specFromConfig } from "../core/state/config";
 import { checkLayout } from "../core/state/layout";
@@ -7,11 +8,6 @@ import { readProjectSettings } from "../core/state/project-settings";
 import { withSecretsMarked } from "../core/state/secret-config";
 import { checkSpelling } from "../core/state/spelling";
 import { StackFile } from "../core/state/stack-file";
-
-// The SDK's types leave this out; its version is pinned.
-const { isConfigSecret } = pulumi.runtime as unknown as {
-  isConfigSecret: (key: string) => boolean;
-};
 
 export function stackFileName(): string {
   const { stackConfigDir = "" } = readProjectSettings(process.cwd()) ?? {};

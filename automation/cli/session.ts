@@ -1,5 +1,4 @@
 // A command's call of the library, with its progress shown and Ctrl-C obeyed.
-import { withoutSerializer } from "../../core/serializer";
 import type { ClusterManager } from "../cluster-manager";
 import { displayOn } from "./progress";
 import type { CommonFlags } from "./shared";
@@ -10,7 +9,6 @@ export async function withManager<T>(
   { dir, lockTimeout, parallel }: Partial<CommonFlags>,
   work: (manager: ClusterManager) => T | Promise<T>,
 ): Promise<T> {
-  withoutSerializer();
   // It takes a while to load, which --help should not wait for.
   const { ClusterManager } = await import("../cluster-manager.js");
   const display = await displayOn(process.stderr, process.env);

@@ -9,6 +9,7 @@ import type { Context } from "../context";
 import { EngineExit } from "./failures";
 import type { SupervisorOrders } from "./supervisor";
 import { lockNoteOf } from "./locks";
+import { withRunWrapped } from "./sdk-internals";
 
 /** The SDK's own version. The program needs recent features of the engine, and has met no older one. */
 const oldestSupported = "3.248.0";
@@ -40,18 +41,13 @@ export async function pulumiCli({ report }: Context): Promise<PulumiCommand> {
 
 type Env = Readonly<Record<string, string>>;
 
-/** How the SDK calls a PulumiCommand. Its types leave this out; its version is pinned. */
-interface Runner {
-  run(args: string[], cwd: string, env: Env): Promise<{ stdout: string; stderr: string }>;
-}
-
 const engineCommands = new Set(["up", "preview", "destroy", "refresh"]);
 
 /** The same CLI, with its updates run under the supervisor, which the context's signal tells to stop. */
 export function supervisedCli(cli: PulumiCommand, context: Context): PulumiCommand {
   const { signal } = context;
-  const run: Runner["run"] = async (args, cwd, env) => {
-    if (!engineCommands.has(args[0] ?? "")) return (cli as unknown as Runner).run(args, cwd, env);
+  return withRunWrapped(cli, (run) => async (args, cwd, env) => {
+    if (!engineCommands.has(args[0] ?? "")) return run(args, cwd, env);
     signal?.throwIfAborted();
     const stack = args[args.indexOf("--stack") + 1] ?? "";
     const isPreview = args[0] === "preview" || args.includes("--preview-only");
@@ -60,8 +56,7 @@ export function supervisedCli(cli: PulumiCommand, context: Context): PulumiComma
     const stop = (): void => void supervisor.stdin.destroy();
     signal?.addEventListener("abort", stop);
     return outputOf(supervisor).finally(() => signal?.removeEventListener("abort", stop));
-  };
-  return Object.create(cli, { run: { value: run } }) as PulumiCommand;
+  });
 }
 
 /** What the supervisor does for a command that writes this stack's state. */

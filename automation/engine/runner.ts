@@ -6,6 +6,7 @@ import { readFailureCode, RequestFile } from "../../core/state/request";
 import type { Context } from "../context";
 import { pruneStacks, withoutBackups } from "./history";
 import { supervisedCli, loadSdk, ordersFor, pulumiCli, runCli } from "./pulumi-cli";
+import { skipStackSelection, skipUpdateSummary } from "./sdk-internals";
 import { UpdateFailure, UpdateLog } from "./update-log";
 
 export type EngineOperation = (
@@ -78,9 +79,7 @@ export class Runner {
     };
     const log = new UpdateLog(this.context.report, dryRun);
     const stack = await loadSdk().Stack.select(name, local);
-    // These start three more processes after each update, for what its events have told already.
-    stack.outputs = (): Promise<automation.OutputMap> => Promise.resolve({});
-    stack.info = (): Promise<undefined> => Promise.resolve(undefined);
+    skipUpdateSummary(stack);
     try {
       await operation(stack, { parallel, onEvent: log.onEvent, color: "never" });
       return log;
@@ -102,8 +101,7 @@ export class Runner {
     return (this.sdkWorkspace ??= pulumiCli(this.context).then(async (cli) => {
       const pulumiCommand = supervisedCli(cli, this.context);
       const local = await loadSdk().LocalWorkspace.create({ workDir: this.workDir, pulumiCommand });
-      // Every command names its stack, so selecting it would only cost a process.
-      local.selectStack = (): Promise<void> => Promise.resolve();
+      skipStackSelection(local);
       return local;
     }));
   }

@@ -7,7 +7,7 @@ import { bare, groupKind, groupOf, isBeingDeleted } from "../../core/manifests/o
 import { mapFields } from "../../core/manifests/secret-fields";
 import { type Manifest, stepOf } from "../../core/manifests/workload-set";
 import { objectResourceName } from "../../core/state/names";
-import { unknownText } from "../known-values";
+import { unknownText } from "../sdk-internals";
 
 const usualVersions = ["v1", "v2", "v3"].flatMap((major) =>
   ["", "alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3"].map((stage) => major + stage),

@@ -23,7 +23,8 @@ import { type WorkloadsInput, workloadsSchema } from "../../core/spec/workload-s
 import { resourceTypes } from "../../core/state/names";
 import { requestVariable } from "../../core/state/request";
 import { helmRelease, renderChart } from "./helm-release";
-import { promiseOf, unknownText, valueIfKnown, withPlainValues } from "../known-values";
+import { promiseOf, valueIfKnown, withPlainValues } from "../known-values";
+import { unknownText } from "../sdk-internals";
 import { deleteKubeconfigCopiesAtExit } from "./kubeconfig-copies";
 import { KubernetesObject, retainedLeaver } from "./kubernetes-object";
 import { throwForUser } from "../user-error";

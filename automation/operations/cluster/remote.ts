@@ -4,6 +4,7 @@ import * as automation from "@pulumi/pulumi/automation";
 import { K3spanError } from "../../../core/errors";
 import type { Context } from "../../context";
 import { engineError } from "../../engine/failures";
+import { workspaceOf } from "../../engine/sdk-internals";
 import { checkClusterName, type ClusterOptions, type DryRunOptions } from "./clusters";
 
 export interface RemoteOptions extends ClusterOptions, DryRunOptions {
@@ -48,7 +49,7 @@ export async function remote(context: Context, options: RemoteOptions): Promise<
     // Credentials come from the stack's settings: given here, they would go through argv.
     const stack = await automation.RemoteWorkspace.selectStack(source, { inheritSettings: true });
     // The CLI's `up --remote` wants a project in its folder, and the SDK puts none there.
-    const { workspace } = (stack as unknown as { stack: automation.Stack }).stack;
+    const workspace = workspaceOf(stack);
     workDir = workspace.workDir;
     await workspace.saveProjectSettings({ name: "k3span", runtime: "nodejs" });
     const [before] = dryRun ? [] : await stack.history(1);
