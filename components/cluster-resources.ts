@@ -5,14 +5,16 @@ import { expiryWarning } from "../core/k3s/kubeconfig";
 import type { Change } from "../core/lifecycle/safeguards";
 import { foundingSettings, sharedSettings } from "../core/lifecycle/transitions";
 import { type ClusterFacts, clusterFacts } from "../core/manifests/facts";
+import { filterEntries } from "../core/objects";
 import { defaults, type PlannedNode, wantsEtcd } from "../core/spec/plan";
 import type { Spec } from "../core/spec/schema";
 import { type ClusterMemory, formerTokens } from "../core/state/cluster-state";
 import type { UpdateOptions } from "../core/state/operation";
 import { type NodeInfo, nodeInfos } from "../core/state/outputs";
 import { ClusterIdentity } from "./cluster-identity";
+import { internal } from "./internal";
 import { ClusterNodes } from "./nodes/cluster-nodes";
-import { Roster } from "./nodes/roster";
+import { type InternalRosterArgs, Roster } from "./nodes/roster";
 import type { ClusterWorkloads } from "./workloads/cluster-workloads";
 
 export interface ClusterResourcesArgs {
@@ -71,15 +73,22 @@ export function registerClusterResources(
         server: byName.get(duties.lead ?? ""),
         wanted: spec.nodes ?? {},
         machines: pulumi.output(members.machineIds),
-        epoch,
         after: members.settled(),
-        spared: sparedNodes,
         allowDataLoss: spec.allowDataLoss,
-        // A request names all that it retires, and the safeguards have seen those.
-        inspected: memory && {
-          nodes: Object.keys(memory.nodes),
-          revision: memory.rosterRevision,
-          all: sparedNodes !== undefined,
+        ...{
+          [internal]: {
+            epoch,
+            spared: sparedNodes,
+            etcdMembers: memory?.etcd
+              ? Object.keys(filterEntries(memory.nodes, ({ role }) => role !== "worker"))
+              : [],
+            restores: operation?.kind === "restore",
+            // A request names all that it retires, and the safeguards have seen those.
+            inspected: memory && {
+              nodes: Object.keys(memory.nodes),
+              all: sparedNodes !== undefined,
+            },
+          } satisfies InternalRosterArgs,
         },
       },
       { parent },

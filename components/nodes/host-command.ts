@@ -19,7 +19,7 @@ export interface HostCommandArgs {
   readonly script: ScriptName;
   /** The script's action for each step in the resource's life. `update` defaults to `create`. */
   readonly actions: {
-    readonly create: string;
+    readonly create?: string;
     readonly update?: string;
     readonly delete?: string | undefined;
   };
@@ -43,7 +43,7 @@ export function hostCommand(
     name,
     {
       connection: shell.connection,
-      create: scriptCommand(actions.create),
+      create: actions.create && scriptCommand(actions.create),
       update: actions.update && scriptCommand(actions.update),
       delete: actions.delete && scriptCommand(actions.delete),
       stdin: pulumi.secret(stdin),

@@ -1,13 +1,20 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import type { Consent } from "../../core/state/request";
+import { z } from "zod";
 import { kubeconfigPath, ownerLabel } from "../../core/k3s/config";
-import { digest, sortedEntries } from "../../core/objects";
+import { encodeEntries, entriesOf } from "../../core/lifecycle/roster-entry";
+import { digest, mapValues } from "../../core/objects";
+import { parse } from "../../core/spec/parse";
 import { resourceTypes } from "../../core/state/names";
+import type { Consent } from "../../core/state/request";
+import * as value from "../../core/values/schemas";
+import { internal, type WithInternal } from "../internal";
+import { valueIfKnown } from "../known-values";
+import { forUser } from "../user-error";
 import { hostCommand, type Shell } from "./host-command";
 import type { Joinable } from "./joining-node";
 import type { K3sNode } from "./k3s-node";
-import { guardLeavers } from "./roster-guard";
+import { rosterHooks } from "./roster-hook";
 
 export interface RosterEntry {
   readonly labels?: Readonly<Record<string, string>> | undefined;
@@ -27,21 +34,29 @@ export interface RosterArgs {
   readonly machines?: pulumi.Input<Record<string, string | undefined>> | undefined;
   /** The nodes that must have started first. */
   readonly after: readonly K3sNode[] | Promise<readonly K3sNode[]>;
+  /** The claims, by id, whose local volumes may go with a node that leaves; or true for all. @default none */
+  readonly allowDataLoss?: Consent;
+}
+
+export interface InternalRosterArgs {
   /** A new value makes the roster run although it would otherwise be the same. */
   readonly epoch?: pulumi.Input<string> | undefined;
   /** Names of nodes to neither wait for nor retire. */
   readonly spared?: readonly string[] | undefined;
-  /** The claims, by id, whose local volumes may go with a node that leaves; or true for all. @default none */
-  readonly allowDataLoss?: Consent;
-  /** What Cluster has looked at for volumes already. */
-  readonly inspected?:
-    | {
-        readonly nodes: readonly string[];
-        readonly revision?: string | undefined;
-        readonly all: boolean;
-      }
-    | undefined;
+  /** Wanted workers that are away, and so are not waited for. They change none of the roster's inputs. */
+  readonly passedOver?: Promise<readonly string[]> | undefined;
+  /** As of the last update. */
+  readonly etcdMembers?: readonly string[] | undefined;
+  /** Whether the update restores a backup, so that a preview has no server to ask. */
+  readonly restores?: boolean | undefined;
+  /** The nodes whose volumes Cluster has looked at already. */
+  readonly inspected?: { readonly nodes: readonly string[]; readonly all: boolean } | undefined;
 }
+
+const wantedSchema = z.record(
+  value.nodeName,
+  z.object({ labels: value.labels.optional(), taints: z.array(value.taint).optional() }),
+);
 
 /**
  * Brings Kubernetes' list of nodes in line: waits for newcomers to be Ready, sets labels and taints,
@@ -57,53 +72,81 @@ export class Roster extends pulumi.ComponentResource {
 
   constructor(name: string, args: RosterArgs, opts?: pulumi.ComponentResourceOptions) {
     super(resourceTypes.roster, name, {}, opts);
+    const {
+      epoch,
+      spared = [],
+      passedOver,
+      etcdMembers = [],
+      restores,
+      inspected,
+    } = (args as WithInternal<RosterArgs, InternalRosterArgs>)[internal] ?? {};
     const { identity } = args.master;
     const { shell, userConfig } = args.server ?? args.master;
-    const kubeconfig = kubeconfigPath(userConfig);
-    const selector = pulumi.interpolate`${ownerLabel}=${identity.clusterId}`;
-    const wantedOn = (machines: Record<string, string | undefined> = {}): string =>
-      sortedEntries(args.wanted)
-        .map(([node, entry]) => rosterLine(node, entry, machines[node]))
-        .join("\n");
+    const given = mapValues(args.wanted, ({ labels, taints }) => ({ labels, taints }));
+    const wanted = forUser(() => parse(wantedSchema, given, `"wanted" of the Roster ${name}`));
+    const machines = pulumi.output(args.machines);
+    const data = {
+      kubeconfig: kubeconfigPath(userConfig),
+      selector: pulumi.interpolate`${ownerLabel}=${identity.clusterId}`,
+      ready_limit: identity.timeouts.ready,
+      drain_limit: identity.timeouts.drain,
+    };
 
     // Moves on before any node does. When a failed change is undone, the roster's other
     // inputs are as they were, and this alone makes it run and clear up.
     const revision = new random.RandomId(
       `${name}-revision`,
-      { byteLength: 4, keepers: { wanted: digest(wantedOn()) } },
+      { byteLength: 4, keepers: { wanted: digest(encodeEntries(entriesOf(wanted))) } },
       { parent: this },
     );
     this.revision = revision.hex;
 
+    const hooks = rosterHooks(
+      `${name}-roster`,
+      {
+        shell,
+        data,
+        previewsLive: !restores,
+        update: async () => ({
+          wanted: entriesOf(wanted, await valueIfKnown(machines)),
+          spared,
+          passedOver: (await passedOver) ?? [],
+          etcdMembers,
+          readyLimit: identity.timeouts.ready,
+          allowDataLoss: args.allowDataLoss,
+          isInspected: (node) =>
+            inspected !== undefined && (inspected.all || inspected.nodes.includes(node)),
+        }),
+      },
+      this,
+    );
     const awaitNodes = async (): Promise<pulumi.Resource[]> => {
       const nodes = await args.after;
-      const started = [args.master, ...nodes].flatMap(({ service }) => service ?? []);
-      await Promise.all([
-        ...nodes.map(({ networkChecked }) => networkChecked),
-        guardLeavers(args, { shell, started, kubeconfig, selector, revision: revision.hex }),
-      ]);
-      return started;
+      // A hook holds one of the engine's workers, so it must wait for none of these.
+      await Promise.all([passedOver, ...nodes.map(({ networkChecked }) => networkChecked)]);
+      return [args.master, ...nodes].flatMap(({ service }) => service ?? []);
     };
+    // Its inputs tell the engine when the hook is due, and the next hook what was wanted before.
     const command = hostCommand(
       `${name}-roster`,
       {
         shell,
         script: "roster",
-        actions: { create: "reconcile", delete: args.master.service ? undefined : "dissolve" },
+        actions: { delete: args.master.service ? undefined : "dissolve" },
         data: {
+          ...data,
           revision: revision.hex,
-          epoch: args.epoch,
-          kubeconfig,
-          selector,
-          wanted: pulumi.output(args.machines).apply(wantedOn),
-          spared: args.spared?.join("\n"),
-          ready_limit: identity.timeouts.ready,
-          drain_limit: identity.timeouts.drain,
+          epoch,
+          // An upgrade that was killed may have left a node cordoned.
+          release: identity.release,
+          wanted: machines.apply((ids) => encodeEntries(entriesOf(wanted, ids))),
+          spared: spared.join("\n"),
         },
       },
       {
         parent: this,
         dependsOn: awaitNodes(),
+        hooks,
         // It is the first to be deleted. On a node's own resources, this would keep a failed add from being cleared.
         protect: Object.values(args.wanted).some(({ protect }) => protect) || undefined,
       },
@@ -111,9 +154,4 @@ export class Roster extends pulumi.ComponentResource {
     this.done = command.stdout.apply(() => true);
     this.registerOutputs();
   }
-}
-
-function rosterLine(name: string, { labels = {}, taints = [] }: RosterEntry, machine = ""): string {
-  const pairs = sortedEntries(labels).map(([key, value]) => `${key}=${value}`);
-  return `${name} ${digest(machine).slice(0, 8)}@${pairs.join(",")};${taints.toSorted().join(",")}`;
 }

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import path from "node:path";
 import { gzipSync } from "fflate";
-import { quote } from "shlex";
+import { quote, split } from "shlex";
 import { packageRoot } from "../paths";
 
 export type ScriptName =
@@ -44,6 +44,12 @@ export function scriptFileInput(file: string, data: ScriptData): string {
     ...assignments(data),
     `script=$(echo ${packedScript(file)} | base64 -d | gunzip) && eval "$script"`,
   ].join("\n");
+}
+
+/** The data that a Command's stdin assigns. Its last line is the script. */
+export function scriptData(stdin: string): Record<string, string | undefined> {
+  const words = split(stdin.slice(0, stdin.lastIndexOf("\n") + 1));
+  return Object.fromEntries(words.map((word) => word.split(/=(.*)/s, 2) as [string, string]));
 }
 
 /** A file of scripts/ with its data and all that it includes, to be kept on a host. */

@@ -4,6 +4,7 @@ import { ownerLabel } from "../k3s/config";
 import type { ScriptData } from "../host/script";
 import { filterEntries, mapValues, withoutUndefined } from "../objects";
 import type { StayingNodes } from "../state/operation";
+import { appliedKey, drainedKey, restoredMachine } from "./roster-entry";
 
 export interface StoredNode {
   readonly metadata: {
@@ -21,8 +22,6 @@ export interface StoredNode {
 /** k3s and flannel set these at each start, and only ever add to them. */
 const serverLabel = /^node-role\.kubernetes\.io\/(etcd|control-plane|master)$/;
 const runAnnotation = /^(k3s\.io|etcd\.k3s\.cattle\.io|flannel\.alpha\.coreos\.com)\//;
-const drainedKey = "k3span.io/drained";
-const appliedKey = "k3span.io/applied";
 /** Makes the cloud controller give the Node its addresses, as it does for a new one. */
 const uninitialized = {
   key: "node.cloudprovider.kubernetes.io/uninitialized",
@@ -107,7 +106,7 @@ function successor(
       labels: filterEntries(labels, (_, key) => !serverLabel.test(key)),
       // The roster waits for a Node that it has not seen Ready on its present machine.
       annotations: mapValues(kept, (value, key) =>
-        key === appliedKey ? value.replace(/^[^@]*/, "restored") : value,
+        key === appliedKey ? value.replace(/^[^@]*/, restoredMachine) : value,
       ),
     },
     spec: withoutUndefined({

@@ -1,19 +1,45 @@
 #!/bin/sh
-# reconcile: makes Kubernetes' list of nodes match the wanted one. It runs on a server.
-# dissolve: retires all of k3span's nodes.
-# Data: kubeconfig, selector, ready_limit, drain_limit, and
-#   wanted: a line for each node, "NAME MACHINE@LABELS;TAINTS", both lists separated by commas;
-#   spared: names to leave as they are.
+# The roster's work on a server. What to do is decided in core/lifecycle/roster-plan.ts.
+# list: gives this cluster's Nodes, and the notes of earlier runs. look: the same at once, for a preview.
+# passwords: gives those of $nodes that have a node password.
+# change: runs $calls, which are lines of "call NODE ARGUMENTS".
+# retire: notes $admitted, runs $calls, and removes $leaving, of which $members leave etcd in that order.
+#   $gone stay noted as leaving.
+# dissolve: removes all of this cluster's Nodes. It runs from the state alone, and so decides for itself.
+# Data: kubeconfig, selector, ready_limit, drain_limit.
 . ./prelude.sh
 . ./kube.sh
 . ./quorum.sh
 
-# Records which labels and taints are k3span's to remove, and the machine that has been Ready.
-applied_key=k3span.io/applied
-
-# A line for each of this cluster's Nodes: "NAME|READY|IN ETCD|APPLIED".
+# A line for each Node: "NAME|READY|IN ETCD|APPLIED|DRAINED|TAINTS' KEYS|TAINTS' EFFECTS".
+# $@: how to run kubectl.
 list_nodes() {
-  api get nodes -l "$selector" -o 'jsonpath={range .items[*]}{.metadata.name}|{.status.conditions[?(@.type=="Ready")].status}|{.metadata.labels.node-role\.kubernetes\.io/etcd}|{.metadata.annotations.k3span\.io/applied}{"\n"}{end}'
+  "$@" get nodes -l "$selector" -o 'jsonpath={range .items[*]}{.metadata.name}|{.status.conditions[?(@.type=="Ready")].status}|{.metadata.labels.node-role\.kubernetes\.io/etcd}|{.metadata.annotations.k3span\.io/applied}|{.metadata.annotations.k3span\.io/drained}|{.spec.taints[*].key}|{.spec.taints[*].effect}{"\n"}{end}'
+}
+
+each_line_as() {
+  while read -r line; do result "$1" "$line"; done
+}
+
+list() {
+  live=$(list_nodes "$@")
+  printf '%s\n' "$live" | each_line_as node
+  for name in admitted leaving; do
+    [ ! -f "$notes/$name" ] || each_line_as $name <"$notes/$name"
+  done
+}
+
+passwords() {
+  for node in $nodes; do
+    secret=$(api get secret -n kube-system "$node.node-password.k3s" --ignore-not-found -o name)
+    [ -z "$secret" ] || result node "$node"
+  done
+}
+
+call() {
+  node=$1
+  shift
+  api "$@" >/dev/null
 }
 
 # A server that k3span did not build has no notes, and gets none.
@@ -28,22 +54,13 @@ note_leavers() {
   note leaving "$(printf '%s\n' "$gone" "$1")"
 }
 
-# Of those, one that still has its Node serves again, and the others stay noted.
-recall_leavers() {
-  gone=
-  for node in $(echo "$wanted" | cut -d' ' -f1 | grep -sxFf "$notes/leaving"); do
-    if echo "$live" | grep -q "^$node|"; then api uncordon "$node" >/dev/null; else gone="$gone$(printf '\n%s' "$node")"; fi
-  done
-}
-
-# A Node that someone deleted does not come back by itself. One that a removal deleted may have
-# been added again since, and its k3s has then left a new password.
-stays_away() {
-  grep -qsxF "$node ${marks%@*}" "$notes/admitted" || { grep -qsxF "$node" "$notes/leaving" &&
-    secret=$(api get secret -n kube-system "$node.node-password.k3s" --ignore-not-found -o name) && [ -z "$secret" ]; }
+# The removal goes on when no one listens any more.
+begin() {
+  result step "$1 $node" 2>/dev/null || :
 }
 
 drain() {
+  begin drain
   evict_pods false && return
   # shellcheck disable=SC2086
   api uncordon $leaving >/dev/null
@@ -53,6 +70,7 @@ drain() {
 
 # The server keeps running meanwhile, since the last two members need each other's vote.
 leave_etcd() {
+  begin leave-etcd
   api annotate --overwrite node "$node" etcd.k3s.cattle.io/remove=true >/dev/null
   deadline=$(($(date +%s) + ready_limit))
   while :; do
@@ -64,14 +82,13 @@ leave_etcd() {
   done
 }
 
-# Dead members first: dropping a live one before them could cost the quorum.
-leaving_members() {
-  printf '%s\n' "$leaving" "$live" | awk -F'|' '
-    NF == 1 { leaves[$1] }
-    $3 == "true" && $1 in leaves { print ($2 == "True"), $1 }' | sort | cut -d' ' -f2
+delete_node() {
+  begin delete-node
+  api delete node "$node" --ignore-not-found >/dev/null
 }
 
 keep_quorum_without_leavers() {
+  node=$(echo "$members" | head -n1)
   for _ in 1 2 3 4; do
     # shellcheck disable=SC2086
     count_others $leaving
@@ -81,79 +98,34 @@ keep_quorum_without_leavers() {
   no_quorum
 }
 
-retire_leavers() {
-  leaving=$(printf '%s\n' "$wanted" "$spared" "$live" |
-    awk -F'[ |]' '/\|/ { if (!($1 in keep)) print $1; next } { keep[$1] }')
+retire() {
+  note admitted "$admitted"
+  eval "$calls"
   note_leavers "$leaving"
   [ -n "$leaving" ] || return 0
-  for node in $(leaving_members); do
-    keep_quorum_without_leavers
-  done
+  [ -z "$members" ] || keep_quorum_without_leavers
   # All at once, so that no pod moves to a node that leaves next.
   # shellcheck disable=SC2086
   api cordon $leaving >/dev/null
   for node in $leaving; do drain; done
-  for node in $(leaving_members); do leave_etcd; done
-  for node in $leaving; do api delete node "$node" --ignore-not-found >/dev/null; done
+  for node in $members; do leave_etcd; done
+  for node in $leaving; do delete_node; done
 }
 
-words() {
-  echo "$1" | tr , ' '
+dissolve() {
+  admitted='' gone='' calls=''
+  live=$(list_nodes api)
+  leaving=$(echo "$live" | cut -d'|' -f1)
+  # Dead members first: dropping a live one before them could cost the quorum.
+  members=$(echo "$live" | awk -F'|' '$3 == "true" { print ($2 == "True"), $1 }' | sort | cut -d' ' -f2)
+  retire
 }
 
-# shellcheck disable=SC2046
-apply_marks() {
-  record=$marks marks=${marks#*@} applied=${applied#*@}
-  for label in $(words "${applied%;*}"); do
-    case ",${marks%;*}" in *",${label%%=*}="*) ;; *) api label node "$node" "${label%%=*}-" ;; esac
-  done
-  [ -z "${marks%;*}" ] || api label --overwrite node "$node" $(words "${marks%;*}")
-  # Added before the old ones go, so that no pod slips in between.
-  [ -z "${marks#*;}" ] || api taint --overwrite node "$node" $(words "${marks#*;}")
-  [ -z "${applied#*;}" ] || present=$(api get node "$node" -o 'jsonpath={range .spec.taints[*]},{.key}:{.effect}{end},')
-  kept=$(echo ",${marks#*;}," | sed 's/=[^:]*//g')
-  for taint in $(words "${applied#*;}" | sed 's/=[^:]*//g'); do
-    case $kept in *",$taint,"*) continue ;; esac
-    case $present in *",$taint,"*) api taint node "$node" "$taint-" ;; esac
-  done
-  api annotate --overwrite node "$node" "$applied_key=$record"
-}
-
-# A line for each wanted node that needs work: "NAME|READY|MARKS|APPLIED".
-unsettled() {
-  printf '%s\n' "$live" "$wanted" | awk -F'[ |]' '
-    /\|/ { ready[$1] = $2; applied[$1] = $4; next }
-    NF && applied[$1] != $2 { print $1 "|" ready[$1] "|" $2 "|" applied[$1] }'
-}
-
-# Only newcomers must be Ready: a node that is down elsewhere does not hold up a change.
-admit_newcomers() {
-  deadline=$(($(date +%s) + ready_limit))
-  while :; do
-    waiting=
-    for line in $(unsettled); do
-      IFS='|' read -r node ready marks applied <<LINE
-$line
-LINE
-      if [ -z "$ready" ] && stays_away; then continue; fi
-      if [ "$ready" = True ] || [ "${applied%@*}" = "${marks%@*}" ]; then apply_marks >/dev/null; else waiting="$waiting $node"; fi
-    done
-    [ -n "$waiting" ] || return 0
-    if [ "$(date +%s)" -ge $deadline ]; then
-      node=${waiting# }
-      # shellcheck disable=SC2086
-      fail "not Ready after ${ready_limit}s. See 'k3span logs ${node%% *}', or raise timeouts.ready:
-$(kube get node $waiting -o 'custom-columns=:metadata.name,:status.conditions[?(@.type=="Ready")].message' --no-headers 2>&1)"
-    fi
-    sleep 1
-    live=$(list_nodes)
-  done
-}
-
-[ "$1" = reconcile ] || wanted='' spared=''
-live=$(list_nodes)
-# Newcomers first, so that drained pods have somewhere to go.
-admit_newcomers
-note admitted "$(echo "$wanted" | cut -d@ -f1)"
-recall_leavers
-retire_leavers
+case $1 in
+  look) list kube --request-timeout 10s ;;
+  list) list api ;;
+  passwords) passwords ;;
+  change) eval "$calls" ;;
+  retire) retire ;;
+  dissolve) dissolve ;;
+esac

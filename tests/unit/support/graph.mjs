@@ -65,6 +65,8 @@ export async function graphOf(program, { outputs = () => ({}), call = () => ({})
   await pulumi.runtime.setMocks({ newResource, call }, "k3span", "test", true);
 
   const monitor = pulumi.runtime.getMonitor();
+  // The mocks know of no hooks, and run none.
+  monitor.registerResourceHook = (_request, callback) => callback(null, {});
   const register = monitor.registerResource.bind(monitor);
   monitor.registerResource = (request, callback) => {
     const raw = request.getObject().toJavaScript();
