@@ -1,4 +1,5 @@
 export type { LocalVolume } from "../core/lifecycle/holdings";
+export type { SkippedNode, StepName, ValueChange } from "../core/lifecycle/node-plan";
 export { type ErrorCode, K3spanError } from "../core/errors";
 export type { KubeObject } from "../core/manifests/object";
 export type { Check } from "../core/network/findings";
@@ -47,7 +48,8 @@ export type { SshOptions, SshResult } from "./operations/inspect/ssh";
 export type { NodeStatus, StatusResult } from "./operations/inspect/status";
 export type { UnlockOptions, UnlockResult } from "./operations/cluster/unlock";
 export type { UpOptions, UpResult } from "./operations/cluster/up";
-export type { Action, PlannedStep } from "./plan";
+export type { Action, NodeOutcome, PlannedStep } from "./plan";
+export type { OpenWork, Unfinished } from "./status/unfinished";
 export type { Finding, NodeState } from "./status/judge";
 export type { DataLossOptions, ForceOptions, NotCleaned } from "./engine/force";
 export type { BackupOptions, BackupResult } from "./operations/maintenance/backup";

@@ -14,7 +14,7 @@ import {
   subcommand,
   withMasterFlags,
 } from "./shared";
-import { planLines } from "./text";
+import { previewLines, skippedLines } from "./text";
 import { dataLossFlag } from "./workload-flags";
 
 interface Flags extends Partial<CommonFlags>, MasterFlags {
@@ -143,7 +143,10 @@ async function addNode(file: string | undefined, flags: Flags): Promise<void> {
     const result = await withManager(flags, (it) =>
       it.addNode({ ...node(fields), ...call } as AddNodeOptions),
     );
-    const added = result.plan.filter(({ action }) => action === "install").map(({ node }) => node);
+    const added = result.plan
+      .filter(({ node, action }) => action === "install" && result.names.includes(node))
+      .map(({ node }) => node)
+      .filter((name) => !result.updated.includes(name));
     print(flags, result, ...describe(result, added, flags));
   }
 }
@@ -196,7 +199,7 @@ function describe(
     const verb = founded ? "found" : added.length > 0 ? "extend" : "change";
     return [
       `Would ${verb} cluster ${clusterName} with ${changed.join(", ")}.`,
-      ...planLines(result.plan),
+      ...previewLines(result),
     ];
   }
   const isOwn = Object.values(result.nodes ?? {}).some(
@@ -205,9 +208,10 @@ function describe(
   if (!isOwn)
     return [
       `${changed.join(", ")} joined the server at ${result.masterIp}, as cluster ${clusterName}.`,
+      ...skippedLines(result.skipped),
     ];
   const done = `${are(changed)} Ready in cluster ${clusterName} (k3s ${result.k3sVersion}).`;
-  if (!founded) return [done];
+  if (!founded) return [done, ...skippedLines(result.skipped)];
   const where = `--cluster ${clusterName}${dir ? ` --dir ${quote(dir)}` : ""}`;
   return [
     done,

@@ -2,10 +2,18 @@
 import type { Command } from "commander";
 import type { LocalVolume } from "../../core/lifecycle/holdings";
 import { K3spanError } from "../../core/errors";
+import type { RemoveNodeResult } from "../operations/nodes/remove-node";
 import type { UnlockResult } from "../operations/cluster/unlock";
 import { withManager } from "./session";
 import { type CommonFlags, confirm, forceFlag, print, subcommand } from "./shared";
-import { changeCounts, notCleanedLines, objectLines, planLines } from "./text";
+import {
+  changeCounts,
+  notCleanedLines,
+  objectLines,
+  planLines,
+  previewLines,
+  skippedLines,
+} from "./text";
 import { dataLossFlag } from "./workload-flags";
 
 interface RemoteFlags extends CommonFlags {
@@ -74,14 +82,20 @@ async function removeNode(
   flags: CommonFlags & { allowDataLoss?: boolean },
 ): Promise<void> {
   const { cluster, force, allowDataLoss, dryRun } = flags;
-  await confirm(flags, `drain ${names.join(", ")} and delete k3s with its data there`);
-  const result = await withManager(flags, (it) =>
-    it.removeNode({ cluster, names, dryRun, force, allowDataLoss }),
+  const call = (dryRun?: boolean): Promise<RemoveNodeResult> =>
+    withManager(flags, (it) => it.removeNode({ cluster, names, dryRun, force, allowDataLoss }));
+  await confirm(flags, `drain ${names.join(", ")} and delete k3s with its data there`, async () =>
+    previewLines(await call(true)),
   );
+  const result = await call(dryRun);
   const removed = result.removed.join(", ");
   const done = dryRun
-    ? planLines(result.plan)
-    : [`Removed ${removed} from ${cluster}.`, ...notCleanedLines(result.notCleaned)];
+    ? previewLines(result)
+    : [
+        `Removed ${removed} from ${cluster}.`,
+        ...skippedLines(result.skipped),
+        ...notCleanedLines(result.notCleaned),
+      ];
   print(flags, result, ...(removed ? done : [`${names.join(", ")}: removed already.`]));
 }
 
@@ -92,9 +106,10 @@ async function up(flags: RemoteFlags & { allowDataLoss?: boolean }): Promise<voi
     return remote("up", flags);
   }
   if (!dryRun && !flags.yes) {
-    const { changes, plan } = await withManager(flags, (it) =>
-      it.up({ cluster, allowDataLoss, dryRun: true }),
+    const preview = await withManager(flags, (it) =>
+      it.up({ cluster, force, allowDataLoss, dryRun: true }),
     );
+    const { changes, plan } = preview;
     const leaving = [
       ...changes.nodes.deleted.map((name) => `node ${name}`),
       ...plan
@@ -102,13 +117,17 @@ async function up(flags: RemoteFlags & { allowDataLoss?: boolean }): Promise<voi
         .map(({ node }) => `the machine of ${node}`),
       ...changes.objects.deleted,
     ];
-    if (leaving.length > 0) await confirm(flags, `delete ${leaving.join(", ")}`);
+    if (leaving.length > 0)
+      await confirm(flags, `delete ${leaving.join(", ")}`, () => [
+        ...previewLines(preview),
+        ...objectLines(changes.objects, true),
+      ]);
   }
   const result = await withManager(flags, (it) => it.up({ cluster, force, allowDataLoss, dryRun }));
   print(
     flags,
     result,
-    ...(dryRun ? planLines(result.plan) : []),
+    ...(dryRun ? previewLines(result) : skippedLines(result.skipped)),
     changeCounts("Nodes", result.changes.nodes, result.dryRun),
     ...objectLines(result.changes.objects, result.dryRun),
     ...notCleanedLines(result.notCleaned),

@@ -7,7 +7,7 @@ import type { ClusterManager } from "../cluster-manager";
 import type { MaintenanceResult } from "../operations/maintenance/maintenance";
 import { withManager } from "./session";
 import { type CommonFlags, confirm, forceFlag, print, subcommand } from "./shared";
-import { notCleanedLines, planLines } from "./text";
+import { notCleanedLines, previewLines, skippedLines } from "./text";
 
 interface Flags extends CommonFlags {
   readonly allowDataLoss?: true | string[];
@@ -32,7 +32,9 @@ export function defineMaintenanceCommands(program: Command): void {
     .option("--to <version>", "a release or a channel (default: the cluster's channel)")
     .option(...forceFlag)
     .action((flags: Flags) =>
-      run(flags, "drain and restart every node in turn", (it) => it.upgrade(flags)),
+      run(flags, "drain and restart every node in turn", (it, dryRun) =>
+        it.upgrade({ ...flags, dryRun }),
+      ),
     );
 
   define(
@@ -42,7 +44,7 @@ export function defineMaintenanceCommands(program: Command): void {
   )
     .option(...trustFlag)
     .action((names: string[], flags: Flags) =>
-      run(flags, undefined, (it) => it.repair({ ...flags, names })),
+      run(flags, undefined, (it, dryRun) => it.repair({ ...flags, names, dryRun })),
     );
 
   define(
@@ -53,8 +55,8 @@ export function defineMaintenanceCommands(program: Command): void {
     .option(...forceFlag)
     .option("--allow-data-loss [claims...]", "let these claims, or all, go with the machine's disk")
     .action((name: string, flags: Flags) =>
-      run(flags, `delete the machine of ${name} with its disk`, (it) =>
-        it.replace({ ...flags, name }),
+      run(flags, `delete the machine of ${name} with its disk`, (it, dryRun) =>
+        it.replace({ ...flags, name, dryRun }),
       ),
     );
 
@@ -80,8 +82,8 @@ export function defineMaintenanceCommands(program: Command): void {
       const token = flags.tokenFile === undefined ? undefined : readToken(flags.tokenFile);
       const snapshot = flags.fromS3 === true ? "the bucket's newest snapshot" : flags.fromS3;
       const source = file ?? snapshot ?? "one server's data";
-      return run(flags, `stop every pod, and start over from ${source}`, (it) =>
-        it.restore({ ...flags, file, token }),
+      return run(flags, `stop every pod, and start over from ${source}`, (it, dryRun) =>
+        it.restore({ ...flags, file, token, dryRun }),
       );
     });
 
@@ -90,14 +92,18 @@ export function defineMaintenanceCommands(program: Command): void {
     "Replace the servers' and the workers' tokens, restarting each node in turn",
     "rotate-token --cluster farm",
   ).action((flags: Flags) =>
-    run(flags, "end the old tokens, and restart every node in turn", (it) => it.rotateToken(flags)),
+    run(flags, "end the old tokens, and restart every node in turn", (it, dryRun) =>
+      it.rotateToken({ ...flags, dryRun }),
+    ),
   );
 
   define(
     "rotate-certs",
     "Renew the certificates and the stored kubeconfig, restarting each node in turn",
     "rotate-certs --cluster farm",
-  ).action((flags: Flags) => run(flags, undefined, (it) => it.rotateCerts(flags)));
+  ).action((flags: Flags) =>
+    run(flags, undefined, (it, dryRun) => it.rotateCerts({ ...flags, dryRun })),
+  );
 }
 
 function readToken(file: string): string {
@@ -112,13 +118,20 @@ function readToken(file: string): string {
 async function run(
   flags: Flags,
   harm: string | undefined,
-  work: (manager: ClusterManager) => Promise<MaintenanceResult>,
+  work: (manager: ClusterManager, dryRun: boolean) => Promise<MaintenanceResult>,
 ): Promise<void> {
-  if (harm) await confirm(flags, harm);
-  const result = await withManager(flags, work);
-  const { plan, dryRun, k3sVersion } = result;
-  const nodes = new Set(plan.map(({ node }) => node));
-  const done = `Done: ${[...nodes].join(", ")} (k3s ${k3sVersion}).`;
-  const lines = plan.length === 0 ? ["There is nothing to do."] : dryRun ? planLines(plan) : [done];
-  print(flags, result, ...lines, ...notCleanedLines(result.notCleaned));
+  const call = (dryRun = false): Promise<MaintenanceResult> =>
+    withManager(flags, (it) => work(it, dryRun));
+  if (harm) await confirm(flags, harm, async () => previewLines(await call(true)));
+  const result = await call(flags.dryRun);
+  const { plan, skipped, dryRun, k3sVersion } = result;
+  const nodes = [...new Set(plan.map(({ node }) => node))];
+  const done = nodes.length > 0 ? [`Done: ${nodes.join(", ")} (k3s ${k3sVersion}).`] : [];
+  const lines = dryRun ? previewLines(result) : [...done, ...skippedLines(skipped)];
+  print(
+    flags,
+    result,
+    ...(lines.length > 0 ? lines : ["There is nothing to do."]),
+    ...notCleanedLines(result.notCleaned),
+  );
 }

@@ -75,14 +75,25 @@ async function list(flags: Partial<CommonFlags>): Promise<void> {
     flags,
     result,
     ...(cluster ? nodeTable(first) : table("CLUSTER STATE NODES K3S API", rows)),
+    ...result.clusters.flatMap(openWorkLines),
   );
 }
 
-function nodeTable({ nodes = {}, failedNodes }: ListedCluster): string[] {
+function openWorkLines({ clusterName, unfinished, behind }: ListedCluster): string[] {
+  const nodes = Object.entries(behind).map(([name, release]) => `${name} (k3s ${release})`);
+  return [
+    ...unfinished.map(({ message }) => message),
+    ...(nodes.length > 0
+      ? [`behind: ${nodes.join(", ")}. Run "k3span up" to bring them level.`]
+      : []),
+  ].map((line) => `${clusterName}: ${line}`);
+}
+
+function nodeTable({ nodes = {}, failedNodes, behind }: ListedCluster): string[] {
   return table("NODE STATE ROLE CLOUD GROUP ADDRESS", [
     ...Object.entries(nodes).map(([name, it]) => [
       name,
-      "added",
+      Object.hasOwn(behind, name) ? "behind" : "added",
       it.role,
       it.cloud,
       it.group,
@@ -98,11 +109,12 @@ async function status(flags: CommonFlags): Promise<void> {
     const etcd = it.etcdHealthy === undefined ? "" : it.etcdHealthy ? "healthy" : "failing";
     return [
       name,
-      it.state,
+      it.behind ? `${it.state},behind` : it.state,
       it.role,
       it.cloud,
       it.host,
       it.version,
+      it.kubeletVersion,
       etcd,
       it.certificatesExpire?.slice(0, 10),
     ];
@@ -113,7 +125,7 @@ async function status(flags: CommonFlags): Promise<void> {
   print(
     flags,
     result,
-    ...table("NODE STATE ROLE CLOUD ADDRESS K3S ETCD CERTIFICATES", rows),
+    ...table("NODE STATE ROLE CLOUD ADDRESS K3S KUBELET ETCD CERTIFICATES", rows),
     "",
     ...(result.healthy ? ["No problem found."] : problems),
   );

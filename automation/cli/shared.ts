@@ -105,11 +105,21 @@ export function print(flags: Pick<CommonFlags, "json">, result: object, ...lines
   console.log(flags.json ? JSON.stringify(result, null, 2) : lines.join("\n"));
 }
 
-/** Asks on a terminal. Anywhere else, only --yes will do. */
-export async function confirm(flags: CommonFlags, action: string): Promise<void> {
+/**
+ * Asks on a terminal. Anywhere else, only --yes will do.
+ * @param preview gives the lines to show before the question. With none, nothing is asked
+ */
+export async function confirm(
+  flags: CommonFlags,
+  action: string,
+  preview?: () => string[] | Promise<string[]>,
+): Promise<void> {
   if (flags.yes || flags.dryRun) return;
   if (!process.stdin.isTTY)
     throw new K3spanError("invalid-input", `This would ${action}. Add --yes to go ahead.`);
+  const lines = await preview?.();
+  if (lines?.length === 0) return;
+  if (lines) console.error(lines.join("\n"));
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const answer = await terminal.question(`This will ${action}. Go ahead? [y/N] `).catch(() => "");
   terminal.close();

@@ -1,27 +1,53 @@
 // Results in words.
+import { changeLine, planDetails, type SkippedNode } from "../../core/lifecycle/node-plan";
 import type { Changes, ObjectChanges } from "../engine/changes";
-import type { FieldChange } from "../engine/field-changes";
 import type { NotCleaned } from "../engine/force";
-import type { Action, PlannedStep } from "../plan";
+import type { Action, NodeOutcome, PlannedStep } from "../plan";
 
 const wouldHappen: Readonly<Record<Action, string>> = {
   "make-machine": "would get a new machine",
   "replace-machine": "would be drained, and its machine replaced",
   "change-machine": "would have its machine changed, which may stop and start it",
   install: "would be created, with k3s installed and started",
-  reconfigure: "would be reconfigured, and k3s restarted if its config or release differs",
-  restart: "would be restarted, to move its data from SQLite to etcd",
-  upgrade: "would be drained, upgraded and restarted",
-  repair: "would have k3s installed if it is missing, its config written anew, and be restarted",
-  renew: "would be restarted with new credentials",
-  restore: "would have its pods stopped, and join the restored cluster",
+  reconfigure: "would be reconfigured",
+  restart: "would be restarted",
+  upgrade: "would be upgraded",
+  repair: "would be repaired",
+  renew: "would be given new credentials",
+  restore: "would be restored",
+  relabel: "would be relabelled",
   drain: "would be drained and taken out of the cluster",
   uninstall: "would have k3s and its data deleted from its host",
   "delete-machine": "would have its machine deleted",
 };
 
 export function planLines(plan: readonly PlannedStep[]): string[] {
-  return plan.map(({ node, action }) => `${node} ${wouldHappen[action]}`);
+  return plan.flatMap(({ steps, changes = [], ...entry }) => {
+    const { node, action, drained, restarted } = entry;
+    const heading = `${node} ${wouldHappen[action]}`;
+    if (!steps) return [heading];
+    const details = planDetails({ ...entry, steps, changes });
+    if (action === "install" || action === "drain") return [heading, ...details];
+    const effects = `${drained ? "" : "not "}drained, ${restarted ? "" : "not "}restarted`;
+    return [`${heading}: ${effects}`, ...details];
+  });
+}
+
+/** All that a dry run, or a question, says of the nodes. */
+export function previewLines({ plan, skipped }: NodeOutcome): string[] {
+  return [
+    ...planLines(plan),
+    ...skipped.map(
+      ({ node, reason }) => `${node} does not answer, and would be passed over (${reason})`,
+    ),
+  ];
+}
+
+export function skippedLines(skipped: readonly SkippedNode[]): string[] {
+  return skipped.map(
+    ({ node, reason }) =>
+      `Passed over: ${node}, which does not answer (${reason}). Run "k3span up" when it is back.`,
+  );
 }
 
 export function notCleanedLines(hosts: readonly NotCleaned[]): string[] {
@@ -47,18 +73,10 @@ export function objectLines(objects: ObjectChanges, dryRun: boolean): string[] {
   const details = kinds.flatMap((kind) =>
     objects[kind].flatMap((id) => [
       `${id} would be ${objects.recreated.includes(id) ? "recreated" : kind}`,
-      ...(objects.fields[id] ?? []).map(fieldLine),
+      ...(objects.fields[id] ?? []).map(changeLine),
     ]),
   );
   return [...(dryRun ? details : []), changeCounts("Objects", objects, dryRun)];
-}
-
-function fieldLine({ path, before, after }: FieldChange): string {
-  const shown = (value: unknown): string =>
-    value === "[secret]"
-      ? value
-      : (JSON.stringify(value) ?? "(none)").replace(/(?<=^.{200}).+/, "…");
-  return `  ${path}: ${shown(before)} → ${shown(after)}`;
 }
 
 export function table(heading: string, rows: readonly (string | undefined)[][]): string[] {

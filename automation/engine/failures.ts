@@ -1,5 +1,6 @@
 // The errors of Pulumi's CLI, in the user's terms.
 import { K3spanError, maskSecrets, messageOf } from "../../core/errors";
+import { marker } from "../../core/lifecycle/events";
 
 /** Pulumi's CLI failed. The message is its stderr. */
 export class EngineExit extends Error {}
@@ -25,7 +26,7 @@ export function engineError(
   passphraseFile?: string,
 ): K3spanError {
   if (error instanceof K3spanError) return error;
-  const output = messageOf(error);
+  const output = messageOf(error).replace(new RegExp(`^.*${marker}.*\n?`, "gm"), "");
   if (/incorrect passphrase/.test(output)) {
     return new K3spanError(
       "engine",

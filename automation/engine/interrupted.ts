@@ -45,7 +45,8 @@ export function hasOpenNotes(state: StackState): boolean {
   return strandedResources(state).length > 0 || interruptedInstalls(state, state.nodes).length > 0;
 }
 
-function interruptedInstalls(state: StackState, nodes: readonly string[]): StoredResource[] {
+/** Pulumi's notes of the installations on these nodes' hosts that were cut short. */
+export function interruptedInstalls(state: StackState, nodes: readonly string[]): StoredResource[] {
   return state.pendingCreates.filter(({ urn }) => {
     const node = nodeOfUrn(urn) ?? "";
     return nodes.includes(node) && urn.endsWith("/host") && !state.partOf(node, "host");

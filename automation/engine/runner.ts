@@ -5,6 +5,7 @@ import { messageOf } from "../../core/errors";
 import { readFailureCode, RequestFile } from "../../core/state/request";
 import type { Context } from "../context";
 import { pruneStacks, withoutBackups } from "./history";
+import type { NodeLog } from "./node-log";
 import { supervisedCli, loadSdk, ordersFor, pulumiCli, runCli } from "./pulumi-cli";
 import { skipStackSelection, skipUpdateSummary } from "./sdk-internals";
 import { UpdateFailure, UpdateLog } from "./update-log";
@@ -14,11 +15,12 @@ export type EngineOperation = (
   options: automation.DestroyOptions,
 ) => Promise<unknown>;
 
-export interface Concurrency {
+export interface RunOptions {
   readonly parallel: number;
   readonly skipCheckpoints?: boolean | undefined;
   /** Leaves Go's collector at its own pace, for an update whose program needs the memory. */
   readonly sparesMemory?: boolean | undefined;
+  readonly nodeLog?: NodeLog | undefined;
 }
 
 /** Go then collects less often: a seventh less time on a large state, for half as much memory again. */
@@ -69,7 +71,7 @@ export class Runner {
     name: string,
     dryRun: boolean,
     operation: EngineOperation,
-    { parallel, skipCheckpoints = false, sparesMemory = false }: Concurrency,
+    { parallel, skipCheckpoints = false, sparesMemory = false, nodeLog }: RunOptions,
   ): Promise<UpdateLog> {
     const local = await this.local();
     local.envVars = {
@@ -77,13 +79,15 @@ export class Runner {
       ...this.env,
       PULUMI_SKIP_CHECKPOINTS: String(skipCheckpoints && this.maySkipCheckpoints),
     };
-    const log = new UpdateLog(this.context.report, dryRun);
+    const log = new UpdateLog(this.context.report, dryRun, nodeLog);
     const stack = await loadSdk().Stack.select(name, local);
     skipUpdateSummary(stack);
     try {
       await operation(stack, { parallel, onEvent: log.onEvent, color: "never" });
+      log.close("done");
       return log;
     } catch (error) {
+      log.close("failed");
       const failures = [...new Set(log.failures)].join("\n");
       const code = readFailureCode(this.request.file) ?? "update-failed";
       throw failures ? new UpdateFailure(code, failures, log.undeleted) : error;

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { DiagnosticEvent, EngineEvent, StepEventMetadata } from "@pulumi/pulumi/automation";
 import { type ErrorCode, K3spanError } from "../../core/errors";
+import { decodeEvent, type LifecycleEvent, marker } from "../../core/lifecycle/events";
 import { explainFailure } from "../../core/ssh/advice";
 import {
   hostCommandType,
@@ -11,32 +12,16 @@ import {
 } from "../../core/state/names";
 import type { ClusterOutputs } from "../../core/state/outputs";
 import type { Progress } from "../context";
-import { type Action, inOrder, type PlannedStep } from "../plan";
-import { type Change, changeOfStep, type Changes, grouped, type ObjectChanges } from "./changes";
+import { type Change, changeOfStep, type ObjectChanges } from "./changes";
+import { NodeLog } from "./node-log";
 import { ObjectLog } from "./object-log";
 import { stackType } from "./state";
 
+/** The program tells of the steps that change a running node. */
 const nodeSteps: Readonly<Record<string, Partial<Record<Change, string>>>> = {
-  host: {
-    created: "installing k3s",
-    changed: "checking the installation",
-    deleted: "uninstalling k3s",
-  },
-  service: { created: "starting k3s", changed: "applying its config" },
+  host: { created: "installing k3s", deleted: "uninstalling k3s" },
+  service: { created: "starting k3s" },
   access: { created: "fetching the kubeconfig", changed: "fetching the kubeconfig" },
-};
-
-/** What a step on a part of a node amounts to. `machine` is its component, and `cloud` anything in that. */
-const actions: Readonly<Record<string, Action>> = {
-  "create machine": "make-machine",
-  "delete machine": "delete-machine",
-  "update cloud": "change-machine",
-  "replace host": "replace-machine",
-  "create host": "install",
-  "create service": "install",
-  "update service": "reconfigure",
-  "delete service": "drain",
-  "delete host": "uninstall",
 };
 
 const machineVerbs: Readonly<Record<Change, string>> = {
@@ -66,25 +51,15 @@ export class UpdateLog {
   readonly missing: string[] = [];
   /** The roster runs there, so its SSH failures are that node's. */
   private master: string | undefined;
-  private readonly steps: PlannedStep[] = [];
-  private readonly nodeChanges = new Map<string, Change>();
   private readonly objectLog = new ObjectLog();
+  /** The steps that have started and not ended, by node and name. */
+  private readonly running = new Map<string, Progress>();
 
   constructor(
     private readonly report: (progress: Progress) => void,
     private readonly dryRun: boolean,
+    private readonly nodeLog: NodeLog = new NodeLog(),
   ) {}
-
-  get nodes(): Changes {
-    return grouped(this.nodeChanges);
-  }
-
-  get plan(): PlannedStep[] {
-    const isMoot = ({ node, action }: PlannedStep): boolean =>
-      action === "uninstall" &&
-      this.steps.some((it) => it.node === node && it.action === "delete-machine");
-    return inOrder(this.steps.filter((step) => !isMoot(step)));
-  }
 
   get objects(): ObjectChanges {
     return this.objectLog.changes;
@@ -96,6 +71,21 @@ export class UpdateLog {
     if (event.resOpFailedEvent) this.onStep(event.resOpFailedEvent.metadata, "failed");
     if (event.diagnosticEvent) this.onDiagnostic(event.diagnosticEvent);
   };
+
+  /** Ends the steps of which the engine never told the end, as when it was killed. */
+  close(state: "done" | "failed"): void {
+    for (const step of [...this.running.values()]) this.progress({ ...step, state });
+  }
+
+  private progress(progress: Progress): void {
+    const key = `${progress.node} ${progress.step}`;
+    const isStart = progress.state === "started";
+    // Each start gets one end, and nothing ends that has not started.
+    if (this.dryRun || this.running.has(key) === isStart) return;
+    if (isStart) this.running.set(key, progress);
+    else this.running.delete(key);
+    this.report(progress);
+  }
 
   private onOutputs(step: StepEventMetadata): void {
     if (step.type === stackType) {
@@ -111,35 +101,33 @@ export class UpdateLog {
     const { op, urn, type } = event;
     const object = objectOfUrn(urn);
     if (object) return this.objectLog.onStep(object, event);
-    if (type === resourceTypes.workloads && op !== "refresh" && !this.dryRun) {
+    if (type === resourceTypes.workloads && op !== "refresh") {
       const verb = op === "delete" ? "removing" : "applying";
-      return this.report({ step: `${verb} the workloads`, state });
+      return this.progress({ step: `${verb} the workloads`, state });
     }
     if (type === nodeTypes.master) this.master = nodeOfUrn(urn);
     if (op === "delete" && state === "failed") this.undeleted.push(urn);
     const change = changeOfStep[op];
     if (!change) return;
+    if (state === "started") this.nodeLog.onStep(event);
+
     const node = nodeOfUrn(urn);
-    const isCommand = type === hostCommandType;
-    if (node && isCommand && !this.nodeChanges.has(node)) this.nodeChanges.set(node, change);
     const part = urn.slice(urn.lastIndexOf("/") + 1);
     const inMachine = urn.includes(`${resourceTypes.machine}$`);
-    const kind = type === resourceTypes.machine ? "machine" : inMachine ? "cloud" : part;
-    const action = actions[`${op} ${kind}`];
-    if (node && action && state === "started") this.steps.push({ node, action });
-    if (this.dryRun) return;
-
-    const rosterStep = isCommand && urn.includes(resourceTypes.roster) && change !== "deleted";
+    const rosterStep =
+      type === hostCommandType && urn.includes(resourceTypes.roster) && change !== "deleted";
     const step = rosterStep
       ? "waiting for new nodes to be Ready, and retiring those that leave"
       : node && (inMachine ? `${machineVerbs[change]} its ${part}` : nodeSteps[part]?.[change]);
-    if (step) this.report({ node, step, state });
+    if (step) this.progress({ node, step, state });
   }
 
   private onDiagnostic({ urn = "", severity, message }: DiagnosticEvent): void {
+    if (message.startsWith(marker)) return this.onLifecycleEvent(message);
     const text = stripVTControlCharacters(message)
       .replace(/<\{%.*?%\}>/g, "")
       .replace(/^error serializing property "\w+": /, "")
+      .replace(/\b(before|after) hook "[^"]*" failed: /g, "")
       .trim();
     const node = nodeOfUrn(urn);
     // Pulumi repeats this one for ever; the operations know which of these matter.
@@ -150,6 +138,23 @@ export class UpdateLog {
     const host =
       node ?? (urn.includes(resourceTypes.roster) ? (this.master ?? "master") : undefined);
     const subject = host ? `node ${host}` : objectOfUrn(urn);
-    this.failures.push(subject ? explainFailure(subject, text) : text);
+    // A hook's own error has been explained already, and names its node.
+    const isExplained = / hook "[^"]*" failed: /.test(message) && /^node \S+: /m.test(text);
+    this.failures.push(subject && !isExplained ? explainFailure(subject, text) : text);
+  }
+
+  private onLifecycleEvent(message: string): void {
+    let event: LifecycleEvent | undefined;
+    try {
+      event = decodeEvent(message);
+    } catch {
+      // The engine has masked a secret that looks like a piece of JSON.
+      const step = "Pulumi hid part of a node's plan as a secret, so the plan may be incomplete.";
+      return this.report({ step, state: "warning" });
+    }
+    if (event?.kind === "plan") this.nodeLog.onPlan(event.plan);
+    if (event?.kind === "skipped") this.nodeLog.onSkipped(event);
+    if (event?.kind === "step")
+      this.progress({ node: event.node, step: event.step, state: event.state });
   }
 }

@@ -15,9 +15,10 @@ import { DamagedState, refuseDamaged, refuseFullDisk, stacksIn } from "./damage"
 import { EngineExit, engineError } from "./failures";
 import type { LockHolder } from "./lock-note";
 import { lockHolders, whenUnlocked } from "./locks";
+import type { NodeLog } from "./node-log";
 import { ensureProject, writeProject } from "./project";
 import { loadSdk } from "./pulumi-cli";
-import { type EngineOperation, type Concurrency, Runner } from "./runner";
+import { type EngineOperation, Runner, type RunOptions } from "./runner";
 import { copyStackFile, outlineOfFile } from "./stack-file";
 import { type Deployment, StackState, stackType } from "./state";
 import type { UpdateLog } from "./update-log";
@@ -33,6 +34,8 @@ export interface EngineOptions {
   readonly exclude?: string[] | undefined;
   readonly replace?: string[] | undefined;
   readonly refresh?: boolean | undefined;
+  /** Hears of what the update does to nodes. */
+  readonly nodeLog?: NodeLog | undefined;
   /** How many steps may run at once, unless the caller has said. */
   readonly parallel?: number;
   /**
@@ -176,7 +179,7 @@ export class Workspace {
   async update(
     name: string,
     request: Request,
-    { dryRun = false, skipCheckpoints, parallel, ...scope }: EngineOptions = {},
+    { dryRun = false, skipCheckpoints, parallel, nodeLog, ...scope }: EngineOptions = {},
   ): Promise<Updated> {
     const { project } = this.context;
     const state = this.seen.get(name);
@@ -196,7 +199,7 @@ export class Workspace {
       name,
       dryRun,
       (stack, options) => stack[dryRun ? "preview" : "up"]({ ...options, ...scope }),
-      { parallel, skipCheckpoints: skipCheckpoints ?? isLarge, sparesMemory },
+      { parallel, skipCheckpoints: skipCheckpoints ?? isLarge, sparesMemory, nodeLog },
     );
     return { log, outputs: dryRun ? {} : log.outputs };
   }
@@ -283,18 +286,18 @@ export class Workspace {
     name: string,
     dryRun: boolean,
     operation: EngineOperation,
-    concurrency: Partial<Concurrency> = {},
+    options: Partial<RunOptions> = {},
   ): Promise<UpdateLog> {
     const state = this.seen.get(name);
     copyStackFile(this.context.project, name, this.workDir, state?.salt);
     // The program paces the steps that it starts, but has no say in deletions.
     const parallel =
       this.context.parallel ??
-      concurrency.parallel ??
+      options.parallel ??
       (state?.usesJumpHost ? perJumpHost : defaultParallel);
     return this.namingDamage(
       name,
-      this.runner.run(name, dryRun, operation, { ...concurrency, parallel }),
+      this.runner.run(name, dryRun, operation, { ...options, parallel }),
     );
   }
 

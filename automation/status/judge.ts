@@ -13,6 +13,8 @@ export interface Finding {
     | "vanished"
     | "failed"
     | "interrupted"
+    | "unfinished"
+    | "behind"
     | "stopped"
     | "not-ready"
     | "cordoned"
@@ -29,6 +31,10 @@ export interface Evidence {
   readonly name: string;
   readonly wanted: Pick<NodeSpec, "labels" | "taints">;
   readonly release: string;
+  /** The goal of an unfinished upgrade. Until that is done, either release is right. */
+  readonly upgradingTo?: string | undefined;
+  /** The release that it had when the last update passed it over. */
+  readonly behind?: string | undefined;
   readonly host: Observation;
   /** All of the cluster's Nodes; undefined when no server answered. */
   readonly kubeNodes: readonly KubeNode[] | undefined;
@@ -37,19 +43,32 @@ export interface Evidence {
 /** k3s renews a certificate when it starts this close to the end. */
 const renewalDays = 90;
 
-export function judge(evidence: Evidence): { state: NodeState; findings: Finding[] } {
-  const findings = [...hostFindings(evidence), ...kubernetesFindings(evidence)];
-  const has = (code: Finding["code"]): boolean => findings.some((it) => it.code === code);
+export interface Verdict {
+  readonly state: NodeState;
+  readonly kubeletVersion: string | undefined;
+  readonly findings: Finding[];
+}
+
+export function judge(evidence: Evidence): Verdict {
   const { name, kubeNodes } = evidence;
+  const live = kubeNodes?.find(({ metadata }) => metadata.name === name);
+  const kubeletVersion = live?.status.nodeInfo?.kubeletVersion;
+  const findings = [
+    ...hostFindings(evidence),
+    ...releaseFindings(evidence, kubeletVersion),
+    ...kubernetesFindings(evidence, live),
+  ];
+  const has = (code: Finding["code"]): boolean => findings.some((it) => it.code === code);
   const state = (["vanished", "stopped"] as const).find(has);
   const isUnknown = !kubeNodes || has("unreachable");
   return {
     state: state ?? (isUnknown ? "unknown" : has("not-ready") ? "not-ready" : "ready"),
+    kubeletVersion,
     findings: findings.map((finding) => ({ node: name, ...finding })),
   };
 }
 
-function* hostFindings({ name, host, release }: Evidence): Generator<Finding, void, void> {
+function* hostFindings({ name, host }: Evidence): Generator<Finding, void, void> {
   const readd = `Run "k3span repair ${name}".`;
   if (host.vanished) {
     return yield { code: "vanished", message: `its cloud no longer has the machine. ${readd}` };
@@ -62,9 +81,6 @@ function* hostFindings({ name, host, release }: Evidence): Generator<Finding, vo
   }
   if (host.service !== "active") {
     yield { code: "stopped", message: `k3s is ${host.service}. See "k3span logs ${name}".` };
-  }
-  if (host.version !== release) {
-    yield { code: "version", message: `k3s ${host.version} is installed, not ${release}.` };
   }
   if (host.configEdited) {
     yield {
@@ -85,13 +101,33 @@ function* hostFindings({ name, host, release }: Evidence): Generator<Finding, vo
   }
 }
 
-function* kubernetesFindings({
-  name,
-  wanted,
-  kubeNodes,
-}: Evidence): Generator<Finding, void, void> {
+function* releaseFindings(
+  { host, release, upgradingTo, behind }: Evidence,
+  kubeletVersion: string | undefined,
+): Generator<Finding, void, void> {
+  if (behind !== undefined) {
+    const when = host.unreachable ? " when it is back" : "";
+    return yield {
+      code: "behind",
+      message: `behind, with k3s ${host.version ?? behind}: an update passed it over. Run "k3span up"${when}.`,
+    };
+  }
+  if (!host.service) return;
+  // An upgrade to a channel names no release until a node has it.
+  const isExpected = (version: string | undefined): boolean =>
+    version === release || (upgradingTo !== undefined && version?.startsWith(upgradingTo) === true);
+  if (!isExpected(host.version)) {
+    yield { code: "version", message: `k3s ${host.version} is installed, not ${release}.` };
+  } else if (kubeletVersion && !isExpected(kubeletVersion)) {
+    yield { code: "version", message: `its kubelet runs ${kubeletVersion}, not ${release}.` };
+  }
+}
+
+function* kubernetesFindings(
+  { name, wanted, kubeNodes }: Evidence,
+  live: KubeNode | undefined,
+): Generator<Finding, void, void> {
   if (!kubeNodes) return;
-  const live = kubeNodes.find(({ metadata }) => metadata.name === name);
   if (!live) return yield { code: "not-ready", message: "Kubernetes has no such Node." };
   const condition = (type: string): { status: string; message?: string } | undefined =>
     live.status.conditions?.find((it) => it.type === type);

@@ -16,7 +16,7 @@ export type LifecycleEvent =
   | ({ readonly kind: "skipped" } & SkippedNode)
   | StepEvent;
 
-const marker = "k3span-event ";
+export const marker = "k3span-event ";
 
 export function encodeEvent(event: LifecycleEvent): string {
   return marker + JSON.stringify(event);

@@ -50,7 +50,12 @@ export interface SkippedNode {
 }
 
 /** Lines such as `  config.debug: (none) → true`, under the line that names the node. */
-export function planDetails({ steps, changes, release, budgets = [] }: NodePlan): string[] {
+export function planDetails({
+  steps,
+  changes,
+  release,
+  budgets = [],
+}: Omit<NodePlan, "action">): string[] {
   const releaseChange = release ? [{ path: "k3s", before: release.from, after: release.to }] : [];
   return [
     `  steps: ${steps.join(", ")}`,

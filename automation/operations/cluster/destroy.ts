@@ -3,7 +3,7 @@ import { holdingsOf, type LocalVolume } from "../../../core/lifecycle/holdings";
 import { apiServer } from "../../../core/lifecycle/servers";
 import { K3spanError, problemsError } from "../../../core/errors";
 import { removalProblems } from "../../../core/lifecycle/transitions";
-import { manifestStackName, setOwner } from "../../../core/state/names";
+import { manifestStackName, nodeOfUrn, resourceTypes, setOwner } from "../../../core/state/names";
 import type { ClusterRecord } from "../../../core/state/record";
 import type { Context } from "../../context";
 import { type ForceOptions, type NotCleaned, retryWithoutDeadHosts } from "../../engine/force";
@@ -15,9 +15,8 @@ import type { StackState } from "../../engine/state";
 import { withWorkspace, type Workspace } from "../../engine/workspace";
 import type { PlannedStep } from "../../plan";
 import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clusters";
-import { shellsOf } from "../nodes/inspect-change";
+import { shellsOf } from "../nodes/holdings";
 import { belongsTo, dropSet, setsOf } from "../workloads/manifest-sets";
-import { removalPlan } from "../nodes/remove-node";
 import { prepareRemoval } from "../workloads/set-removal";
 
 export interface DestroyOptions extends ClusterOptions, DryRunOptions, ForceOptions {}
@@ -56,7 +55,7 @@ async function takeDown(
   const { nodes, record } = state;
   const manifestSets = setsOf(cluster, await workspace.stackNames());
   // A cluster that k3span did not build lives on, so its nodes leave it in good order.
-  const plan = removalPlan(state, nodes, record?.memory.joined?.hasLogin === true);
+  const plan = removalPlan(state, record?.memory.joined?.hasLogin === true);
   const result = {
     clusterName: cluster,
     removed: nodes,
@@ -96,6 +95,17 @@ async function takeDown(
   // A stack file's secrets may only open with its stack.
   if (!existsSync(stackFile(context.project, cluster))) await workspace.remove(cluster);
   return { ...result, notCleaned };
+}
+
+/** A destroy runs no program that could give a plan, and deletes all that the state has. */
+function removalPlan(state: StackState, drains: boolean): PlannedStep[] {
+  return state.nodes.flatMap((node) => {
+    const hasMachine = state.resources.some(
+      ({ urn, type }) => type === resourceTypes.machine && nodeOfUrn(urn) === node,
+    );
+    const last = { node, action: hasMachine ? "delete-machine" : "uninstall" } as const;
+    return drains && state.record?.memory.nodes[node] ? [{ node, action: "drain" }, last] : [last];
+  });
 }
 
 async function volumesOn(

@@ -2,9 +2,14 @@ import { parse, stringify } from "yaml";
 import { secretKeys } from "../../../core/k3s/keys";
 import { replaceSecrets } from "../../../core/values/secrets";
 import { filterEntries, mapValues } from "../../../core/objects";
+import type { Spec } from "../../../core/spec/schema";
+import { withUnfinishedFile } from "../../../core/state/journal";
 import { combinedSpec } from "../../../core/state/ownership";
+import type { ClusterRecord } from "../../../core/state/record";
 import type { Context } from "../../context";
+import type { StackState } from "../../engine/state";
 import { withWorkspace } from "../../engine/workspace";
+import { unfinishedUpgrade } from "../../status/unfinished";
 import { type ClusterOptions, runningCluster } from "./clusters";
 
 export interface ExportResult {
@@ -22,7 +27,8 @@ export function exportCluster(
   { cluster }: ClusterOptions,
 ): Promise<ExportResult> {
   return withWorkspace(context, async (workspace) => {
-    const spec = combinedSpec((await runningCluster(workspace, cluster)).record);
+    const { state, record } = await runningCluster(workspace, cluster);
+    const spec = specToExport(state, record);
     const found = new Set<string>();
     mapSecrets(spec, (secret) => found.add(secret));
     const secrets = [...found];
@@ -39,6 +45,15 @@ export function exportCluster(
     const style = { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false } as const;
     return { clusterName: cluster, stackFile: stringify(file, style) };
   });
+}
+
+/** With what is unfinished, and what `upgrade --to` chose: applying the export must undo neither. */
+export function specToExport(state: StackState, record: ClusterRecord): Spec {
+  const spec = combinedSpec(withUnfinishedFile(record, state.unfinishedWork?.file));
+  const isEdited = spec.k3s?.version !== combinedSpec(record).k3s?.version;
+  const chosen = isEdited ? undefined : record.memory.version.upgradedTo;
+  const version = unfinishedUpgrade(state)?.to ?? chosen;
+  return version === undefined ? spec : { ...spec, k3s: { ...spec.k3s, version } };
 }
 
 /** These hold the user's own words as keys, so a key's name says nothing there. */

@@ -5,13 +5,14 @@ import type { Changes, ObjectChanges } from "../../engine/changes";
 import { retryOnConflict } from "../../engine/conflicts";
 import { type ForceOptions, type NotCleaned, retryWithoutDeadHosts } from "../../engine/force";
 import { undoInterruptedInstalls, warnOfStranded } from "../../engine/interrupted";
+import { NodeLog } from "../../engine/node-log";
 import { guardHosts } from "../../engine/node-shell";
 import { stackFile } from "../../engine/project";
 import { changeCluster } from "../../engine/recovery";
 import { listsNode, outlineOfFile } from "../../engine/stack-file";
 import type { StackState } from "../../engine/state";
 import { withWorkspace, type Workspace } from "../../engine/workspace";
-import type { PlannedStep } from "../../plan";
+import type { NodeOutcome } from "../../plan";
 import {
   checkClusterName,
   type ClusterOptions,
@@ -25,11 +26,10 @@ export interface UpOptions extends ClusterOptions, DryRunOptions, ForceOptions {
   readonly allowDataLoss?: boolean | readonly string[] | undefined;
 }
 
-export interface UpResult extends ClusterSummary {
+export interface UpResult extends ClusterSummary, NodeOutcome {
   readonly changes: { readonly nodes: Changes; readonly objects: ObjectChanges };
   /** With `force`: the hosts that could not be cleaned. */
   readonly notCleaned: NotCleaned[];
-  readonly plan: PlannedStep[];
   readonly dryRun: boolean;
 }
 
@@ -39,6 +39,8 @@ export async function up(
 ): Promise<UpResult> {
   const file = stackFile(context.project, checkClusterName(cluster));
   const request = { kind: "up", projectDir: context.project.dir, force, allowDataLoss } as const;
+
+  const nodeLog = new NodeLog();
 
   async function apply(workspace: Workspace, state: StackState | undefined): Promise<UpResult> {
     if (!state && !existsSync(file)) {
@@ -57,7 +59,7 @@ export async function up(
       cluster,
       state,
       force,
-      () => retryOnConflict(() => workspace.update(cluster, request, { dryRun })),
+      () => retryOnConflict(() => workspace.update(cluster, request, { dryRun, nodeLog })),
     );
     const { log, outputs } = result;
     if (state && !dryRun) {
@@ -65,12 +67,12 @@ export async function up(
       await undoInterruptedInstalls(context, state, gone);
       await warnOfStranded(context, state, () => workspace.state(cluster));
     }
-    const changes = { nodes: log.nodes, objects: log.objects };
+    const changes = { nodes: nodeLog.changes, objects: log.objects };
     return {
       ...summarize(cluster, dryRun ? state?.outputs : outputs),
       changes,
       notCleaned,
-      plan: log.plan,
+      ...nodeLog.outcome,
       dryRun,
     };
   }

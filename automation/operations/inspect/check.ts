@@ -5,7 +5,7 @@ import type { Check } from "../../../core/network/findings";
 import type { Context } from "../../context";
 import { withWorkspace } from "../../engine/workspace";
 import { type ClusterOptions, runningCluster } from "../cluster/clusters";
-import { shellsOf } from "../nodes/inspect-change";
+import { shellsOf } from "../nodes/holdings";
 
 export interface CheckResult {
   readonly clusterName: string;

@@ -1,6 +1,7 @@
 import type { Context } from "../../context";
 import { DamagedState } from "../../engine/damage";
 import { withWorkspace } from "../../engine/workspace";
+import { type OpenWork, openWork } from "../../status/unfinished";
 import {
   type ClusterSummary,
   existingCluster,
@@ -15,7 +16,7 @@ export interface ListOptions {
   readonly cluster?: string | undefined;
 }
 
-export interface ListedCluster extends ClusterSummary {
+export interface ListedCluster extends ClusterSummary, OpenWork {
   /** `failed` never came up, and `unreadable` is damaged, or needs another passphrase or a newer k3span. */
   readonly state: "up" | "failed" | "empty" | "unreadable";
   /** Nodes whose add or removal has not finished. */
@@ -43,6 +44,7 @@ export function list(context: Context, { cluster }: ListOptions): Promise<ListRe
         ...summarize(name, state?.outputs),
         state: state ? (state.record ? "up" : beforeUp) : "unreadable",
         failedNodes: state?.unfinishedNodes ?? [],
+        ...openWork(state),
         manifestSets: setsOf(name, stacks),
       };
     });

@@ -11,6 +11,7 @@ import type { StackState } from "../../engine/state";
 import { type Workspace, withWorkspace } from "../../engine/workspace";
 import { type Finding, judge, type NodeState } from "../../status/judge";
 import { type Observation, observe } from "../../status/observe";
+import { type OpenWork, openWork, unfinishedUpgrade } from "../../status/unfinished";
 import { deletedDomains } from "../../status/virtual-machines";
 import {
   type ClusterOptions,
@@ -24,13 +25,17 @@ export interface NodeStatus extends Partial<NodeInfo> {
   readonly state: NodeState;
   /** The release installed on its host. */
   readonly version?: string | undefined;
+  /** The release that its kubelet last reported to Kubernetes. */
+  readonly kubeletVersion?: string | undefined;
+  /** Whether the last update passed it over. */
+  readonly behind?: boolean | undefined;
   /** When its first certificate ends, in ISO 8601. */
   readonly certificatesExpire?: string | undefined;
   /** For a server with etcd. */
   readonly etcdHealthy?: boolean | undefined;
 }
 
-export interface StatusResult extends Omit<ClusterSummary, "nodes"> {
+export interface StatusResult extends Omit<ClusterSummary, "nodes">, OpenWork {
   /** Whether `problems` is empty. */
   readonly healthy: boolean;
   readonly nodes: Record<string, NodeStatus>;
@@ -47,7 +52,12 @@ export function status(context: Context, { cluster }: ClusterOptions): Promise<S
       (await foreignNodes(context, state));
     const wanted = (record && combinedSpec(record).nodes) ?? {};
     const nodes: Record<string, NodeStatus> = {};
-    const problems: Finding[] = [];
+    const work = openWork(state);
+    const upgradingTo = unfinishedUpgrade(state)?.target;
+    const problems = work.unfinished.map(({ message }): Finding => ({
+      code: "unfinished",
+      message,
+    }));
 
     if (!kubeNodes) {
       const message = record ? "No server's Kubernetes API could be asked." : "It is not up.";
@@ -55,12 +65,23 @@ export function status(context: Context, { cluster }: ClusterOptions): Promise<S
     }
     for (const [name, host] of hosts) {
       const release = outputs.k3sVersion ?? "";
-      const verdict = judge({ name, wanted: wanted[name] ?? {}, release, host, kubeNodes });
+      const behind = record?.memory.nodes[name]?.behind?.release;
+      const verdict = judge({
+        name,
+        wanted: wanted[name] ?? {},
+        release,
+        upgradingTo,
+        behind,
+        host,
+        kubeNodes,
+      });
       problems.push(...verdict.findings);
       nodes[name] = {
         ...outputs.nodes?.[name],
         state: verdict.state,
         version: host.version,
+        kubeletVersion: verdict.kubeletVersion,
+        behind: behind === undefined ? undefined : true,
         certificatesExpire: host.certificatesExpire?.toISOString(),
         etcdHealthy: host.etcdHealthy,
       };
@@ -87,7 +108,13 @@ export function status(context: Context, { cluster }: ClusterOptions): Promise<S
       const message = `an update did not finish making the ${describeNote(stray)}. If that update was killed, the next change deletes what it left.`;
       problems.push({ node: nodeOfUrn(stray.urn), code: "interrupted", message });
     }
-    return { ...summarize(cluster, outputs), healthy: problems.length === 0, nodes, problems };
+    return {
+      ...summarize(cluster, outputs),
+      healthy: problems.length === 0,
+      nodes,
+      ...work,
+      problems,
+    };
   });
 }
 

@@ -9,12 +9,13 @@ import { combinedSpec } from "../../../core/state/ownership";
 import type { ClusterRecord } from "../../../core/state/record";
 import type { Context } from "../../context";
 import type { DataLossOptions, NotCleaned } from "../../engine/force";
+import { NodeLog } from "../../engine/node-log";
 import { NodeShell } from "../../engine/node-shell";
 import { changeCluster } from "../../engine/recovery";
 import type { StackState } from "../../engine/state";
 import { type Workspace, withWorkspace } from "../../engine/workspace";
-import type { Action, PlannedStep } from "../../plan";
-import { applyNodeChange, checkChange } from "../nodes/change-nodes";
+import type { NodeOutcome } from "../../plan";
+import { applyNodeChange, checkChange, refuseDuringRestore } from "../nodes/change-nodes";
 import {
   type ClusterOptions,
   type ClusterSummary,
@@ -22,13 +23,12 @@ import {
   existingCluster,
   summarize,
 } from "../cluster/clusters";
-import { inspectPlan } from "../nodes/inspect-change";
+import { withHoldings } from "../nodes/holdings";
 
 export interface MaintenanceOptions extends ClusterOptions, DryRunOptions {}
 
-export interface MaintenanceResult extends ClusterSummary {
-  /** Empty when there was nothing to do. */
-  readonly plan: PlannedStep[];
+/** Its plan is empty when there was nothing to do. */
+export interface MaintenanceResult extends ClusterSummary, NodeOutcome {
   readonly notCleaned: NotCleaned[];
   readonly dryRun: boolean;
 }
@@ -37,7 +37,6 @@ type WithoutId<T> = T extends unknown ? Omit<T, "id"> : never;
 
 export interface Task extends DataLossOptions {
   readonly operation: WithoutId<Operation>;
-  readonly plan: PlannedStep[];
   readonly force?: boolean | undefined;
   /** Nodes that leave in the same update. */
   readonly remove?: readonly string[] | undefined;
@@ -53,34 +52,60 @@ export interface Cluster {
   readonly nodes: string[];
 }
 
+/** @param choose gives undefined when there is nothing to do */
 export function maintain(
   context: Context,
+  kind: Operation["kind"],
   { cluster, dryRun = false }: MaintenanceOptions,
-  choose: (cluster: Cluster) => Task | Promise<Task>,
+  choose: (cluster: Cluster) => Task | undefined | Promise<Task | undefined>,
 ): Promise<MaintenanceResult> {
+  const nodeLog = new NodeLog();
   return withWorkspace(context, (workspace) =>
     changeCluster(context, workspace, { cluster, dryRun }, existingCluster, async (state) => {
       const current = asOwn(cluster, state);
-      const { operation, plan, replace, refresh = [], ...rest } = await choose(current);
-      const change = { operation: { ...operation, id: randomUUID() }, ...rest };
-      checkChange(state, change);
-      if (dryRun || plan.length === 0) {
-        const inspected = await inspectPlan(context, current.record, change, plan);
-        return { ...summarize(cluster, state.outputs), plan: inspected, notCleaned: [], dryRun };
-      }
+      if (kind !== "restore") refuseDuringRestore(state);
+      const task = await choose(current);
+      if (!task)
+        return { ...summarize(cluster, state.outputs), ...nodeLog.outcome, notCleaned: [], dryRun };
 
-      if (refresh.length > 0) await workspace.refresh(cluster, refresh);
+      const { operation, replace = [], refresh = [], ...rest } = task;
+      const change = {
+        operation: { ...operation, id: randomUUID() },
+        unfinishedOperations: state.unfinishedWork?.operations,
+        ...rest,
+      };
+      checkChange(state, change);
+      const vanished = await lookForMachines(workspace, cluster, refresh, dryRun);
       const { outputs, notCleaned } = await applyNodeChange(
         context,
         workspace,
         cluster,
         state,
         change,
-        replace,
+        { dryRun, nodeLog, replace: [...replace, ...vanished] },
       );
-      return { ...summarize(cluster, outputs), plan, notCleaned, dryRun };
+      const outcome = dryRun
+        ? await withHoldings(context, current.record, nodeLog.outcome)
+        : nodeLog.outcome;
+      return { ...summarize(cluster, outputs), ...outcome, notCleaned, dryRun };
     }),
   );
+}
+
+/**
+ * Drops from the state those that their clouds no longer have, so that the update makes them anew.
+ * A dry run may not, and gives their URNs for its preview to replace.
+ */
+async function lookForMachines(
+  workspace: Workspace,
+  cluster: string,
+  urns: string[],
+  dryRun: boolean,
+): Promise<string[]> {
+  if (urns.length === 0) return [];
+  if (dryRun) return (await workspace.inspect(cluster, urns)).missing;
+  await workspace.refresh(cluster, urns);
+  return [];
 }
 
 export async function ownCluster(workspace: Workspace, cluster: string): Promise<Cluster> {
@@ -106,10 +131,6 @@ export function checkNodes({ nodes }: Cluster, names: readonly string[]): void {
     "not-found",
     `The cluster has no node ${unknown}. ${suggestion(unknown, nodes)}`.trim(),
   );
-}
-
-export function stepsFor(nodes: readonly string[], action: Action): PlannedStep[] {
-  return nodes.map((node) => ({ node, action }));
 }
 
 export interface TrustOptions {

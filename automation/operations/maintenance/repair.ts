@@ -8,7 +8,6 @@ import {
   type MaintenanceOptions,
   type MaintenanceResult,
   newHostKeys,
-  stepsFor,
   type TrustOptions,
 } from "./maintenance";
 import { status } from "../inspect/status";
@@ -27,7 +26,7 @@ const mended: readonly Finding["code"][] = [
 ];
 
 export function repair(context: Context, options: RepairOptions): Promise<MaintenanceResult> {
-  return maintain(context, options, async (cluster) => {
+  return maintain(context, "repair", options, async (cluster) => {
     const { state, record } = cluster;
     const named = options.names ?? [];
     checkNodes(cluster, named);
@@ -49,6 +48,7 @@ export function repair(context: Context, options: RepairOptions): Promise<Mainte
       context.report({ node, step, state: "warning" });
     }
     const nodes = candidates.filter((name) => !lost.includes(name));
+    if (nodes.length === 0) return undefined;
     const refresh = state.resources
       .map(({ urn }) => urn)
       .filter(
@@ -58,11 +58,6 @@ export function repair(context: Context, options: RepairOptions): Promise<Mainte
     const replace = (await deletedDomains(context, state, nodes)).flatMap(
       (name) => state.partOf(name, "claim")?.urn ?? [],
     );
-    return {
-      operation: { kind: "repair", nodes, hostKeys },
-      plan: stepsFor(nodes, "repair"),
-      refresh,
-      replace,
-    };
+    return { operation: { kind: "repair", nodes, hostKeys }, refresh, replace };
   });
 }

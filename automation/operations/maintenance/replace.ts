@@ -7,7 +7,6 @@ import {
   maintain,
   type MaintenanceOptions,
   type MaintenanceResult,
-  stepsFor,
 } from "./maintenance";
 
 export interface ReplaceOptions extends MaintenanceOptions, ForceOptions, DataLossOptions {
@@ -17,7 +16,7 @@ export interface ReplaceOptions extends MaintenanceOptions, ForceOptions, DataLo
 
 export function replace(context: Context, options: ReplaceOptions): Promise<MaintenanceResult> {
   const { name, force, allowDataLoss } = options;
-  return maintain(context, options, (cluster) => {
+  return maintain(context, "replace", options, (cluster) => {
     checkNodes(cluster, [name]);
     const { instanceId, protect } = cluster.record.memory.nodes[name] ?? {};
     if (instanceId === undefined) {
@@ -32,10 +31,8 @@ export function replace(context: Context, options: ReplaceOptions): Promise<Main
     const old = cluster.state.resources.filter(
       ({ urn, id }) => (id === instanceId || urn.endsWith("/claim")) && nodeOfUrn(urn) === name,
     );
-    const plan = stepsFor([name], "replace-machine");
     return {
       operation: { kind: "replace", nodes: [name] },
-      plan,
       replace: old.map(({ urn }) => urn),
       force,
       allowDataLoss,

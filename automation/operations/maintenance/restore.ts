@@ -6,6 +6,7 @@ import { configText } from "../../../core/k3s/config";
 import { resolveUserPath } from "../../../core/paths";
 import type { Context } from "../../context";
 import { NodeShell } from "../../engine/node-shell";
+import { combinedOutcome } from "../../plan";
 import {
   checkNodes,
   type Cluster,
@@ -13,7 +14,6 @@ import {
   type MaintenanceOptions,
   type MaintenanceResult,
   newHostKeys,
-  stepsFor,
   type Task,
   type TrustOptions,
 } from "./maintenance";
@@ -37,22 +37,42 @@ export async function restore(
 ): Promise<MaintenanceResult> {
   if (options.file !== undefined && options.fromS3 !== undefined)
     throw new K3spanError("invalid-input", "Give a file or --from-s3, not both.");
+  let revivesToken = false;
   const restored = await withScratch(async (scratch) => {
     const fromFile =
       options.file === undefined
         ? undefined
         : await readBackupFile(resolveUserPath(process.cwd(), options.file), scratch);
-    return maintain(context, options, (cluster) =>
-      planRestore(context, cluster, options, fromFile, scratch),
-    );
+    return maintain(context, "restore", options, async (cluster) => {
+      const task = await planRestore(context, cluster, options, fromFile, scratch);
+      const token = task.operation.kind === "restore" && task.operation.backup?.token;
+      // k3s starts only with the token of the backup's time, which may have been retired for a leak.
+      revivesToken = cluster.record.memory.formerTokens?.some((it) => it === token) === true;
+      return task;
+    });
   });
-  if (restored.dryRun || !restored.plan.some(({ action }) => action === "renew")) return restored;
+  return revivesToken ? withRotation(context, options, restored) : restored;
+}
 
+async function withRotation(
+  context: Context,
+  options: RestoreOptions,
+  restored: MaintenanceResult,
+): Promise<MaintenanceResult> {
   try {
-    const { plan, notCleaned } = restored;
-    return { ...(await rotateToken(context, options)), plan, notCleaned };
+    const rotated = await rotateToken(context, options);
+    // A preview is of the cluster as it is, which still has the nodes that the restore drops.
+    const plan = rotated.plan.filter(({ node }) => !options.without?.includes(node));
+    const outcome = combinedOutcome(restored, { plan, skipped: rotated.skipped });
+    return { ...rotated, ...outcome, notCleaned: restored.notCleaned };
   } catch (error) {
     if (!(error instanceof K3spanError)) throw error;
+    if (restored.dryRun) {
+      const step =
+        "The restore would end with a rotation of the tokens, which restarts every node. It cannot be previewed until the cluster is restored.";
+      context.report({ step, state: "warning" });
+      return restored;
+    }
     throw new K3spanError(
       error.code,
       `${error.message}\nThe data is restored, but the backup's retired token may still be valid. Run "k3span rotate-token".`,
@@ -82,8 +102,6 @@ async function planRestore(
   const contents = fromS3 === undefined ? fromFile : await fetchSnapshot(target, fromS3, scratch);
   const backup = contents && (await acceptBackup(target, contents, options.token));
   await checkFirstServer(server, backup);
-  // k3s starts only with the token of the backup's time, which may have been retired for a leak.
-  const revivesToken = backup && record.memory.formerTokens?.includes(backup.token);
   return {
     operation: {
       kind: "restore",
@@ -91,11 +109,6 @@ async function planRestore(
       staying: stayingNodes(context, cluster, nodes),
       hostKeys,
     },
-    plan: [
-      ...stepsFor(nodes, "restore"),
-      ...stepsFor(without, "uninstall"),
-      ...stepsFor(revivesToken ? nodes : [], "renew"),
-    ],
     remove: without,
     force: true,
   };

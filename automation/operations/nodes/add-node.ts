@@ -8,11 +8,12 @@ import { workloadKeys, type WorkloadsInput } from "../../../core/spec/workload-s
 import { combinedSpec } from "../../../core/state/ownership";
 import type { Context } from "../../context";
 import type { DataLossOptions } from "../../engine/force";
+import { NodeLog } from "../../engine/node-log";
 import { changeCluster } from "../../engine/recovery";
 import type { StackState } from "../../engine/state";
 import { type Workspace, withWorkspace } from "../../engine/workspace";
 import { nameForNode } from "../../names";
-import { inOrder, type PlannedStep, stepsToAdd } from "../../plan";
+import { combinedOutcome, type NodeOutcome } from "../../plan";
 import { applyNodeChange, checkChange } from "./change-nodes";
 import { type ClusterSummary, type DryRunOptions, summarize } from "../cluster/clusters";
 import {
@@ -22,8 +23,8 @@ import {
   type WhichCluster,
 } from "../cluster/find-cluster";
 import { halfRemoved } from "./half-removed";
-import { inspectPlan } from "./inspect-change";
-import { removalPlan, takeOut } from "./remove-node";
+import { withHoldings } from "./holdings";
+import { takeOut } from "./remove-node";
 
 /** A node, as under `k3span:nodes`. With `count`, its name is its group's. */
 export type NewNode = Readonly<NodeInput> & {
@@ -55,7 +56,7 @@ export type AddNodeOptions = NewNode &
   AddOptions &
   Omit<ClusterSettings, (typeof nodeKeys)[number]>;
 
-export interface AddNodesResult extends ClusterSummary {
+export interface AddNodesResult extends ClusterSummary, NodeOutcome {
   /** The nodes of the call in its order, with each group as its members. */
   readonly names: string[];
   /** Those that were not there before. */
@@ -64,7 +65,6 @@ export interface AddNodesResult extends ClusterSummary {
   readonly updated: string[];
   /** Whether these are the cluster's first nodes. */
   readonly founded: boolean;
-  readonly plan: PlannedStep[];
   readonly dryRun: boolean;
 }
 
@@ -131,19 +131,29 @@ export async function addNodes(
         const step = `No k3s version is given, so the stable one is installed. It must not be newer than that of ${join.host}.`;
         context.report({ step, state: "warning" });
       }
-      if (dryRun && update && state?.record)
-        outcome.plan = await inspectPlan(context, state.record, change, outcome.plan);
-      if (dryRun || isThere) return { ...summarize(cluster, state?.outputs), ...outcome };
+      if (isThere)
+        return { ...summarize(cluster, state?.outputs), ...outcome, plan: [], skipped: [] };
 
+      if (!state && dryRun) workspace.useThrowawayBackend();
       if (!state) await workspace.create(cluster);
+      const [removalLog, nodeLog] = [new NodeLog(), new NodeLog()];
       if (state && leaving.length > 0) {
-        const step = `Finishing the removal of ${leaving.join(", ")} first, which was cut short.`;
+        const step = `${dryRun ? "Would finish" : "Finishing"} the removal of ${leaving.join(", ")} first, which was cut short.`;
         context.report({ step, state: "warning" });
-        await takeOut(context, workspace, cluster, state, { remove: leaving, allowDataLoss });
-        state = await workspace.state(cluster);
+        const removal = { remove: leaving, allowDataLoss };
+        await takeOut(context, workspace, cluster, state, removal, { dryRun, nodeLog: removalLog });
+        if (!dryRun) state = await workspace.state(cluster);
+        // A preview still finds their resources in the state.
+        for (const name of leaving) nodeLog.note(name, "install");
       }
-      const { outputs } = await applyNodeChange(context, workspace, cluster, state, change);
-      return { ...summarize(cluster, outputs), ...outcome };
+      const { outputs } = await applyNodeChange(context, workspace, cluster, state, change, {
+        dryRun,
+        nodeLog,
+      });
+      const both = combinedOutcome(removalLog.outcome, nodeLog.outcome);
+      const nodes =
+        dryRun && state?.record ? await withHoldings(context, state.record, both) : both;
+      return { ...summarize(cluster, outputs), ...outcome, ...nodes };
     });
   });
 }
@@ -227,7 +237,7 @@ function compare(
   state: StackState | undefined,
   { nodes = {} }: Spec,
   leaving: readonly string[],
-): Pick<AddNodesResult, "added" | "updated" | "plan"> {
+): Pick<AddNodesResult, "added" | "updated"> {
   const { record } = state ?? {};
   const before = filterEntries(
     (record && combinedSpec(record).nodes) ?? {},
@@ -238,20 +248,5 @@ function compare(
   const updated = entries
     .filter(([name, node]) => Object.hasOwn(before, name) && !isDeepStrictEqual(before[name], node))
     .map(([name]) => name);
-  const movesToEtcd = !record?.memory.etcd && added.some(([, { role }]) => role === "ha");
-  const restarted = Object.keys(before).filter(
-    (it) => movesToEtcd && before[it]?.role === "master",
-  );
-  return {
-    added: added.map(([name]) => name),
-    updated,
-    plan: [
-      ...(state ? removalPlan(state, leaving, false) : []),
-      ...inOrder([
-        ...added.flatMap(([name, { cloud }]) => stepsToAdd(name, cloud)),
-        ...updated.map((node) => ({ node, action: "reconfigure" as const })),
-        ...restarted.map((node) => ({ node, action: "restart" as const })),
-      ]),
-    ],
-  };
+  return { added: added.map(([name]) => name), updated };
 }

@@ -1,14 +1,15 @@
 import { K3spanError } from "../../../core/errors";
 import { suggestion } from "../../../core/spec/parse";
-import { nodeOfUrn, resourceTypes } from "../../../core/state/names";
+import { nodeOfUrn } from "../../../core/state/names";
 import type { Context } from "../../context";
 import type { DataLossOptions, ForceOptions, NotCleaned } from "../../engine/force";
-import { undoInterruptedInstalls } from "../../engine/interrupted";
+import { interruptedInstalls, undoInterruptedInstalls } from "../../engine/interrupted";
+import { NodeLog } from "../../engine/node-log";
 import { guardHosts } from "../../engine/node-shell";
 import { changeCluster } from "../../engine/recovery";
 import type { StackState } from "../../engine/state";
 import { withWorkspace, type Workspace } from "../../engine/workspace";
-import type { PlannedStep } from "../../plan";
+import type { NodeOutcome } from "../../plan";
 import { applyNodeChange, checkChange } from "./change-nodes";
 import {
   type ClusterOptions,
@@ -17,7 +18,7 @@ import {
   existingCluster,
   summarize,
 } from "../cluster/clusters";
-import { inspectPlan } from "./inspect-change";
+import { withHoldings } from "./holdings";
 
 export interface RemoveNodeOptions
   extends ClusterOptions, DryRunOptions, ForceOptions, DataLossOptions {
@@ -25,12 +26,11 @@ export interface RemoveNodeOptions
   readonly names: readonly string[];
 }
 
-export interface RemoveNodeResult extends ClusterSummary {
+export interface RemoveNodeResult extends ClusterSummary, NodeOutcome {
   /** The nodes that this call removed; not those that an earlier one had. */
   readonly removed: string[];
   /** With `force`: the hosts that could not be cleaned. */
   readonly notCleaned: NotCleaned[];
-  readonly plan: PlannedStep[];
   readonly dryRun: boolean;
 }
 
@@ -59,24 +59,19 @@ export function removeNode(
       const removed = nodes.filter((name) => names.includes(name));
       const change = { remove: removed, force, allowDataLoss };
       checkChange(state, change);
-      const drains = record.memory.joined?.hasLogin !== false;
-      const outcome = {
-        removed,
-        notCleaned: [],
-        plan: removalPlan(state, removed, drains),
-        dryRun,
-      };
-      if (dryRun || removed.length === 0) {
-        const plan = await inspectPlan(context, record, change, outcome.plan);
-        return { ...summarize(cluster, state.outputs), ...outcome, plan };
-      }
-
-      const { outputs, notCleaned } = await takeOut(context, workspace, cluster, state, change);
-      if (!drains) {
+      const nodeLog = new NodeLog();
+      const { outputs, notCleaned } =
+        removed.length > 0
+          ? await takeOut(context, workspace, cluster, state, change, { dryRun, nodeLog })
+          : { outputs: state.outputs, notCleaned: [] };
+      if (!dryRun && removed.length > 0 && record.memory.joined?.hasLogin === false) {
         const step = `k3span has no login on the server, so nothing was drained. Run "kubectl delete node ${removed.join(" ")}" there.`;
         context.report({ step, state: "warning" });
       }
-      return { ...summarize(cluster, outputs), ...outcome, notCleaned };
+      const outcome = dryRun
+        ? await withHoldings(context, record, nodeLog.outcome)
+        : nodeLog.outcome;
+      return { ...summarize(cluster, outputs), removed, notCleaned, ...outcome, dryRun };
     }),
   );
 }
@@ -87,25 +82,15 @@ export async function takeOut(
   cluster: string,
   state: StackState,
   change: ForceOptions & DataLossOptions & { readonly remove: readonly string[] },
+  options: { readonly dryRun: boolean; readonly nodeLog: NodeLog },
 ): ReturnType<typeof applyNodeChange> {
+  const { dryRun, nodeLog } = options;
   // The program guards the hosts that the record knows.
   const unrecorded = state.unfinishedNodes.filter((name) => change.remove.includes(name));
-  await guardHosts(context, state, unrecorded);
-  const result = await applyNodeChange(context, workspace, cluster, state, change);
-  await undoInterruptedInstalls(context, state, change.remove);
+  if (!dryRun) await guardHosts(context, state, unrecorded);
+  const result = await applyNodeChange(context, workspace, cluster, state, change, options);
+  for (const { urn } of interruptedInstalls(state, change.remove))
+    nodeLog.note(nodeOfUrn(urn) ?? "", "uninstall");
+  if (!dryRun) await undoInterruptedInstalls(context, state, change.remove);
   return result;
-}
-
-export function removalPlan(
-  state: StackState,
-  nodes: readonly string[],
-  drains: boolean,
-): PlannedStep[] {
-  return nodes.flatMap((node) => {
-    const hasMachine = state.resources.some(
-      ({ urn, type }) => type === resourceTypes.machine && nodeOfUrn(urn) === node,
-    );
-    const last = { node, action: hasMachine ? "delete-machine" : "uninstall" } as const;
-    return drains && state.record?.memory.nodes[node] ? [{ node, action: "drain" }, last] : [last];
-  });
 }

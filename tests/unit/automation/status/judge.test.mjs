@@ -2,14 +2,18 @@ import assert from "node:assert/strict";
 import { judge } from "../../../../dist/automation/status/judge.js";
 
 const release = "v1.34.3+k3s1";
+const [older, newer] = ["v1.33.7+k3s3", "v1.35.0+k3s1"];
 const inDays = (days) => new Date(Date.now() + days * 86_400_000);
 const wanted = { labels: { site: "barn" }, taints: ["edge:NoSchedule"] };
 
-function verdict(host, { conditions = [{ type: "Ready", status: "True" }], spec, ...more } = {}) {
+function verdict(
+  host,
+  { conditions = [{ type: "Ready", status: "True" }], spec, kubelet = release, ...more } = {},
+) {
   const live = {
     metadata: { name: "barn", labels: { site: "barn", other: "kept" } },
     spec: { taints: [{ key: "edge", effect: "NoSchedule" }], ...spec },
-    status: { conditions },
+    status: { conditions, nodeInfo: { kubeletVersion: kubelet } },
   };
   const well = { service: "active", version: release, certificatesExpire: inDays(300) };
   const { state, findings } = judge({
@@ -40,6 +44,18 @@ describe("a node's status", () => {
     ["its host was wiped", "vanished vanished", { service: undefined }],
     ["its Node was deleted", "not-ready not-ready", {}, { kubeNodes: [] }],
     ["another release is installed", "ready version", { version: "v1.33.7+k3s3" }],
+    ["its kubelet runs another", "ready version", {}, { kubelet: older }],
+    [
+      "an upgrade has reached it",
+      "ready",
+      { version: newer },
+      { kubelet: newer, upgradingTo: newer },
+    ],
+    ["an upgrade has only installed", "ready", { version: newer }, { upgradingTo: newer }],
+    ["an upgrade has not reached it", "ready", {}, { upgradingTo: newer }],
+    ["it has neither release", "ready version", { version: older }, { upgradingTo: newer }],
+    ["it was passed over", "ready behind", { version: older }, { kubelet: older, behind: older }],
+    ["it is still away", "unknown unreachable behind", { unreachable: "no" }, { behind: older }],
     ["a certificate ends soon", "ready certificates", { certificatesExpire: inDays(30) }],
     ["etcd fails", "ready etcd", { etcdHealthy: false }],
     ["it has no vote", "ready etcd", {}, noVote],

@@ -1,5 +1,9 @@
 import assert from "node:assert/strict";
-import { mapSecrets } from "../../../../../dist/automation/operations/cluster/export.js";
+import {
+  mapSecrets,
+  specToExport,
+} from "../../../../../dist/automation/operations/cluster/export.js";
+import { stateOf } from "../../../support/states.mjs";
 
 describe("an exported stack file", () => {
   it("has every secret encrypted, and nothing else", () => {
@@ -18,5 +22,26 @@ describe("an exported stack file", () => {
       mapSecrets(spec("s"), (secure) => ({ secure })),
       spec({ secure: "s" }),
     );
+  });
+});
+
+describe("an export's settings", () => {
+  const file = { k3s: { version: "v1.33" } };
+  function exported(options) {
+    const state = stateOf({ file, ...options });
+    return specToExport(state, state.record).k3s;
+  }
+
+  it("name what upgrade --to chose, also before that is done", () => {
+    assert.equal(exported({}).version, "v1.33");
+    assert.equal(exported({ version: { upgradedTo: "v1.34" } }).version, "v1.34");
+    const operations = [{ id: "1", kind: "upgrade", release: "v1.35.0+k3s1", to: "v1.35" }];
+    assert.equal(exported({ pages: { operations } }).version, "v1.35");
+  });
+
+  it("hold an unfinished change of the file", () => {
+    const k3s = { version: "v1.35", config: { debug: true } };
+    const pages = { file: { k3s, nodes: {} } };
+    assert.deepEqual(exported({ pages, version: { upgradedTo: "v1.34" } }), k3s);
   });
 });
