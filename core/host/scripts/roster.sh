@@ -43,11 +43,10 @@ call() {
 }
 
 # A server that k3span did not build has no notes, and gets none.
-note() (
-  node=$server
+note() {
   [ ! -d "$notes" ] || { printf '%s\n' "$2" >"$notes/new" && mv "$notes/new" "$notes/$1"; } 2>/dev/null ||
-    fail "cannot write to $notes. If its disk is full, make room."
-)
+    node=$server fail "cannot write to $notes. If its disk is full, make room."
+}
 
 # A removal that is cut short leaves its nodes in the spec. Only this note tells of it.
 note_leavers() {
