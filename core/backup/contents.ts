@@ -1,16 +1,14 @@
 // Reads all of an archive of k3span's or a snapshot of k3s's, so that a damaged one is found before
 // any server is stopped. backup.sh has the archive's layout.
-import { execFile, spawn } from "node:child_process";
-import { once } from "node:events";
 import { createReadStream, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { buffer } from "node:stream/consumers";
-import { promisify } from "node:util";
+import { buffer, text } from "node:stream/consumers";
 import { parse } from "yaml";
 import { K3spanError, messageOf } from "../errors";
 import { tokenPassword } from "../k3s/config";
 import type { K3sConfig } from "../spec/schema";
+import { forEachFile } from "./archive";
 import { seal, type SealedCopy } from "./sealed-copy";
 import { scanForEncryptedSecret } from "./secrets";
 import { readSnapshot } from "./snapshot";
@@ -70,8 +68,8 @@ async function explained(
     return { source, ...(await read()) };
   } catch (error) {
     if (error instanceof K3spanError) throw error;
-    const { code, stderr } = error as { code?: unknown; stderr?: string };
-    const cause = (stderr || messageOf(error)).trim().split("\n")[0];
+    const { code } = error as { code?: unknown };
+    const cause = messageOf(error).trim().split("\n")[0];
     throw new K3spanError(
       "invalid-input",
       code === "ENOSPC"
@@ -86,27 +84,29 @@ async function snapshotContents(content: AsyncIterable<Buffer>, scratch: string)
   return { ...snapshot, etcd: true, bytes: snapshot.copy.bytes };
 }
 
-async function readArchive(file: string, scratch: string): Promise<Found> {
-  const tar = async (mode: string, ...members: string[]): Promise<string> =>
-    (await promisify(execFile)("tar", [mode, file, ...members])).stdout.trim();
-  const names = (await tar("-tzf")).split(/\r?\n/);
-  const optional = async (name: string): Promise<string | undefined> =>
-    names.includes(name) ? tar("-xzOf", name) : undefined;
-  const [token, release, settings, encryptionConfig] = await Promise.all([
-    tar("-xzOf", "./token"),
-    tar("-xzOf", "./version"),
-    optional("./settings.yaml"),
-    optional("./encryption-config.json"),
-  ]);
+const textFiles = ["./token", "./version", "./settings.yaml", "./encryption-config.json"];
 
-  let datastore: Omit<Found, "release">;
-  if (names.includes("./snapshot")) {
-    datastore = await snapshotContents(extracted(file, "./snapshot"), scratch);
-  } else if (names.includes("./db/state.db")) {
-    const { sample, bytes } = await scanForEncryptedSecret(extracted(file, "./db"));
-    const copy = await seal(createReadStream(file), scratch);
-    datastore = { etcd: false, copy, bytes, encryptedSecret: sample };
-  } else throw new Error("it holds no datastore");
+async function readArchive(file: string, scratch: string): Promise<Found> {
+  const texts = new Map<string, string>();
+  const sqliteFiles = new Map<string, Awaited<ReturnType<typeof scanForEncryptedSecret>>>();
+  let datastore: Omit<Found, "release"> | undefined;
+  await forEachFile(file, async (name, content) => {
+    if (name === "./snapshot") datastore = await snapshotContents(content, scratch);
+    else if (name.startsWith("./db/")) sqliteFiles.set(name, await scanForEncryptedSecret(content));
+    else if (textFiles.includes(name)) texts.set(name, (await text(content)).trim());
+  });
+
+  const [token, release, settings, encryptionConfig] = textFiles.map((name) => texts.get(name));
+  if (token === undefined || release === undefined)
+    throw new Error("it lacks its token or its version");
+  if (!datastore && !sqliteFiles.has("./db/state.db")) throw new Error("it holds no datastore");
+  const scans = [...sqliteFiles.values()];
+  datastore ??= {
+    etcd: false,
+    copy: await seal(createReadStream(file), scratch),
+    bytes: scans.reduce((sum, { bytes }) => sum + bytes, 0),
+    encryptedSecret: scans.find(({ sample }) => sample)?.sample,
+  };
   return {
     ...datastore,
     token: tokenPassword(token),
@@ -114,11 +114,4 @@ async function readArchive(file: string, scratch: string): Promise<Found> {
     settings: settings === undefined ? datastore.settings : ((parse(settings) ?? {}) as K3sConfig),
     encryptionConfig,
   };
-}
-
-async function* extracted(file: string, member: string): AsyncGenerator<Buffer> {
-  const tar = spawn("tar", ["-xzOf", file, member], { stdio: ["ignore", "pipe", "ignore"] });
-  const ended = once(tar, "close");
-  yield* tar.stdout;
-  if ((await ended)[0] !== 0) throw new Error(`tar could not read its ${member}`);
 }

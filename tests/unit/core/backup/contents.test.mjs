@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { zipSync } from "fflate";
 import { readBackupFile, withScratch } from "../../../../dist/core/backup/contents.js";
 import { unsealed } from "../../../../dist/core/backup/sealed-copy.js";
@@ -11,6 +12,8 @@ import { folderWith } from "../../../support/files.mjs";
 
 const read = (file) => readBackupFile(file, folderWith());
 const fileOf = (content) => join(folderWith({ backup: content }), "backup");
+
+const changed = (file, change) => fileOf(change(readFileSync(file)));
 
 function archiveOf(files) {
   const file = fileOf("");
@@ -56,6 +59,19 @@ describe("reading a backup", function () {
       () => fileOf(readFileSync(oldBackup("plain")).subarray(0, -999)),
       /gzip|tar/,
     ],
+    "an archive with a wrong checksum of gzip's": [
+      () =>
+        changed(oldBackup("plain"), (bytes) => bytes.fill(0, bytes.length - 8, bytes.length - 4)),
+      /gzip/,
+    ],
+    "an archive whose tar was cut short before gzip": [
+      () =>
+        changed(archiveOf({ "db/state.db": "x".repeat(200_000) }), (bytes) =>
+          gzipSync(gunzipSync(bytes).subarray(0, 100_000)),
+        ),
+      /Truncated/,
+    ],
+    "another file in gzip": [() => fileOf(gzipSync("words ".repeat(999))), /tar/],
     "an archive of a damaged snapshot": [() => archiveOf({ snapshot: withFlippedBit }), /checksum/],
     "an archive of something else": [() => archiveOf({}), /holds no datastore/],
     "an empty file": [() => fileOf(""), /holds no etcd database/],
