@@ -71,7 +71,7 @@ function entry(
   id: string,
   inputs: Record<string, unknown>,
 ): StoredResource & { custom: true } {
-  const urn = `urn:pulumi:${scratchStack}::k3span::${type}::stray-${index}`;
+  const urn = `urn:pulumi:${scratchStack}::k3span::${type}::orphan-${index}`;
   return { urn, type, id, inputs, custom: true };
 }
 

@@ -32,7 +32,7 @@ export function changeCluster<T, State extends StackState | undefined>(
     const noted = await read(workspace, cluster);
     if (!noted?.pendingCreates.length) return change(noted);
     const isSwept = await deleteOrphans(context, workspace, cluster, noted);
-    // A sweep is long enough for others to have changed the cluster.
+    // Garbage collection takes long enough for others to have changed the cluster.
     const hasSwept = findableOrphans(noted).length > 0;
     const result = await change(hasSwept ? await read(workspace, cluster) : noted);
     if (isSwept) await dropSettledNotes(workspace, cluster, noted.pendingCreates);

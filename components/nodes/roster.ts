@@ -59,7 +59,7 @@ const wantedSchema = z.record(
 );
 
 /**
- * Brings Kubernetes' list of nodes in line: waits for newcomers to be Ready, sets labels and taints,
+ * Brings Kubernetes' list of nodes in line: waits for new nodes to be Ready, sets labels and taints,
  * and drains and retires those that left. Pulumi updates before it deletes, so a node is drained
  * before it is uninstalled. The roster has no delete step, so `destroy` drains nothing;
  * except on a ForeignServer, whose cluster lives on.

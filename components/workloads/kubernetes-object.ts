@@ -17,14 +17,14 @@ export interface KubernetesObjectArgs {
   readonly manifest: Manifest;
   /** The name of its set. */
   readonly owner: string;
-  readonly standing: LiveObject;
+  readonly liveObject: LiveObject;
 }
 
 /** One object of any kind, named by its identity. One that its set did not make is never deleted. */
 export class KubernetesObject extends pulumi.CustomResource {
   constructor(prefix: string, args: KubernetesObjectArgs, opts: pulumi.CustomResourceOptions) {
-    const { manifest, owner, standing } = args;
-    const { isOwned, isServed, live, recreateFor } = standing;
+    const { manifest, owner, liveObject } = args;
+    const { isOwned, isServed, live, recreateFor } = liveObject;
     const object = asApplied(manifest, owner, isOwned);
     const ofSecret = groupKind(object) === "Secret" ? [["data"], ["stringData"]] : [];
     const secretFields = [...ofSecret, ...manifest.secretFields];
@@ -71,10 +71,10 @@ export function retainedLeaver(
     ...stepOf(""),
     ...{ id, object: bare(live), source: "", secretFields: [], validate: false },
   };
-  const standing = { isOwned: false, live, differs: false, recreateFor: [] };
+  const liveObject = { isOwned: false, live, differs: false, recreateFor: [] };
   return new KubernetesObject(
     prefix,
-    { manifest, owner, standing },
+    { manifest, owner, liveObject },
     { ...opts, ignoreChanges: ["*"] },
   );
 }
@@ -84,10 +84,13 @@ function typeOf({ object }: Manifest, version = object.apiVersion.split("/").pop
 }
 
 /** Under a new URN, Pulumi would apply the object and then delete it as its own predecessor. */
-function formerNames(prefix: string, { manifest, standing }: KubernetesObjectArgs): pulumi.Alias[] {
+function formerNames(
+  prefix: string,
+  { manifest, liveObject }: KubernetesObjectArgs,
+): pulumi.Alias[] {
   const versions = groupOf(manifest.object) ? usualVersions : [];
   const types = versions.map((it) => typeOf(manifest, it)).filter((it) => it !== typeOf(manifest));
-  const lastId = lastIdOf(standing.live) ?? manifest.id;
+  const lastId = lastIdOf(liveObject.live) ?? manifest.id;
   return [
     ...types.map((type) => ({ type })),
     ...(lastId === manifest.id ? [] : [{ name: objectResourceName(prefix, lastId) }]),

@@ -157,8 +157,8 @@ export class Workloads extends pulumi.ComponentResource {
   }
 
   /** Tells what the engine's own plan does not show. */
-  private report({ steps }: WorkloadSet, { warnings, standings, upgrades }: Inspection): void {
-    const recreations = [...standings].flatMap(([id, { recreateFor, live }]) => {
+  private report({ steps }: WorkloadSet, { warnings, liveObjects, upgrades }: Inspection): void {
+    const recreations = [...liveObjects].flatMap(([id, { recreateFor, live }]) => {
       if (!live || recreateFor.length === 0) return [];
       const orphans = leavesPodsRunning(live) && live.kind !== "StorageClass";
       const { wait } = steps.find((step) => step.id === id) ?? {};
@@ -191,7 +191,7 @@ export class Workloads extends pulumi.ComponentResource {
         .then(() => rollout?.clear(step))
         .then(() => needs.map(({ resource }) => resource), fail);
       const opts = { parent: this, provider, dependsOn };
-      const standing = found?.standings.get(id) ?? {
+      const liveObject = found?.liveObjects.get(id) ?? {
         isOwned: isOwnedBy(owner, id, undefined),
         differs: true,
         recreateFor: [],
@@ -199,8 +199,11 @@ export class Workloads extends pulumi.ComponentResource {
       const resource = isManifest(step)
         ? new KubernetesObject(
             prefix,
-            { manifest: step, owner, standing },
-            { ...opts, ...(this.outlivesDestroy(step, standing) ? { deletedWith: provider } : {}) },
+            { manifest: step, owner, liveObject },
+            {
+              ...opts,
+              ...(this.outlivesDestroy(step, liveObject) ? { deletedWith: provider } : {}),
+            },
           )
         : helmRelease(prefix, step, opts);
       const ready = promiseOf(resource.urn).then(() => rollout?.ready(step).catch(fail));

@@ -38,7 +38,7 @@ export interface RolloutOptions {
 }
 
 /** A workload that is not ready by then gets a first word on why. */
-const patience = 30_000;
+const warnAfterMs = 30_000;
 
 const lateAdvice =
   "k3s brings such kinds, Traefik's with the Job helm-install-traefik-crd in kube-system. See why it has not, and check the kind's spelling.";
@@ -102,7 +102,7 @@ export class ApplyWaiter {
   }
 
   private async clearObject(manifest: Ordered<Manifest>): Promise<void> {
-    const { live, isServed, isOwned, differs, recreateFor } = this.inspection.standings.get(
+    const { live, isServed, isOwned, differs, recreateFor } = this.inspection.liveObjects.get(
       manifest.id,
     ) as LiveObject;
     if (differs && (isCustom(manifest.object) || manifest.needs.some(mayBringWebhook))) {
@@ -130,7 +130,7 @@ export class ApplyWaiter {
         workloads.map((it) => this.running(it, step, this.inspection.helmWorkloads)),
       );
     } else if (runsPods(step.object)) {
-      const { live } = this.inspection.standings.get(step.id) ?? {};
+      const { live } = this.inspection.liveObjects.get(step.id) ?? {};
       await this.running(step.object, step, live ? [live] : []);
       await deleteUnadopted(this.api, this.orphans.get(step.id) ?? []);
     }
@@ -138,7 +138,7 @@ export class ApplyWaiter {
 
   /** `disable` has k3s delete an object that the state, having an unchanged manifest, takes to be there. */
   private async restoreAddonObject(manifest: Manifest): Promise<void> {
-    const { live, isOwned } = this.inspection.standings.get(manifest.id) as LiveObject;
+    const { live, isOwned } = this.inspection.liveObjects.get(manifest.id) as LiveObject;
     if (live || !packagedAddonOf(manifest.id) || (await this.api.get(manifest.object))) return;
     const { owner } = this.options;
     await this.api.apply(asApplied(manifest, owner, isOwned), fieldManager(owner));
@@ -183,7 +183,7 @@ export class ApplyWaiter {
     const id = objectId(groupKind(workload), namespace, name);
     const subject = id === stepId ? id : `${id} of ${stepId}`;
     let warnAt = Infinity;
-    void this.options.nodesReady.then(() => (warnAt = Date.now() + patience));
+    void this.options.nodesReady.then(() => (warnAt = Date.now() + warnAfterMs));
     const explained = async (live: KubeObject): Promise<string> =>
       [healthOf(live).summary, ...(await whyNotReady(this.api, live))].join("; ");
 

@@ -15,7 +15,7 @@ import { lossesOf } from "./removal";
 import { judge, lookUp, type LiveObject, type Verdict } from "./live-object";
 
 export interface Inspection {
-  readonly standings: ReadonlyMap<string, LiveObject>;
+  readonly liveObjects: ReadonlyMap<string, LiveObject>;
   /** Those of all Helm releases. */
   readonly helmWorkloads: readonly KubeObject[];
   readonly leavers: readonly Leaver[];
@@ -71,7 +71,7 @@ export async function inspectObjects(
   });
   refuseDataLoss([...own, ...verdicts.flatMap(({ loss }) => loss ?? []), ...collateral], set);
   return {
-    standings: new Map(verdicts.map((it) => [it.manifest.id, it])),
+    liveObjects: new Map(verdicts.map((it) => [it.manifest.id, it])),
     helmWorkloads: set.steps.some(isRelease) ? await helmWorkloads(api) : [],
     leavers,
     upgrades,

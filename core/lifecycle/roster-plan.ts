@@ -18,7 +18,7 @@ export interface RosterGoal {
   readonly spared: readonly string[];
   /** Wanted workers that are away, and so are not awaited. */
   readonly passedOver: readonly string[];
-  /** As of the last update. It tells of the leavers whose Node is gone, or cannot be seen. */
+  /** As of the last update. It tells of removed nodes whose Node is gone, or cannot be seen. */
   readonly etcdMembers: readonly string[];
 }
 
@@ -86,10 +86,10 @@ function orNone(list: readonly string[]): readonly string[] | undefined {
 
 function removalPlans(goal: RosterGoal, nodes: LiveNodes): NodePlan[] {
   const known = new Set([...goal.previous.keys(), ...nodes.keys()]);
-  const leavers = [...known].filter(
+  const removed = [...known].filter(
     (name) => !goal.wanted.has(name) && !goal.spared.includes(name),
   );
-  return leavers.sort().map((node) => {
+  return removed.sort().map((node) => {
     const isInEtcd = nodes.get(node)?.isInEtcd ?? goal.etcdMembers.includes(node);
     return {
       node,
@@ -180,7 +180,7 @@ export interface Retirement {
   readonly admitted: readonly string[];
   /** Puts back into service what an interrupted removal or restart left cordoned. */
   readonly calls: readonly KubectlCall[];
-  /** Those of the leavers that have a Node. */
+  /** The nodes to remove that have a Node. */
   readonly leaving: readonly string[];
   /** Those of them that leave etcd, in that order. */
   readonly members: readonly string[];

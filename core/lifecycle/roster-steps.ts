@@ -23,7 +23,7 @@ export interface RosterUpdate extends RosterGoal {
   /** Seconds. */
   readonly readyLimit: number;
   readonly allowDataLoss: Consent;
-  /** Whether a leaver's volumes have been looked at already. */
+  /** Whether the volumes of a node that leaves have been looked at already. */
   readonly isInspected: (node: string) => boolean;
   readonly report: (event: LifecycleEvent) => void;
   readonly warn: (message: string) => void;
@@ -66,9 +66,9 @@ export async function updateRoster(server: RemoteShell, update: RosterUpdate): P
       const plans = planRoster(update, first.nodes);
       announce(update, plans, await uninspectedHoldings(shell, update, first));
       progress.plans = plans;
-      // Newcomers first, so that drained pods have somewhere to go.
-      const last = await admitNewcomers(shell, update, first, progress);
-      await retireLeavers(shell, update, last, progress);
+      // New nodes first, so that drained pods have somewhere to go.
+      const last = await admitNewNodes(shell, update, first, progress);
+      await removeNodes(shell, update, last, progress);
     });
   } finally {
     progress.end("failed");
@@ -100,7 +100,7 @@ function announce(update: RosterUpdate, plans: readonly NodePlan[], holdings: Ho
 }
 
 /** Labels each node as soon as it may, until none is awaited. Gives the last listing. */
-async function admitNewcomers(
+async function admitNewNodes(
   server: RemoteShell,
   update: RosterUpdate,
   first: Listing,
@@ -139,7 +139,7 @@ async function notReady(
   );
 }
 
-async function retireLeavers(
+async function removeNodes(
   server: RemoteShell,
   update: RosterUpdate,
   listing: Listing,
