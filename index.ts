@@ -9,6 +9,7 @@ import { applyClusterFile, changeNodes } from "./program/cluster-stack";
 import { guardState } from "./program/guard-state";
 import { openStack, outputOf } from "./program/open-stack";
 import { stackConfig } from "./program/stack-config";
+import { noteHosts, withIncomingHosts } from "./program/without-checkpoints";
 import { applyWorkloadFile, deployManifests } from "./program/workload-stack";
 
 export = (): Promise<pulumi.Inputs> => run().catch(throwForUser);
@@ -22,8 +23,12 @@ async function run(): Promise<pulumi.Inputs> {
   switch (request.kind) {
     case "up":
       return applyStackFile(request);
-    case "nodes":
-      return changeNodes(request);
+    case "nodes": {
+      const { reference, record } = await openStack(pulumi.getStack());
+      return withIncomingHosts(reference, await changeNodes(request, record));
+    }
+    case "incoming-hosts":
+      return noteHosts(request);
     case "manifests":
       return deployManifests(request);
     case "orphans":
@@ -46,5 +51,5 @@ async function applyStackFile(request: RequestOf<"up">): Promise<pulumi.Inputs> 
   }
   return config && "cluster" in config
     ? applyWorkloadFile({ ...config, ...consent }, request.projectDir, releases)
-    : applyClusterFile(request, config, record, consent);
+    : withIncomingHosts(reference, await applyClusterFile(request, config, record, consent));
 }

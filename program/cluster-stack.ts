@@ -18,7 +18,6 @@ import {
   recordOutput,
 } from "../core/state/record";
 import type { RequestOf } from "../core/state/request";
-import { openStack } from "./open-stack";
 import { announceRemovals } from "./removals";
 import { stackFileName } from "./stack-config";
 import { declareIdentity, refuseUnsavedMachines } from "./without-checkpoints";
@@ -60,8 +59,10 @@ function withoutFile(record: ClusterRecord | undefined): DesiredSpec {
   return record;
 }
 
-export async function changeNodes(request: RequestOf<"nodes">): Promise<pulumi.Inputs> {
-  const { record } = await openStack(pulumi.getStack());
+export async function changeNodes(
+  request: RequestOf<"nodes">,
+  record: ClusterRecord | undefined,
+): Promise<pulumi.Inputs> {
   const { operation, force } = request;
   const ownership = applyChange(record, request);
   if (request.identityOnly) return declareIdentity(combinedSpec(ownership), record);

@@ -1,17 +1,60 @@
 // The program's part in an update that saves its state only at its end.
 import * as pulumi from "@pulumi/pulumi";
 import { ClusterIdentity } from "../components";
+import { promiseOf } from "../components/known-values";
 import { K3spanError } from "../core/errors";
+import { filterEntries } from "../core/objects";
 import type { Spec } from "../core/spec/schema";
+import {
+  decodeIncoming,
+  incomingHosts,
+  incomingOutput,
+  remainingHosts,
+} from "../core/state/incoming-hosts";
 import { resourceTypes, rootName } from "../core/state/names";
+import { combinedSpec } from "../core/state/ownership";
 import type { ClusterRecord } from "../core/state/record";
+import type { RequestOf } from "../core/state/request";
+import { openStack, outputOf } from "./open-stack";
 
-/** Registers what the Cluster will find as its identity, and touches no host. */
-export function declareIdentity({ k3s }: Spec, last: ClusterRecord | undefined): pulumi.Inputs {
+/** Registers what the Cluster will find as its identity, notes its hosts, and touches no host. */
+export function declareIdentity(spec: Spec, last: ClusterRecord | undefined): pulumi.Inputs {
   if (last) throw new K3spanError("busy", "Another call has just founded this cluster. Try again.");
   const parent = new pulumi.ComponentResource(resourceTypes.cluster, rootName);
-  new ClusterIdentity(rootName, { version: k3s?.version }, { parent });
-  return {};
+  const { clusterId } = new ClusterIdentity(rootName, { version: spec.k3s?.version }, { parent });
+  return { [incomingOutput]: clusterId.apply((id) => JSON.stringify(incomingHosts(id, spec))) };
+}
+
+/** Gives the last update's outputs again, with another note of incoming hosts. */
+export async function noteHosts({
+  add,
+  cleared = [],
+}: RequestOf<"incoming-hosts">): Promise<pulumi.Inputs> {
+  const { reference, record } = await openStack(pulumi.getStack());
+  const names = Object.keys(await promiseOf(reference.outputs));
+  const outputs = Object.fromEntries(names.map((name) => [name, reference.getOutput(name)]));
+  const nodes = filterEntries(add ?? {}, (_, name) => !record?.memory.nodes[name]);
+  const added =
+    record && add && incomingHosts(record.memory.clusterId, { ...combinedSpec(record), nodes });
+  const last = decodeIncoming(await outputOf(reference, incomingOutput));
+  const note = remainingHosts(last, added, cleared);
+  return { ...outputs, [incomingOutput]: note && pulumi.secret(JSON.stringify(note)) };
+}
+
+/** Every update hands the note on, for as long as it has a host that has not come up. */
+export async function withIncomingHosts(
+  reference: pulumi.StackReference,
+  { [incomingOutput]: added, ...outputs }: pulumi.Inputs,
+): Promise<pulumi.Inputs> {
+  const last = decodeIncoming(await outputOf(reference, incomingOutput));
+  if (!last && !added) return outputs;
+  const note = pulumi
+    .all<unknown, object | undefined>([added, outputs.nodes])
+    .apply(([text, nodes]) => {
+      const remaining = remainingHosts(last, decodeIncoming(text), Object.keys(nodes ?? {}));
+      return remaining && pulumi.secret(JSON.stringify(remaining));
+    });
+  return { ...outputs, [incomingOutput]: note };
 }
 
 /**

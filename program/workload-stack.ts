@@ -3,6 +3,8 @@ import * as pulumi from "@pulumi/pulumi";
 import { Workloads, type WorkloadsArgs } from "../components";
 import { promiseOf } from "../components/known-values";
 import { K3spanError } from "../core/errors";
+import { withApi } from "../core/kube/api";
+import { noteRun } from "../core/kube/inventory";
 import { renderWorkloads } from "../core/manifests/render";
 import { parse } from "../core/spec/parse";
 import { workloadStackSchema } from "../core/spec/workload-schemas";
@@ -33,9 +35,14 @@ export async function deployManifests(request: RequestOf<"manifests">): Promise<
   const { access } = await openCluster(cluster);
   // Stored first, so that the receipt of an earlier update no longer counts if this one fails.
   const begun = new pulumi.Stash("run", { input: receipt.run });
+  // A killed engine may save nothing at all, so the cluster is told too.
+  const noted = promiseOf(pulumi.all([access.kubeconfig, begun.urn])).then(async ([kubeconfig]) => {
+    if (!pulumi.runtime.isDryRun())
+      await withApi(kubeconfig, (api) => noteRun(api, setOwner(set), receipt.run));
+  });
   const { objects } = new Workloads(rootName, {
     ...access,
-    rendered: promiseOf(begun.urn).then(() => workloads),
+    rendered: noted.then(() => workloads),
     setName: setOwner(set),
     isSet: true,
     lastReleases,

@@ -1,12 +1,16 @@
 // When an update may save its state once, at its end. A self-managed backend writes the whole state
-// twice for each step, so that making n nodes costs n².
-import type { Request } from "../../core/state/request";
+// twice for each step, so that making n nodes costs n². But a killed engine then forgets all that it
+// did, so this is only for new hosts, which are noted beforehand, and for a destroy.
+import { workloadKeys } from "../../core/spec/workload-schemas";
 import { resourceTypes } from "../../core/state/names";
+import type { Request } from "../../core/state/request";
 import type { StackState } from "./state";
 
 /** Below this, checkpoints cost a few seconds, and are kept for what they tell of a killed run. */
 const manyResources = 100;
 const resourcesPerNode = 3;
+/** The update that notes the hosts costs about as much as the checkpoints of so many. */
+const fewNodes = 2;
 
 /** All that is known of a node before the program has checked it. */
 type NodeOutlines = Readonly<Record<string, { readonly host?: unknown } | null>>;
@@ -17,15 +21,13 @@ export interface FileOutline {
   readonly keys: readonly string[];
 }
 
-/** Helm refuses to install a release twice, and a stack of workloads alone has no hosts. */
-const keysThatNeedCheckpoints = ["k3span:helm", "k3span:cluster"];
-
-const areHosts = (nodes: NodeOutlines): boolean =>
-  Object.values(nodes).every((node) => node?.host !== undefined);
+/** Objects and releases are not noted, so a killed update could leave some that nothing prunes. */
+const keysThatNeedCheckpoints = [...workloadKeys, "cluster"]
+  .filter((key) => key !== "allowDataLoss")
+  .map((key) => `k3span:${key}`);
 
 /**
- * Whether the update is large, and touches only hosts that the user already has: every step on one
- * can be repeated, so running the command again finishes the job.
+ * Whether the update is large, and does nothing but install k3s on hosts that the user already has.
  * @param file the stack's, if the request applies it
  */
 export function needsNoCheckpoints(
@@ -33,18 +35,20 @@ export function needsNoCheckpoints(
   state: StackState | undefined,
   file: FileOutline | undefined,
 ): boolean {
-  if (request.kind !== "up" && (request.kind !== "nodes" || request.operation)) return false;
+  if (request.kind !== "up" && request.kind !== "nodes") return false;
   if (keysThatNeedCheckpoints.some((key) => file?.keys.includes(key))) return false;
   const incoming = (request.kind === "up" ? file?.nodes : request.add?.nodes) ?? {};
   const newcomers = Object.keys(incoming).filter((name) => !state?.record?.memory.nodes[name]);
   const size = (state?.resources.length ?? 0) + newcomers.length * resourcesPerNode;
-  if (size < manyResources || !areHosts(incoming)) return false;
-  if (request.kind === "up" || !request.targeted) return !state || !hasMachines(state);
-  return (request.remove ?? []).every(
-    (name) => state?.record?.memory.nodes[name]?.cloud === "edge",
-  );
+  const areHosts = Object.values(incoming).every((node) => node?.host !== undefined);
+  if (size < manyResources || newcomers.length <= fewNodes || !areHosts) return false;
+  // Any other update may change running nodes, and must save its page of the journal first.
+  if (state?.record) return request.kind === "nodes" && request.targeted;
+  if (state && hasMachines(state)) return false;
+  return lacksIdentity(state) || newcomers.every((name) => state?.incomingNodes.includes(name));
 }
 
+/** A killed one leaves a state that still has every host, and the next one finds some clean. */
 export function destroyNeedsNoCheckpoints(state: StackState | undefined): boolean {
   return state !== undefined && state.resources.length >= manyResources && !hasMachines(state);
 }

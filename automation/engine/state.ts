@@ -1,5 +1,10 @@
 // What operations need of a stack's exported state.
 import type { KubeObject } from "../../core/manifests/object";
+import {
+  decodeIncoming,
+  type IncomingHosts,
+  incomingOutput,
+} from "../../core/state/incoming-hosts";
 import { nodeOfUrn, objectOfUrn } from "../../core/state/names";
 import {
   type Page,
@@ -37,6 +42,8 @@ export class StackState {
   /** Undefined until an update has gone through. */
   readonly record: ClusterRecord | undefined;
   readonly outputs: Partial<ClusterOutputs>;
+  /** What an update without checkpoints set out to install, and has not seen through. */
+  readonly incoming: IncomingHosts | undefined;
   /** Of a stack whose secrets open with a passphrase. */
   readonly salt: string | undefined;
 
@@ -47,14 +54,20 @@ export class StackState {
       .filter(({ type }) => type === "creating")
       .map((it) => it.resource);
     const stored = resources.find(({ type }) => type === stackType)?.outputs;
-    const { [recordOutput]: record, ...outputs } = revealed(stored);
+    const { [recordOutput]: record, [incomingOutput]: incoming, ...outputs } = revealed(stored);
     this.outputs = outputs;
     this.record = decodeRecord(record);
+    this.incoming = decodeIncoming(incoming);
   }
 
-  /** Every node that has a resource, whether or not it came up. */
+  /** Every node that has a resource or may have k3s, whether or not it came up. */
   get nodes(): string[] {
-    return [...new Set(this.resources.flatMap(({ urn }) => nodeOfUrn(urn) ?? []))].sort();
+    const stored = this.resources.flatMap(({ urn }) => nodeOfUrn(urn) ?? []);
+    return [...new Set([...stored, ...this.incomingNodes])].sort();
+  }
+
+  get incomingNodes(): string[] {
+    return Object.keys(this.incoming?.spec.nodes ?? {});
   }
 
   /** Nodes that an update left half added or half removed. */

@@ -5,8 +5,9 @@ import type * as automation from "@pulumi/pulumi/automation";
 import { codeOf } from "../../core/durable-file";
 import { K3spanError, messageOf } from "../../core/errors";
 import { perJumpHost } from "../../core/host/throttle";
+import { componentUrns } from "../../core/state/names";
 import type { ClusterOutputs } from "../../core/state/outputs";
-import type { Request } from "../../core/state/request";
+import type { Request, RequestOf } from "../../core/state/request";
 import { StateFiles } from "../../core/state/state-files";
 import type { Context } from "../context";
 import { localBackend } from "./backend";
@@ -39,9 +40,9 @@ export interface EngineOptions {
   /** How many steps may run at once, unless the caller has said. */
   readonly parallel?: number;
   /**
-   * Writes the state once, at the end, so a killed update forgets all that it did. Only for steps
-   * that running again finds done: never where a machine could be made.
-   * @default true for a large update of hosts alone
+   * Writes the state once, at the end, so a killed update forgets all that it did. Only where what
+   * it sets out to do is stored beforehand.
+   * @default true for a large update that only installs hosts
    */
   readonly skipCheckpoints?: boolean;
 }
@@ -191,6 +192,8 @@ export class Workspace {
     if (isLarge && lacksIdentity(state)) {
       this.runner.request.write({ ...request, identityOnly: true });
       await this.run(name, false, (stack, options) => stack.up(options));
+    } else if (isLarge && state?.record && request.kind === "nodes") {
+      await this.noteHosts(name, { add: request.add?.nodes });
     }
     this.runner.request.write(request);
     const nodes = request.kind === "nodes" ? request.add?.nodes : file?.nodes;
@@ -202,6 +205,14 @@ export class Workspace {
       { parallel, skipCheckpoints: skipCheckpoints ?? isLarge, sparesMemory, nodeLog },
     );
     return { log, outputs: dryRun ? {} : log.outputs };
+  }
+
+  /** Changes the stack's note of the hosts that an update without checkpoints may have claimed. */
+  async noteHosts(name: string, change: Omit<RequestOf<"incoming-hosts">, "kind">): Promise<void> {
+    this.runner.request.write({ kind: "incoming-hosts", ...change });
+    // The program registers no resource, so the engine must look at none.
+    const target = componentUrns(stackType);
+    await this.run(name, false, (stack, options) => stack.up({ ...options, target }));
   }
 
   async destroy(name: string): Promise<UpdateLog> {

@@ -56,6 +56,16 @@ export function writeInventory(api: KubeApi, owner: string, inventory: Inventory
   return api.apply({ ...configMapOf(owner), binaryData }, "k3span");
 }
 
+/** Before an update touches an object. Its state has the same `run`, unless it was never saved. */
+export function noteRun(api: KubeApi, owner: string, run: string): Promise<void> {
+  // Under a manager of its own, so that writing the inventory keeps it.
+  return api.apply({ ...configMapOf(owner), data: { run } }, "k3span-run");
+}
+
+export async function notedRun(api: KubeApi, owner: string): Promise<string | undefined> {
+  return fieldOf<string>(await api.get(configMapOf(owner)), "data", "run");
+}
+
 export async function deleteInventory(api: KubeApi, owner: string): Promise<void> {
   const live = await api.get(configMapOf(owner));
   if (live) await api.delete(live, "Background");

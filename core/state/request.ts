@@ -33,7 +33,7 @@ export interface NodeChange {
 }
 
 export type Request = Work & {
-  /** Saves a new cluster's id and tokens and no more, ahead of an update without checkpoints. */
+  /** Saves a new cluster's id, tokens and incoming hosts and no more, ahead of an update without checkpoints. */
   readonly identityOnly?: boolean;
 };
 
@@ -61,6 +61,12 @@ type Work =
       readonly workloads: WorkloadSet;
       readonly lastReleases: readonly string[];
       readonly receipt: SetReceipt;
+    }
+  | {
+      /** Changes the stack's note of incoming hosts, and nothing else. */
+      readonly kind: "incoming-hosts";
+      readonly add?: Spec["nodes"];
+      readonly cleared?: readonly string[];
     }
   | { readonly kind: "orphans"; readonly orphans: readonly Orphan[] };
 

@@ -7,6 +7,7 @@ import { manifestStackName, nodeOfUrn, resourceTypes, setOwner } from "../../../
 import type { ClusterRecord } from "../../../core/state/record";
 import type { Context } from "../../context";
 import { type ForceOptions, type NotCleaned, retryWithoutDeadHosts } from "../../engine/force";
+import { uninstallUnsaved } from "../../engine/incoming-hosts";
 import { strandedResources, undoInterruptedInstalls } from "../../engine/interrupted";
 import { guardHosts } from "../../engine/node-shell";
 import { stackFile } from "../../engine/project";
@@ -86,6 +87,8 @@ async function takeDown(
     });
   }
   await guardHosts(context, state, nodes);
+  // Before the destroy, which drops the note of them.
+  await uninstallUnsaved(context, state, nodes);
   const { notCleaned } = await retryWithoutDeadHosts(workspace, cluster, state, force, () =>
     workspace.whenFree(cluster, () => workspace.destroy(cluster)),
   );

@@ -4,6 +4,7 @@ import type { Context } from "../../context";
 import type { Changes, ObjectChanges } from "../../engine/changes";
 import { retryOnConflict } from "../../engine/conflicts";
 import { type ForceOptions, type NotCleaned, retryWithoutDeadHosts } from "../../engine/force";
+import { clearIncomingHosts, unsavedNodes } from "../../engine/incoming-hosts";
 import { undoInterruptedInstalls, warnOfStranded } from "../../engine/interrupted";
 import { NodeLog } from "../../engine/node-log";
 import { guardHosts } from "../../engine/node-shell";
@@ -63,10 +64,14 @@ export async function up(
     );
     const { log, outputs } = result;
     if (state && !dryRun) {
-      const gone = state.nodes.filter((name) => outputs.nodes && !outputs.nodes[name]);
+      const gone = removable(state).filter((name) => outputs.nodes && !outputs.nodes[name]);
       await undoInterruptedInstalls(context, state, gone);
+      await clearIncomingHosts(context, workspace, cluster, state, gone);
       await warnOfStranded(context, state, () => workspace.state(cluster));
     }
+    const { created } = nodeLog.changes;
+    for (const name of state ? unsavedNodes(state, removable(state)) : [])
+      if (!created.includes(name)) nodeLog.note(name, "uninstall");
     const changes = { nodes: nodeLog.changes, objects: log.objects };
     return {
       ...summarize(cluster, dryRun ? state?.outputs : outputs),
@@ -88,13 +93,20 @@ export async function up(
   );
 }
 
+/** An add-node that is about to take the lock notes its hosts too, so those are for remove-node to clear. */
+function removable(state: StackState): string[] {
+  const noted = state.record ? unsavedNodes(state, state.nodes) : [];
+  return state.nodes.filter((name) => !noted.includes(name));
+}
+
 /** The program announces the removal of nodes that its record has. These never got into it. */
 function announceUnfinished(
   { project, report }: Context,
   cluster: string,
-  { unfinishedNodes }: StackState,
+  state: StackState,
   dryRun: boolean,
 ): void {
+  const unfinishedNodes = removable(state).filter((name) => !state.record?.memory.nodes[name]);
   if (unfinishedNodes.length === 0) return;
   const outline = outlineOfFile(project, cluster);
   const leaving = unfinishedNodes.filter((name) => !listsNode(outline, name));

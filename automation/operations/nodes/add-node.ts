@@ -198,7 +198,9 @@ async function settledState(
 
 /** The first update of a cluster keeps no record until it is through, and a second would delete its nodes. */
 function refuseLeftovers(cluster: string, state: StackState, names: readonly string[]): void {
-  const others = state.nodes.filter((name) => !names.includes(name) && state.partOf(name, "host"));
+  const mayHaveK3s = (name: string): boolean =>
+    state.incomingNodes.includes(name) || state.partOf(name, "host") !== undefined;
+  const others = state.nodes.filter((name) => !names.includes(name) && mayHaveK3s(name));
   if (others.length === 0) return;
   throw new K3spanError(
     "refused",

@@ -4,7 +4,13 @@ import { touchesOnlyThemselves } from "../../../core/lifecycle/machines";
 import { K3spanError } from "../../../core/errors";
 import { checkSpec } from "../../../core/spec/check";
 import { checkTransition } from "../../../core/lifecycle/transitions";
-import { componentUrns, edgeWorkerUrns, nodeUrns, resourceTypes } from "../../../core/state/names";
+import {
+  componentUrns,
+  edgeWorkerUrns,
+  nodeOfUrn,
+  nodeUrns,
+  resourceTypes,
+} from "../../../core/state/names";
 import type { ClusterOutputs } from "../../../core/state/outputs";
 import { applyChange, combinedSpec } from "../../../core/state/ownership";
 import type { NodeChange } from "../../../core/state/request";
@@ -62,9 +68,11 @@ export async function applyNodeChange(
     names.length > 20 && change.add?.nodes?.[name]?.cloud === "edge"
       ? edgeWorkerUrns(cluster, name)
       : nodeUrns(name);
+  const stored = new Set(state?.resources.map(({ urn }) => nodeOfUrn(urn)));
+  const untouched = unfinished.filter((name) => stored.has(name)).flatMap(nodeUrns);
   const scope = targeted
     ? { target: [...names.flatMap(urnsOf), ...componentUrns(resourceTypes.roster)] }
-    : { exclude: [...unfinished.flatMap(nodeUrns), ...componentUrns(resourceTypes.workloads)] };
+    : { exclude: [...untouched, ...componentUrns(resourceTypes.workloads)] };
   const { result, notCleaned } = await retryWithoutDeadHosts(
     workspace,
     cluster,

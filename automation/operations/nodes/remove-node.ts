@@ -3,6 +3,7 @@ import { suggestion } from "../../../core/spec/parse";
 import { nodeOfUrn } from "../../../core/state/names";
 import type { Context } from "../../context";
 import type { DataLossOptions, ForceOptions, NotCleaned } from "../../engine/force";
+import { clearIncomingHosts, unsavedNodes } from "../../engine/incoming-hosts";
 import { interruptedInstalls, undoInterruptedInstalls } from "../../engine/interrupted";
 import { NodeLog } from "../../engine/node-log";
 import { guardHosts } from "../../engine/node-shell";
@@ -91,6 +92,9 @@ export async function takeOut(
   const result = await applyNodeChange(context, workspace, cluster, state, change, options);
   for (const { urn } of interruptedInstalls(state, change.remove))
     nodeLog.note(nodeOfUrn(urn) ?? "", "uninstall");
-  if (!dryRun) await undoInterruptedInstalls(context, state, change.remove);
+  for (const name of unsavedNodes(state, change.remove)) nodeLog.note(name, "uninstall");
+  if (dryRun) return result;
+  await undoInterruptedInstalls(context, state, change.remove);
+  await clearIncomingHosts(context, workspace, cluster, state, change.remove);
   return result;
 }

@@ -108,8 +108,10 @@ async function bringInLine(
   } as const;
   // A refresh goes by the stored kubeconfig, which may lead nowhere by now.
   const refresh = drifted && holdsKubeconfig(state, kubeconfig);
+  // The inventory tells of the objects that a killed update made, but Helm's releases need the state.
+  const skipCheckpoints = lastReleases.length === 0 && !idsOf(wanted).some(isReleaseId);
   const { log } = await retryOnConflict(() =>
-    workspace.update(stack, request, { dryRun, refresh, skipCheckpoints: true }),
+    workspace.update(stack, request, { dryRun, refresh, skipCheckpoints }),
   );
   if (!dryRun) await deleteUnstored(kubeconfig, deleted);
   const ofState = objectsOf(state?.resources ?? []);

@@ -31,6 +31,7 @@ const skips = (change, state) =>
 const upSkips = (nodes, state, keys = []) =>
   needsNoCheckpoints({ kind: "up" }, state, { nodes, keys });
 const addHost = { add: { nodes: { barn: edge("worker", 200) } } };
+const addHosts = { add: { nodes: hosts(90) } };
 
 describe("checkpoints", () => {
   it("are kept while they are cheap", () => {
@@ -39,36 +40,54 @@ describe("checkpoints", () => {
     assert.ok(!destroyNeedsNoCheckpoints(stateOf(5)));
   });
 
-  it("are skipped in a large update of hosts", () => {
-    assert.ok(skips(addHost, stateOf(60)));
-    assert.ok(skips({ remove: ["w1"] }, stateOf(60)));
-    assert.ok(skips({ add: { nodes: hosts(60) } }, stateOf(1)));
+  it("are skipped where many hosts are installed, or a large cluster is destroyed", () => {
+    assert.ok(skips(addHosts, stateOf(60)));
+    assert.ok(skips(addHosts, stateOf(1)));
     assert.ok(upSkips(hosts(60), undefined));
     assert.ok(destroyNeedsNoCheckpoints(stateOf(60)));
   });
 
+  it("are kept for one new host, where noting it would cost more", () => {
+    assert.ok(!skips(addHost, stateOf(60)));
+  });
+
+  it("are kept wherever a running node could change", () => {
+    assert.ok(!upSkips(hosts(90), stateOf(60)));
+    assert.ok(!skips({ ...addHosts, targeted: false }, stateOf(60)));
+    assert.ok(!skips({ remove: ["w1"] }, stateOf(60)));
+    assert.ok(!skips({ operation: { kind: "rotate-token" }, targeted: false }, stateOf(60)));
+  });
+
   it("are kept wherever a machine could be made or deleted", () => {
-    assert.ok(!skips({ add: { nodes: { vm: cloudWorker } } }, stateOf(60)));
-    assert.ok(!skips({ remove: ["half-made"] }, stateOf(60, server)));
-    assert.ok(!skips({ ...addHost, targeted: false }, stateOf(60, server)));
+    assert.ok(!skips({ add: { nodes: { ...hosts(90), vm: cloudWorker } } }, stateOf(60)));
     assert.ok(!upSkips({ ...hosts(60), vm: cloudWorker }, undefined));
-    assert.ok(!upSkips(hosts(60), stateOf(60, server)));
+    assert.ok(!upSkips(hosts(60), new StackState({ resources: [server] })));
     assert.ok(!destroyNeedsNoCheckpoints(stateOf(60, server)));
     const virsh = { urn: "domain", type: "command:local:Command" };
-    assert.ok(!upSkips(hosts(60), stateOf(60, virsh)));
+    assert.ok(!destroyNeedsNoCheckpoints(stateOf(60, virsh)));
   });
 
   it("are skipped beside machines that the update does not target", () => {
-    assert.ok(skips(addHost, stateOf(60, server)));
+    assert.ok(skips(addHosts, stateOf(60, server)));
   });
 
-  it("are kept for Helm's releases, and in a stack of workloads alone", () => {
-    assert.ok(!upSkips(hosts(60), stateOf(60), ["k3span:nodes", "k3span:helm"]));
-    assert.ok(!upSkips({}, stateOf(60), ["k3span:cluster"]));
+  it("are kept for the file's workloads", () => {
+    for (const key of ["k3span:helm", "k3span:manifests", "k3span:cluster"])
+      assert.ok(!upSkips(hosts(60), undefined, ["k3span:nodes", key]));
   });
 
-  it("are kept in an operation", () => {
-    assert.ok(!skips({ operation: { kind: "rotate-token" }, targeted: false }, stateOf(60)));
+  it("are skipped after a failed founding only for hosts that it has noted", () => {
+    const note = JSON.stringify({ clusterId: "1d", spec: { nodes: hosts(60) } });
+    const failed = new StackState({
+      resources: [
+        { urn: "stack", type: "pulumi:pulumi:Stack", outputs: { incomingHosts: secret(note) } },
+        { urn: commandUrn("w0", "host"), type: "command:remote:Command" },
+      ],
+    });
+    assert.equal(failed.unfinishedNodes.length, 60);
+    assert.deepEqual(failed.outputs, {});
+    assert.ok(upSkips(hosts(60), failed));
+    assert.ok(!upSkips(hosts(61), failed));
   });
 
   it("save a new cluster's identity first, unless that would delete a failed founding's nodes", () => {
