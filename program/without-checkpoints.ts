@@ -48,12 +48,11 @@ export async function withIncomingHosts(
 ): Promise<pulumi.Inputs> {
   const last = decodeIncoming(await outputOf(reference, incomingOutput));
   if (!last && !added) return outputs;
-  const note = pulumi
-    .all<unknown, object | undefined>([added, outputs.nodes])
-    .apply(([text, nodes]) => {
-      const remaining = remainingHosts(last, decodeIncoming(text), Object.keys(nodes ?? {}));
-      return remaining && pulumi.secret(JSON.stringify(remaining));
-    });
+  const given = { text: added as unknown, nodes: outputs.nodes as object | undefined };
+  const note = pulumi.output(given).apply(({ text, nodes = {} }) => {
+    const remaining = remainingHosts(last, decodeIncoming(text), Object.keys(nodes));
+    return remaining && pulumi.secret(JSON.stringify(remaining));
+  });
   return { ...outputs, [incomingOutput]: note };
 }
 
