@@ -233,6 +233,13 @@ describe("workloads' guards", () => {
       await succeeds(onState("import"));
       assert.match(await succeeds(deploy("killed", [first])), /1 deleted/);
       assert.equal(await stands("configmap", "unstored"), false);
+
+      await succeeds(deploy("killed", [configMap("stored", { a: "1" })]));
+      await succeeds(onState("export"));
+      await succeeds(deploy("killed", [configMap("stored", { a: "2" })]));
+      await succeeds(onState("import"));
+      await succeeds(deploy("killed", [configMap("stored", { a: "1" })]));
+      assert.deepEqual((await cluster.get("configmap", "stored")).data, { a: "1" });
     });
 
     it("guard a stack file's release in the preview, and list its changes", async () => {
