@@ -7,13 +7,14 @@ import {
   cloudInitTooLong,
   disagreements,
   groupedBy,
+  hasNamedSite,
   isServer,
   keyProblems,
   required,
 } from "./checks";
 import type { Cloud, CloudNode } from "./cloud";
 import { machineKeys } from "./machine-keys";
-import { siteName } from "./site-name";
+import { siteLabel, siteName } from "./site-name";
 import { uniqueNameTag } from "./orphans";
 
 export const awsDefaults = { image: "ubuntu-24.04", vpc: "default", diskSize: 30 } as const;
@@ -45,6 +46,7 @@ const schema = z.strictObject({
   instanceType: value.shaped(/^[a-z\d-]+\.[a-z\d-]+$/, "a type such as t3.medium").optional(),
   image: image.optional(),
   vpc: value.text.optional(),
+  site: siteLabel.optional(),
   subnetIds: z.array(idOf("subnet")).min(1, "must name a subnet").optional(),
   zone: value.text.optional(),
   publicIp: value.flag.optional(),
@@ -58,7 +60,8 @@ const schema = z.strictObject({
 
 export type AwsSettings = z.output<typeof schema>;
 
-function site({ region = "", vpc = awsDefaults.vpc }: AwsSettings): string {
+function site({ region = "", vpc = awsDefaults.vpc, site }: AwsSettings): string {
+  if (site) return siteName([region, "site", site]);
   return vpc === awsDefaults.vpc ? region : siteName([region, vpc]);
 }
 
@@ -103,19 +106,22 @@ export const aws: Cloud<typeof schema> = {
   site,
   network: site,
   size: ({ instanceType }) => instanceType,
-  placement: ({ instanceType = "", zone, subnetIds, publicIp = true, spot = false }) => [
+  placement: ({ instanceType = "", zone, subnetIds, publicIp = true, spot = false, site, vpc }) => [
     architectureOf(instanceType),
     zone,
     subnetIds?.toSorted(),
     publicIp,
     spot,
+    // Otherwise the Site's name changes with it.
+    ...(site ? [vpc] : []),
   ],
 
   problems: ({ nodes, loadBalancer }) => [
     ...nodes.flatMap(nodeProblems),
-    ...groupedBy(nodes, ({ settings }) => site(settings)).flatMap((neighbours) =>
-      disagreements(neighbours, ["profile"], "a VPC"),
-    ),
+    ...groupedBy(nodes, ({ settings }) => site(settings)).flatMap((neighbours) => [
+      ...disagreements(neighbours, ["profile"], "a VPC"),
+      ...disagreements(neighbours.filter(hasNamedSite), ["vpc"], "a site"),
+    ]),
     ...disagreements(
       loadBalancer ? nodes.filter(isServer) : [],
       ["publicIp", "subnetIds"],

@@ -7,6 +7,10 @@ export function isServer(node: CloudNode<unknown>): boolean {
   return node.role !== "worker";
 }
 
+export function hasNamedSite(node: CloudNode<{ site?: string | undefined }>): boolean {
+  return node.settings.site !== undefined;
+}
+
 /** Turns a node's findings, by key, into problems; a key that is false is fine. */
 export function keyProblems(
   node: CloudNode<unknown>,

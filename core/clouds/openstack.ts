@@ -5,6 +5,7 @@ import {
   cloudInitTooLong,
   disagreements,
   groupedBy,
+  hasNamedSite,
   isServer,
   keyProblems,
   required,
@@ -12,7 +13,7 @@ import {
 import type { Cloud, CloudNode } from "./cloud";
 import { machineKeys } from "./machine-keys";
 import { missingOpenStackCredentials } from "./openstack-credentials";
-import { siteName } from "./site-name";
+import { siteLabel, siteName } from "./site-name";
 
 export const openStackDefaults = { image: "ubuntu-24.04", diskSize: 30 } as const;
 
@@ -26,6 +27,7 @@ const schema = z.strictObject({
   flavor: z.union([value.text, z.int().transform(String)], "expected a name or an id").optional(),
   image: value.text.optional(),
   network: value.text.optional(),
+  site: siteLabel.optional(),
   dnsServers: z.array(value.ipAddress).optional(),
   zone: value.text.optional(),
   floatingIp: z
@@ -52,8 +54,8 @@ export function bootsFromVolume(settings: OpenStackSettings): boolean {
   return settings.bootFromVolume ?? (settings.diskSize ?? settings.volumeType) !== undefined;
 }
 
-function site({ cloudName, region, network }: OpenStackSettings): string {
-  const parts = [cloudName, region, network];
+function site({ cloudName, region, network, site }: OpenStackSettings): string {
+  const parts = [cloudName, region, ...(site ? ["site", site] : [network])];
   return parts.some(Boolean) ? siteName(parts) : "default";
 }
 
@@ -103,7 +105,12 @@ export const openstack: Cloud<typeof schema> = {
   site,
   network: site,
   size: ({ flavor }) => flavor,
-  placement: (settings) => [settings.zone, bootsFromVolume(settings)],
+  placement: (settings) => [
+    settings.zone,
+    bootsFromVolume(settings),
+    // Otherwise the Site's name changes with it.
+    ...(settings.site ? [settings.network] : []),
+  ],
 
   problems: ({ nodes, loadBalancer }) => [
     ...nodes.flatMap(nodeProblems),
@@ -113,6 +120,9 @@ export const openstack: Cloud<typeof schema> = {
       ({ settings }) => site(settings),
     ).flatMap((neighbours) =>
       disagreements(neighbours, ["floatingIpPool", "dnsServers"], "a new network"),
+    ),
+    ...groupedBy(nodes.filter(hasNamedSite), ({ settings }) => site(settings)).flatMap(
+      (neighbours) => disagreements(neighbours, ["network"], "a site"),
     ),
     ...balancerProblems(loadBalancer ? nodes.filter(isServer) : []),
   ],
