@@ -1,47 +1,28 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { UpdateOptions } from "../core/state/operation";
-import type { Change } from "../core/lifecycle/safeguards";
+import { K3spanError, problemsError } from "../core/errors";
+import { type ClusterFacts, clusterFacts } from "../core/manifests/facts";
 import { cloudWarnings, credentialProblems } from "../core/spec/cloud-rules";
-import { problemsError } from "../core/errors";
-import type { ClusterFacts } from "../core/manifests/facts";
-import { checkSpec } from "../core/spec/check";
 import { configWarnings } from "../core/spec/config-rules";
-import type { ClusterMemory } from "../core/state/cluster-state";
-import { plannedNodes } from "../core/spec/plan";
+import { isCloudNode } from "../core/spec/plan";
 import { serverWarnings } from "../core/spec/rules";
-import type { SpecInput } from "../core/spec/schema";
-import { checkTransition } from "../core/lifecycle/transitions";
+import type { Spec } from "../core/spec/schema";
+import type { ClusterMemory } from "../core/state/cluster-state";
 import { resourceTypes } from "../core/state/names";
 import type { NodeInfo } from "../core/state/outputs";
-import { registerClusterResources } from "./cluster-resources";
-import { internal, type WithInternal } from "./internal";
-import { ClusterWorkloads } from "./workloads/cluster-workloads";
-import { forUser, throwForUser } from "./user-error";
-
-/** The keys of the stack's config (docs/configuration.md), and these. */
-export interface ClusterArgs extends Readonly<SpecInput> {
-  /** The cluster's name in its kubeconfig. @default the resource's name */
-  readonly clusterName?: string | undefined;
-  /** Where relative paths start. @default the current folder */
-  readonly baseDir?: string | undefined;
-  /**
-   * The `memory` output of the last update. With it, known hosts are not contacted again and
-   * harmful changes are refused in the preview; without it, the hosts refuse them.
-   */
-  readonly memory?: ClusterMemory | undefined;
-}
-
-/** What the `k3span` command's own program adds. */
-export interface InternalClusterArgs {
-  /** For a targeted update: the only workers to register. @default all */
-  readonly onlyWorkers?: readonly string[] | undefined;
-  /** For a targeted update: nodes that are not in `nodes` and must not be retired. */
-  readonly sparedNodes?: readonly string[] | undefined;
-  /** For a targeted update: register no workloads, and read none of their files. @default false */
-  readonly withoutWorkloads?: boolean | undefined;
-  /** What the `k3span` command asks for beyond the spec, and what was found on the hosts. */
-  readonly update?: (UpdateOptions & Pick<Change, "abandoned">) | undefined;
-}
+import { checkCluster } from "./checked-cluster";
+import { callersProvider } from "./clouds/providers";
+import type { ClusterArgs } from "./cluster-args";
+import { recordOf } from "./cluster-record";
+import {
+  type ClusterOutputs,
+  type ClusterResourcesArgs,
+  registerClusterResources,
+} from "./cluster-resources";
+import { resourcesOf } from "./inputs/node-inputs";
+import { withoutStandIns } from "./inputs/stand-ins";
+import { throwForUser } from "./user-error";
+import { offerDraft } from "./workloads/draft-facts";
+import { kubernetesProvider } from "./workloads/kubernetes-provider";
 
 /** A whole k3s cluster: its nodes, and the workloads on it. */
 export class Cluster extends pulumi.ComponentResource {
@@ -63,28 +44,72 @@ export class Cluster extends pulumi.ComponentResource {
   /** What the next update should be given as `memory`; a secret. */
   readonly memory: pulumi.Output<ClusterMemory>;
 
+  // Truly private: Pulumi would export the other fields of a Cluster that a program exports.
+  readonly #name: string;
+  readonly #outline: Spec;
+  readonly #spec: Promise<Spec>;
+  #provider: pulumi.ProviderResource | undefined;
+
   constructor(name: string, args: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
-    const {
-      clusterName = name,
-      baseDir = process.cwd(),
-      memory,
-      [internal]: { onlyWorkers, sparedNodes, withoutWorkloads, update = {} } = {},
-      ...input
-    } = args as WithInternal<ClusterArgs, InternalClusterArgs>;
-    // Everything is checked before anything is registered.
-    const spec = forUser(() => checkSpec(input, baseDir, { running: memory !== undefined }));
-    forUser(() => checkTransition(spec, memory, update));
-    const workloads = withoutWorkloads
-      ? undefined
-      : forUser(() => new ClusterWorkloads(clusterName, spec, baseDir, memory));
-    const plans = plannedNodes(spec).filter(
-      (plan) => plan.role !== "worker" || (onlyWorkers?.includes(plan.name) ?? true),
+    // What can be checked at once is, before anything is registered.
+    const { outline, complete, dependsOn } = checkCluster(name, args);
+    super(resourceTypes.cluster, name, {}, pulumi.mergeOptions(opts, { dependsOn }));
+    this.#name = name;
+    this.#outline = outline;
+    this.#spec = Promise.resolve(complete).then(({ spec }) => spec);
+
+    const outputs =
+      complete instanceof Promise
+        ? complete.then((it) => this.#register(it))
+        : this.#register(complete);
+    const output = <T>(pick: (all: ClusterOutputs) => pulumi.Output<T>): pulumi.Output<T> =>
+      outputs instanceof Promise
+        ? withoutStandIns(pulumi.output(outputs.then(pick)) as pulumi.Output<T>)
+        : pick(outputs);
+    this.clusterName = args.clusterName ?? name;
+    this.clusterId = output((it) => it.clusterId);
+    this.facts = output((it) => it.facts);
+    this.apiEndpoint = output((it) => it.apiEndpoint);
+    this.masterIp = output((it) => it.masterIp);
+    this.k3sVersion = output((it) => it.k3sVersion);
+    this.kubeconfig = output((it) => it.kubeconfig);
+    this.k3sToken = pulumi.secret(output((it) => it.k3sToken));
+    this.nodes = output((it) => it.nodes);
+    this.memory = output((it) => it.memory);
+    offerDraft(this.facts, async () =>
+      clusterFacts(this.clusterName, await this.#spec, args.memory),
     );
-    const missing = credentialProblems(plans, process.env);
+  }
+
+  /** A Kubernetes provider for this cluster. Only a program that reads this has one. */
+  get provider(): pulumi.ProviderResource {
+    const { join } = this.#outline;
+    // With an empty kubeconfig, the provider would use whichever cluster kubectl does.
+    if (join && !join.ssh) {
+      const message = `Cluster ${this.clusterName} has no kubeconfig for a provider. Give join.ssh, a login on the server that it joins.`;
+      throwForUser(new K3spanError("invalid-input", message));
+    }
+    return (this.#provider ??= kubernetesProvider(
+      `${this.#name}-provider`,
+      { kubeconfig: this.kubeconfig, clusterIdentifier: this.clusterId },
+      // The facts come from every host, so `destroy` deletes the provider's objects while all nodes run.
+      { parent: this, dependsOn: resourcesOf(this.facts) },
+    ));
+  }
+
+  /** Export it as `k3span`, and `k3span status` and the like work on this stack. A secret. */
+  get record(): pulumi.Output<string> {
+    return recordOf(this, this.#spec);
+  }
+
+  #register(args: ClusterResourcesArgs): ClusterOutputs {
+    const { spec, plans } = args;
+    const needLogin = plans.filter(
+      (plan) => isCloudNode(plan) && !callersProvider(this, plan.cloud, plan.settings),
+    );
+    const missing = credentialProblems(needLogin, process.env);
     if (missing.length > 0)
       throwForUser(problemsError("invalid-input", "Cloud credentials are missing", missing));
-
-    super(resourceTypes.cluster, name, {}, opts);
     for (const warning of [
       ...configWarnings(spec),
       ...serverWarnings(spec),
@@ -92,21 +117,8 @@ export class Cluster extends pulumi.ComponentResource {
     ])
       void pulumi.log.warn(warning, this);
 
-    const outputs = registerClusterResources(
-      name,
-      { clusterName, spec, plans, memory, update, sparedNodes, workloads },
-      this,
-    );
-    this.clusterName = clusterName;
-    this.clusterId = outputs.clusterId;
-    this.facts = outputs.facts;
-    this.apiEndpoint = outputs.apiEndpoint;
-    this.masterIp = outputs.masterIp;
-    this.k3sVersion = outputs.k3sVersion;
-    this.kubeconfig = outputs.kubeconfig;
-    this.k3sToken = outputs.k3sToken;
-    this.nodes = outputs.nodes;
-    this.memory = outputs.memory;
+    const outputs = registerClusterResources(this.#name, args, this);
     this.registerOutputs();
+    return outputs;
   }
 }

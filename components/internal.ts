@@ -4,4 +4,9 @@
  */
 export const internal: unique symbol = Symbol("k3span internal arguments");
 
+/** To spread into a component's arguments. */
+export function internalArgs<Internal>(args: Internal): object {
+  return { [internal]: args };
+}
+
 export type WithInternal<Args, Internal> = Args & { readonly [internal]?: Internal | undefined };

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs } from "../components";
-import type { InternalClusterArgs } from "../components/cluster";
+import type { InternalClusterArgs } from "../components/checked-cluster";
 import { internal } from "../components/internal";
 import { probeHosts } from "../core/lifecycle/probe";
 import { guardLeavingHosts } from "../core/lifecycle/uninstall-guard";

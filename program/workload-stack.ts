@@ -1,6 +1,8 @@
 // A stack that holds workloads alone, for the cluster of another.
 import * as pulumi from "@pulumi/pulumi";
 import { Workloads, type WorkloadsArgs } from "../components";
+import { internalArgs } from "../components/internal";
+import type { InternalWorkloadsArgs } from "../components/workloads/workloads";
 import { promiseOf } from "../components/known-values";
 import { K3spanError } from "../core/errors";
 import { withApi } from "../core/kube/api";
@@ -23,9 +25,11 @@ export async function applyWorkloadFile(
   const { access, record } = await openCluster(cluster);
   const { objects, releases } = new Workloads(rootName, {
     ...access,
-    rendered: renderWorkloads(spec, baseDir, () => factsOf(cluster.replace(/.*\//, ""), record)),
     setName: `stack.${pulumi.getStack()}`,
-    lastReleases,
+    ...internalArgs<InternalWorkloadsArgs>({
+      rendered: renderWorkloads(spec, baseDir, () => factsOf(cluster.replace(/.*\//, ""), record)),
+      lastReleases,
+    }),
   });
   return { objects, releases };
 }
@@ -42,10 +46,12 @@ export async function deployManifests(request: RequestOf<"manifests">): Promise<
   });
   const { objects } = new Workloads(rootName, {
     ...access,
-    rendered: noted.then(() => workloads),
     setName: setOwner(set),
-    isSet: true,
-    lastReleases,
+    ...internalArgs<InternalWorkloadsArgs>({
+      rendered: noted.then(() => workloads),
+      isSet: true,
+      lastReleases,
+    }),
   });
   return { objects, [setOutput]: pulumi.secret(objects.apply(() => receipt)) };
 }

@@ -16,8 +16,12 @@ import type { Spec } from "../../core/spec/schema";
 import { keyPairFrom, publicKeyOf } from "../../core/ssh/keys";
 import { nodeResourceName, resourceTypes } from "../../core/state/names";
 import type { ClusterIdentity } from "../cluster-identity";
+import { from, inputsOf, resourcesOf, type Source } from "../inputs/node-inputs";
+import { standInText } from "../inputs/stand-ins";
+import { unknownText } from "../sdk-internals";
 import type { Machine } from "../nodes/machine";
 import { siteClass } from "./index";
+import { callersProvider, refuseOtherRegion } from "./providers";
 import type { MachineRequest, Site } from "./site";
 
 export interface CloudMachinesArgs {
@@ -26,12 +30,18 @@ export interface CloudMachinesArgs {
   readonly memory: ClusterMemory | undefined;
 }
 
+interface OpenSite {
+  readonly site: Site<unknown>;
+  /** Resolves once its provider is known to suit it. */
+  readonly cleared: Promise<void>;
+}
+
 /** Makes a cluster's machines on clouds, and each Site when its first machine needs it. */
 export class CloudMachines {
   readonly slots: ReadonlyMap<string, number>;
   /** Kept in memory, so that renaming the stack replaces nothing. */
   readonly prefix: string;
-  private readonly sites = new Map<string, Site<unknown>>();
+  private readonly sites = new Map<string, OpenSite>();
 
   constructor(
     private readonly name: string,
@@ -44,27 +54,29 @@ export class CloudMachines {
 
   /** The address of the servers' load balancer, once the master's machine is made. */
   get apiAddress(): pulumi.Output<string> | undefined {
-    return [...this.sites.values()][0]?.apiAddress;
+    return [...this.sites.values()][0]?.site.apiAddress;
   }
 
   /** @param vacated holds up every change to the machine until its node has been drained */
   machine(node: PlannedCloudNode, vacated: Promise<void>): Machine {
     const { spec, identity, memory } = this.args;
-    const { name, role, settings, ssh } = node;
+    const { name, role, ssh } = node;
+    const inputs = inputsOf(node);
     const resourceName = nodeResourceName(this.name, name);
     const generated = identity.secret.apply(keyPairFrom);
-    const site = this.siteFor(node);
+    const { site, cleared } = this.siteFor(node);
+    const mayChange = Promise.all([vacated, cleared]);
     const made = site.machine({
       name,
       role,
-      settings,
+      settings: settingsOf(node),
       tags: { ...node.tags, ClusterName: identity.clusterName },
       resourceName,
       parent: new pulumi.ComponentResource(
         resourceTypes.machine,
         resourceName,
         {},
-        { parent: this.parent, dependsOn: vacated.then<pulumi.Resource[]>(() => []) },
+        { parent: this.parent, dependsOn: after(mayChange, inputs.settings) },
       ),
       firewall: firewallFor(node, spec),
       publicKey: givenPublicKey(node) ?? {
@@ -78,7 +90,7 @@ export class CloudMachines {
     // A machine keeps the login that it was made with, whatever the spec says later.
     const known = memory?.nodes[name];
     const before = made.id.apply((id) => (id === known?.instanceId ? known : undefined));
-    const login = pulumi.all([before, generated]).apply(([was, { privateKey }]) => {
+    const login = pulumi.all([before, generated, inputs.login]).apply(([was, { privateKey }]) => {
       const given =
         ssh.key || made.usesExistingKey ? ssh : { key: privateKey, passphrase: undefined };
       const { key, passphrase } = was?.ssh?.key ? was.ssh : given;
@@ -99,25 +111,31 @@ export class CloudMachines {
         user: login.user,
         privateKey: login.key as pulumi.Output<string>,
         privateKeyPassword: login.passphrase as pulumi.Output<string>,
-        password: own?.password,
-        hostKey: own?.hostKey,
+        password: from(inputs.login, own?.password),
+        hostKey: from(inputs.login, own?.hostKey),
       },
-      sudoPassword: own?.sudoPassword,
+      sudoPassword: from(inputs.login, own?.sudoPassword),
       pinnedHostKey: before.apply((was) => was?.hostKey),
       privateAddress: made.privateAddress,
       publicAddress: made.publicAddress,
     };
   }
 
-  private siteFor(node: PlannedCloudNode): Site<unknown> {
+  private siteFor(node: PlannedCloudNode): OpenSite {
     const { spec, identity } = this.args;
     const key = siteOf(node);
     let site = this.sites.get(key);
     if (!site) {
       // Servers are made first, so a Site that has any starts with one.
       const balanced = spec.apiLoadBalancer && node.role !== "worker";
+      const SiteOfCloud = siteClass(node.cloud);
+      const provider = callersProvider(this.parent, node.cloud, node.settings);
+      const cleared = Promise.resolve(provider && SiteOfCloud.regionOf?.(provider)).then((region) =>
+        refuseOtherRegion(node.cloud, node.settings.region, region),
+      );
       const args = {
-        settings: node.settings,
+        provider,
+        settings: settingsOf(node),
         uniqueName: (part: string) =>
           identity.clusterId.apply((id) => uniqueName(this.prefix, part, `${id} ${key}`)),
         tags: { ...spec.tags, ClusterName: identity.clusterName },
@@ -125,16 +143,26 @@ export class CloudMachines {
           ? { port: apiPort(serverConfig(spec)), sources: apiSources(spec) }
           : undefined,
       };
-      site = new (siteClass(node.cloud))(`${this.name}-${key}`, args, { parent: this.parent });
+      const opts = { parent: this.parent, dependsOn: after(cleared, inputsOf(node).settings) };
+      site = { site: new SiteOfCloud(`${this.name}-${key}`, args, opts), cleared };
       this.sites.set(key, site);
     }
     return site;
   }
 }
 
-function givenPublicKey({
-  ssh,
-}: PlannedCloudNode): MachineRequest<unknown>["publicKey"] | undefined {
+/** For `dependsOn`: waits for `event`, and gives the resources behind `source`. */
+function after(event: Promise<unknown>, source: Source): pulumi.Input<pulumi.Resource[]> {
+  return pulumi.output(event.then(() => resourcesOf(source)));
+}
+
+function settingsOf(node: PlannedCloudNode): PlannedCloudNode["settings"] {
+  return { ...node.settings, ...inputsOf(node).unknownSettings };
+}
+
+function givenPublicKey(node: PlannedCloudNode): MachineRequest<unknown>["publicKey"] | undefined {
+  const { ssh } = node;
+  if (inputsOf(node).keyIsUnknown) return { name: standInText, line: pulumi.output(unknownText) };
   const line = ssh.key && publicKeyOf(ssh.key, ssh.passphrase);
   return line ? { name: digest(line).slice(0, 8), line } : undefined;
 }

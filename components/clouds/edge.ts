@@ -1,35 +1,53 @@
+import * as pulumi from "@pulumi/pulumi";
 import type { NodeMemory } from "../../core/state/cluster-state";
 import type { PlannedEdgeNode } from "../../core/spec/plan";
 import type { SshSpec } from "../../core/spec/schema";
 import { addressOf } from "../../core/ssh/address";
+import { from, inputsOf, type Source } from "../inputs/node-inputs";
 import type { Machine } from "../nodes/machine";
 
-/** A machine that the user already has. */
+/** A machine that the user already has, or that the user's program makes. */
 export function edgeMachine(node: PlannedEdgeNode, memory: NodeMemory | undefined): Machine {
   const { host, ssh } = node;
+  const { machine: own, ...sources } = inputsOf(node);
+  const { connection, sudoPassword } = loginAt(from(sources.host, host), ssh, sources.login);
+  // A name is looked up once, so that another resolver elsewhere restarts nothing.
+  const hostAddress = (): string | Promise<string | undefined> =>
+    (memory?.host === host ? memory.hostAddress : undefined) ?? addressOf(host);
   return {
-    ...loginAt(host, ssh),
-    pinnedHostKey: memory?.hostKey,
-    privateAddress: node.privateAddress,
-    // A name is looked up once, so that another resolver elsewhere restarts nothing.
+    ...own,
+    connection: { ...own?.connection, ...connection },
+    sudoPassword,
+    pinnedHostKey: own?.pinnedHostKey ?? lastHostKey(own?.id, memory),
+    privateAddress: from(sources.privateAddress, node.privateAddress),
     publicAddress:
-      node.publicAddress ??
-      (memory?.host === host ? memory.hostAddress : undefined) ??
-      addressOf(host),
+      from(sources.publicAddress, node.publicAddress) ??
+      sources.host?.apply(async () => hostAddress()) ??
+      hostAddress(),
   };
 }
 
-export function loginAt(host: string, ssh: SshSpec): Pick<Machine, "connection" | "sudoPassword"> {
+/** A machine under a new id has a key of its own. */
+function lastHostKey(id: Machine["id"], memory: NodeMemory | undefined): Machine["pinnedHostKey"] {
+  if (id === undefined || !memory) return memory?.hostKey;
+  return pulumi.output(id).apply((now) => (now === memory.instanceId ? memory.hostKey : undefined));
+}
+
+export function loginAt(
+  host: pulumi.Input<string>,
+  ssh: SshSpec,
+  source?: Source,
+): Pick<Machine, "connection" | "sudoPassword"> {
   return {
     connection: {
       host,
       port: ssh.port,
-      user: ssh.user,
-      privateKey: ssh.key,
-      privateKeyPassword: ssh.key && ssh.passphrase,
-      password: ssh.password,
-      hostKey: ssh.hostKey,
+      user: from(source, ssh.user),
+      privateKey: from(source, ssh.key),
+      privateKeyPassword: from(source, ssh.key && ssh.passphrase),
+      password: from(source, ssh.password),
+      hostKey: from(source, ssh.hostKey),
     },
-    sudoPassword: ssh.sudoPassword,
+    sudoPassword: from(source, ssh.sudoPassword),
   };
 }

@@ -3,11 +3,11 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { CloudName } from "../../core/clouds";
 import type { Site, SiteArgs } from "./site";
 
-export type SiteClass = new (
-  name: string,
-  args: SiteArgs<unknown>,
-  opts: pulumi.ComponentResourceOptions,
-) => Site<unknown>;
+export interface SiteClass {
+  new (name: string, args: SiteArgs<unknown>, opts: pulumi.ComponentResourceOptions): Site<unknown>;
+  /** The region that a caller's provider works in, if that is known. */
+  regionOf?(provider: pulumi.ProviderResource): Promise<string | undefined>;
+}
 
 /** Each module exports its Site as the default. */
 const modules: Record<CloudName, string> = {

@@ -9,6 +9,8 @@ export interface SiteArgs<Settings> {
   readonly uniqueName: (part: string) => pulumi.Output<string>;
   /** For what the Site's machines share. */
   readonly tags: Readonly<Record<string, string>>;
+  /** The caller's. @default one that the Site makes */
+  readonly provider?: pulumi.ProviderResource | undefined;
   /** Given when the Site is to put its servers behind a load balancer. */
   readonly loadBalancer?:
     { readonly port: number; readonly sources: readonly string[] } | undefined;

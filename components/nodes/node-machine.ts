@@ -1,4 +1,5 @@
 // Where a node of a spec gets its Machine.
+import * as pulumi from "@pulumi/pulumi";
 import type { Standing } from "../../core/lifecycle/leader";
 import { isCloudNode, type PlannedNode } from "../../core/spec/plan";
 import type { JumpHosts } from "../../core/host/jump";
@@ -6,6 +7,7 @@ import type { ClusterMemory } from "../../core/state/cluster-state";
 import { restarts, type UpdateOptions } from "../../core/state/operation";
 import type { CloudMachines } from "../clouds/cloud-machines";
 import { edgeMachine } from "../clouds/edge";
+import { from, inputsOf } from "../inputs/node-inputs";
 import { throwForUser } from "../user-error";
 import type { Machine } from "./machine";
 
@@ -27,7 +29,18 @@ export function machineFor(
   const known =
     was && restarts(update.operation, plan.name) ? { ...was, hostAddress: undefined } : was;
   const machine = isCloudNode(plan) ? clouds.machine(plan, vacated) : edgeMachine(plan, known);
-  const proxy = jumpHosts.loginFor(plan)?.catch(throwForUser);
+  const inputs = inputsOf(plan);
+  const jump = jumpHosts.loginFor(plan)?.catch(throwForUser);
+  // The spec has no keys for the rest of a machine's own proxy, such as its time limits.
+  const own = inputs.machine?.connection.proxy;
+  const proxy = from(
+    inputs.login,
+    jump && own ? pulumi.all([own, jump]).apply(([rest, login]) => ({ ...rest, ...login })) : jump,
+  );
   const hostKey = newHostKey ?? machine.connection.hostKey;
-  return { ...machine, generation, connection: { ...machine.connection, hostKey, proxy } };
+  return {
+    ...machine,
+    generation: generation ?? machine.generation,
+    connection: { ...machine.connection, hostKey, proxy },
+  };
 }

@@ -13,10 +13,12 @@ import { serverConfig } from "../../core/spec/plan";
 import type { Spec } from "../../core/spec/schema";
 import { hasWorkloads } from "../../core/spec/workload-schemas";
 import type { ClusterIdentity } from "../cluster-identity";
+import { withoutStandIns } from "../inputs/stand-ins";
+import { internalArgs } from "../internal";
 import { valueIfKnown } from "../known-values";
 import { deleteKubeconfigCopiesAtExit } from "./kubeconfig-copies";
 import { throwForUser } from "../user-error";
-import { Workloads, type WorkloadsArgs } from "./workloads";
+import { Workloads, type InternalWorkloadsArgs } from "./workloads";
 
 interface BuiltCluster {
   readonly identity: ClusterIdentity;
@@ -43,9 +45,10 @@ export class ClusterWorkloads {
   /** Gives what the next update must know of this one's workloads. */
   register(
     name: string,
-    { identity, kubeconfig, known, nodesReady }: BuiltCluster,
+    { identity, known, nodesReady, ...built }: BuiltCluster,
     parent: pulumi.Resource,
   ): pulumi.Output<ClusterMemory["releases"]> {
+    const kubeconfig = withoutStandIns(built.kubeconfig);
     const lastReleases = this.memory?.releases;
     const config = serverConfig(this.spec);
     // What a server that k3span did not build disables is not in the spec.
@@ -53,12 +56,18 @@ export class ClusterWorkloads {
       ? undefined
       : packagedAddons.filter((addon) => disables(config, addon));
     // They do not wait for Ready nodes, since a network plugin among them may be what it takes.
-    const declare = (rendered: WorkloadsArgs["rendered"]): pulumi.Output<string[]> =>
+    const declare = (rendered: InternalWorkloadsArgs["rendered"]): pulumi.Output<string[]> =>
       new Workloads(
         name,
         {
-          ...{ kubeconfig, clusterId: identity.clusterId, rendered },
-          ...{ nodesReady, lastReleases, disabledAddons },
+          kubeconfig,
+          clusterId: identity.clusterId,
+          ...internalArgs<InternalWorkloadsArgs>({
+            rendered,
+            nodesReady,
+            lastReleases,
+            disabledAddons,
+          }),
         },
         { parent, deletedWith: identity.lifetime },
       ).releases;

@@ -1,4 +1,3 @@
-import type * as kubernetes from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterFacts } from "../../core/manifests/facts";
 import { KubeApi } from "../../core/kube/api";
@@ -22,6 +21,9 @@ import { parse } from "../../core/spec/parse";
 import { type WorkloadsInput, workloadsSchema } from "../../core/spec/workload-schemas";
 import { resourceTypes } from "../../core/state/names";
 import { requestVariable } from "../../core/state/request";
+import { factsOrDraft } from "./draft-facts";
+import { kubernetesProvider } from "./kubernetes-provider";
+import { internal, type WithInternal } from "../internal";
 import { helmRelease, renderChart } from "./helm-release";
 import { promiseOf, valueIfKnown, withPlainValues } from "../known-values";
 import { unknownText } from "../sdk-internals";
@@ -43,6 +45,10 @@ export interface WorkloadsArgs extends Readonly<Omit<WorkloadsInput, "secrets">>
   readonly setName?: string | undefined;
   /** Where relative paths start. @default the current folder */
   readonly baseDir?: string | undefined;
+}
+
+/** What Cluster and the `k3span` command's own program add. */
+export interface InternalWorkloadsArgs {
   /** The time limits of waits count from when this is known. @default at once */
   readonly nodesReady?: pulumi.Input<unknown>;
   /** The last update's `releases`. @default those that the set has noted in the cluster */
@@ -54,6 +60,8 @@ export interface WorkloadsArgs extends Readonly<Omit<WorkloadsInput, "secrets">>
   /** In the place of the workload keys, when they have been rendered already. */
   readonly rendered?: WorkloadSet | Promise<WorkloadSet> | undefined;
 }
+
+export type AllWorkloadsArgs = WithInternal<WorkloadsArgs, InternalWorkloadsArgs>;
 
 export interface SecretArgs {
   /** @default "default" */
@@ -84,13 +92,12 @@ export class Workloads extends pulumi.ComponentResource {
   /** Whether a `destroy` deletes its objects one by one, with no check. */
   private readonly isDestroyUnguarded: boolean;
 
-  constructor(name: string, args: WorkloadsArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, given: WorkloadsArgs, opts?: pulumi.ComponentResourceOptions) {
     super(resourceTypes.workloads, name, {}, opts);
+    const args = { ...given, ...(given as AllWorkloadsArgs)[internal] };
     this.owner = args.setName ?? name;
-    // eslint-disable-next-line @typescript-eslint/no-require-imports -- only stacks with workloads pay for loading it
-    const { Provider } = require("@pulumi/kubernetes/provider") as typeof kubernetes;
     const kubeconfig = valueIfKnown(args.kubeconfig);
-    const provider = new Provider(
+    const provider = kubernetesProvider(
       name,
       {
         // Without its dependencies, which would keep a request from removing the server that gave it.
@@ -125,7 +132,10 @@ export class Workloads extends pulumi.ComponentResource {
     this.registerOutputs({ count: this.objects.length });
   }
 
-  private async check(args: WorkloadsArgs, access: Promise<string | undefined>): Promise<Checked> {
+  private async check(
+    args: WorkloadsArgs & InternalWorkloadsArgs,
+    access: Promise<string | undefined>,
+  ): Promise<Checked> {
     const rendered = await (args.rendered ?? render(args));
     const warn = (message: string): void => void pulumi.log.warn(message, this);
     rendered.notes.forEach(warn);
@@ -238,7 +248,7 @@ export class Workloads extends pulumi.ComponentResource {
 async function render(args: WorkloadsArgs): Promise<WorkloadSet> {
   const { manifests, helm, secrets, allowDataLoss, baseDir = process.cwd() } = args;
   const given = await withPlainValues({ manifests, helm, secrets, allowDataLoss });
-  const facts = await valueIfKnown(args.cluster);
+  const facts = args.cluster && (await factsOrDraft(args.cluster));
   return renderWorkloads(
     parse(workloadsSchema, given, "The config"),
     baseDir,

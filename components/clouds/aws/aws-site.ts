@@ -23,13 +23,17 @@ export class AwsSite extends Site<AwsSettings> {
   constructor(name: string, args: SiteArgs<AwsSettings>, opts?: pulumi.ComponentResourceOptions) {
     super("k3span:aws:Site", name, {}, opts);
     const { region, profile, vpc = awsDefaults.vpc } = args.settings;
-    const provider = new aws.Provider(name, { region, profile }, { parent: this });
+    const provider = args.provider ?? new aws.Provider(name, { region, profile }, { parent: this });
     const place = `AWS ${region}`;
     this.scope = new SiteScope({ name, resource: this, provider, cloud, place }, args);
     this.vpc = vpc === "new" ? newVpc(this.scope) : existingVpc(this.scope, vpc);
     this.balancer = args.loadBalancer && apiBalancer(this.scope, this.vpc, args.loadBalancer);
     this.apiAddress = this.balancer?.address;
     this.registerOutputs();
+  }
+
+  static async regionOf(provider: pulumi.ProviderResource): Promise<string | undefined> {
+    return (await aws.getRegion({}, { provider })).region;
   }
 
   machine(request: Request): CloudMachine {

@@ -2,6 +2,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { AwsSettings } from "../../../core/clouds/aws";
 import { privateNetwork } from "../../../core/clouds/firewall-rule";
 import { digest } from "../../../core/objects";
+import { unknownText } from "../../sdk-internals";
 import type { MachineRequest } from "../site";
 import type { Balancer, BalancerArgs } from "../site-scope";
 import { namedTags, type Scope } from "./scope";
@@ -35,7 +36,9 @@ export function apiBalancer(
       name: shortName("api"),
       loadBalancerType: "network",
       internal: settings.publicIp === false,
-      subnets: usableSubnets(scope, vpc, settings).then((subnets) => subnets.map(({ id }) => id)),
+      subnets: usableSubnets(scope, vpc, settings).then(
+        (subnets) => subnets?.map(({ id }) => id) ?? [unknownText],
+      ),
       securityGroups: [firewall.id],
       enableCrossZoneLoadBalancing: true,
       tags: namedTags(scope, "api"),

@@ -1,5 +1,7 @@
 import { awsDefaults, type AwsSettings } from "../../../core/clouds/aws";
 import { architectureOf, distributionNamed, ownerIn } from "../../../core/clouds/aws-images";
+import { isUnknown } from "../../inputs/stand-ins";
+import { unknownText } from "../../sdk-internals";
 import type { Scope } from "./scope";
 import * as aws from "./sdk";
 
@@ -17,14 +19,15 @@ export function imageFor({ lookups }: Scope, settings: AwsSettings): Image {
       { name: "architecture", values: [architecture] },
       { name: "state", values: ["available"] },
     ];
-    const { id } = await lookups.find(
+    const found = await lookups.find(
       `an ${architecture} image of ${owner} named "${name}"`,
       "Check image and instanceType, or give an AMI id.",
       (opts) => aws.getAmi({ owners: [owner], filters, mostRecent: true }, opts),
     );
-    return id;
+    return found?.id ?? unknownText;
   };
 
+  if (isUnknown(image)) return { id: unknownText, user: undefined };
   if (typeof image === "object") {
     const user = image.name.startsWith("arch-linux") ? "arch" : undefined;
     return { id: newest(image.owner, image.name), user };

@@ -14,6 +14,7 @@ export { SecurityGroup } from "@pulumi/aws/ec2/securityGroup";
 export { Subnet } from "@pulumi/aws/ec2/subnet";
 export { Vpc } from "@pulumi/aws/ec2/vpc";
 export { getAvailabilityZones } from "@pulumi/aws/getAvailabilityZones";
+export { getRegion } from "@pulumi/aws/getRegion";
 export { Listener } from "@pulumi/aws/lb/listener";
 export { LoadBalancer } from "@pulumi/aws/lb/loadBalancer";
 export { TargetGroup } from "@pulumi/aws/lb/targetGroup";

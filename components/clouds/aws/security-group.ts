@@ -1,6 +1,7 @@
 import type { ec2 } from "@pulumi/aws/types/input";
 import type { Firewall, FirewallRule } from "../../../core/clouds/firewall-rule";
 import { isIpv4, isIpv6, rangesOf } from "../../../core/clouds/ranges";
+import { unknownText } from "../../sdk-internals";
 import { namedTags, type Scope } from "./scope";
 import * as aws from "./sdk";
 import type { Vpc } from "./vpc";
@@ -9,6 +10,7 @@ import type { Vpc } from "./vpc";
 export function securityGroup(scope: Scope, vpc: Vpc, firewall: Firewall): aws.SecurityGroup {
   const rules = async (direction: FirewallRule["direction"]): Promise<Permission[]> => {
     const privateRanges = await vpc.ranges;
+    if (!privateRanges) return unknownText as never;
     return firewall.rules
       .filter((rule) => rule.direction === direction)
       .map((rule) => permission(rule, privateRanges));

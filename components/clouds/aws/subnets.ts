@@ -1,18 +1,24 @@
 // Which subnet a machine or the load balancer goes in.
 import type * as pulumi from "@pulumi/pulumi";
 import type { AwsSettings } from "../../../core/clouds/aws";
+import { isUnknown } from "../../inputs/stand-ins";
+import { unknownText } from "../../sdk-internals";
 import type { MachineRequest } from "../site";
 import type { Scope } from "./scope";
 import * as aws from "./sdk";
 import type { Subnet, Vpc } from "./vpc";
 
-/** The subnets that the settings name, or else those that suit `publicIp`: one for each zone. */
+/**
+ * The subnets that the settings name, or else those that suit `publicIp`: one for each zone.
+ * Undefined in a preview that does not know them.
+ */
 export async function usableSubnets(
   { lookups }: Scope,
   vpc: Vpc,
   { subnetIds, publicIp = true }: Pick<AwsSettings, "subnetIds" | "publicIp">,
-): Promise<Subnet[]> {
+): Promise<Subnet[] | undefined> {
   const all = await vpc.subnets;
+  if (!all || isUnknown(subnetIds)) return undefined;
   const named = subnetIds?.map(
     (id) =>
       all.find((subnet) => subnet.id === id) ??
@@ -39,7 +45,7 @@ export async function subnetFor(
   { name, settings, slot }: MachineRequest<AwsSettings>,
 ): Promise<pulumi.Input<string>> {
   const { instanceType = "", zone } = settings;
-  const [usable, { locations }] = await Promise.all([
+  const [usable, offerings] = await Promise.all([
     usableSubnets(scope, vpc, settings),
     scope.lookups.find(`the zones that offer ${instanceType}`, "Check instanceType.", (opts) =>
       aws.getInstanceTypeOfferings(
@@ -51,6 +57,8 @@ export async function subnetFor(
       ),
     ),
   ]);
+  if (!usable || !offerings) return unknownText;
+  const { locations } = offerings;
   const choices = usable.filter(
     (subnet) => locations.includes(subnet.zone) && subnet.zone === (zone ?? subnet.zone),
   );

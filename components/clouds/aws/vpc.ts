@@ -1,4 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { isUnknown } from "../../inputs/stand-ins";
+import { unknownText } from "../../sdk-internals";
 import { namedTags, type Scope } from "./scope";
 import * as aws from "./sdk";
 
@@ -11,9 +13,10 @@ export interface Subnet {
 
 export interface Vpc {
   readonly id: pulumi.Input<string>;
-  readonly ranges: Promise<string[]>;
+  /** These two are undefined in a preview that cannot look them up yet. */
+  readonly ranges: Promise<string[] | undefined>;
   /** Ordered by zone. */
-  readonly subnets: Promise<Subnet[]>;
+  readonly subnets: Promise<Subnet[] | undefined>;
   /** The way to the internet. What has a public address depends on it, and so is deleted first. */
   readonly uplink: pulumi.Resource[];
 }
@@ -74,7 +77,7 @@ export function newVpc(scope: Scope): Vpc {
   return {
     id: vpc.id,
     ranges: Promise.resolve([newRange]),
-    subnets: zones.then(({ names }) => names.map(subnetIn).sort(byZone)),
+    subnets: zones.then((found) => found?.names.map(subnetIn).sort(byZone)),
     uplink: [route],
   };
 }
@@ -82,28 +85,33 @@ export function newVpc(scope: Scope): Vpc {
 /** `wanted` is `default`, an id or a Name tag. */
 export function existingVpc({ lookups }: Scope, wanted: string): Vpc {
   const byIdOrName = /^vpc-[0-9a-f]+$/.test(wanted) ? { id: wanted } : { tags: { Name: wanted } };
-  const vpc = lookups.find(
-    `the VPC "${wanted}"`,
-    "Set vpc to the id or Name tag of one VPC, or to `new`.",
-    (opts) => aws.getVpc(wanted === "default" ? { default: true } : byIdOrName, opts),
-  );
-  const subnets = vpc.then(({ id }) =>
+  const vpc = isUnknown(wanted)
+    ? Promise.resolve(undefined)
+    : lookups.find(
+        `the VPC "${wanted}"`,
+        "Set vpc to the id or Name tag of one VPC, or to `new`.",
+        (opts) => aws.getVpc(wanted === "default" ? { default: true } : byIdOrName, opts),
+      );
+  const subnetsOf = (id: string): Promise<Subnet[] | undefined> =>
     lookups.find(`the subnets of ${id}`, "Allow ec2:DescribeSubnets.", async (opts) => {
       const { ids } = await aws.getSubnets({ filters: [{ name: "vpc-id", values: [id] }] }, opts);
-      return Promise.all(ids.toSorted().map((id) => aws.getSubnet({ id }, opts)));
-    }),
-  );
-  return {
-    id: vpc.then(({ id }) => id),
-    ranges: vpc.then(({ cidrBlock, cidrBlockAssociations }) => [
-      cidrBlock,
-      ...cidrBlockAssociations.filter((it) => it.state === "associated").map((it) => it.cidrBlock),
-    ]),
-    subnets: subnets.then((found) =>
-      found
+      const found = await Promise.all(ids.toSorted().map((id) => aws.getSubnet({ id }, opts)));
+      return found
         .map((it) => ({ id: it.id, zone: it.availabilityZone, isPublic: it.mapPublicIpOnLaunch }))
-        .sort(byZone),
+        .sort(byZone);
+    });
+  return {
+    id: vpc.then((found) => found?.id ?? unknownText),
+    ranges: vpc.then(
+      (found) =>
+        found && [
+          found.cidrBlock,
+          ...found.cidrBlockAssociations
+            .filter((it) => it.state === "associated")
+            .map((it) => it.cidrBlock),
+        ],
     ),
+    subnets: vpc.then((found) => found && subnetsOf(found.id)),
     uplink: [],
   };
 }

@@ -29,7 +29,7 @@ export class HetznerSite extends Site<HetznerSettings> {
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("k3span:hetzner:Site", name, {}, opts);
-    const provider = new hcloud.Provider(name, {}, { parent: this });
+    const provider = args.provider ?? new hcloud.Provider(name, {}, { parent: this });
     this.scope = new SiteScope({ name, resource: this, provider, cloud, place: "Hetzner" }, args);
     this.balancer =
       args.loadBalancer && apiBalancer(this.scope, this.network(args.settings), args.loadBalancer);

@@ -1,6 +1,8 @@
 import * as hcloud from "@pulumi/hcloud";
 import type * as pulumi from "@pulumi/pulumi";
 import type { NetworkZone } from "../../../core/clouds/hetzner";
+import { isUnknown } from "../../inputs/stand-ins";
+import { unknownText } from "../../sdk-internals";
 import { named, numericId, type Scope } from "./scope";
 
 /** What a server or a load balancer is attached by. */
@@ -22,11 +24,13 @@ export function newNetwork(scope: Scope, zone: NetworkZone): Network {
 }
 
 export function existingNetwork({ lookups }: Scope, wanted: string): Network {
-  const network = lookups.find(
-    `the network "${wanted}"`,
-    "Set network to a name or id in the token's project, or leave it out for a new one.",
-    (opts) =>
-      hcloud.getNetwork(/^\d+$/.test(wanted) ? { id: Number(wanted) } : { name: wanted }, opts),
-  );
-  return { networkId: network.then(({ id }) => id) };
+  const network = isUnknown(wanted)
+    ? Promise.resolve(undefined)
+    : lookups.find(
+        `the network "${wanted}"`,
+        "Set network to a name or id in the token's project, or leave it out for a new one.",
+        (opts) =>
+          hcloud.getNetwork(/^\d+$/.test(wanted) ? { id: Number(wanted) } : { name: wanted }, opts),
+      );
+  return { networkId: network.then((found) => found?.id ?? (unknownText as never)) };
 }

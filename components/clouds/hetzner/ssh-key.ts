@@ -20,7 +20,7 @@ export function sshKey(
 
   const entry = scope.lookups
     .find("the project's SSH keys", "Check HCLOUD_TOKEN.", (opts) => hcloud.getSshKeys({}, opts))
-    .then(({ sshKeys }) => sshKeys.find(({ publicKey }) => bodyOf(publicKey) === bodyOf(line)));
+    .then((found) => found?.sshKeys.find(({ publicKey }) => bodyOf(publicKey) === bodyOf(line)));
   // The entry of an earlier update must be registered again, and only its name tells.
   return pulumi
     .output(entry)

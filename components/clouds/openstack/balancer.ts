@@ -96,7 +96,7 @@ function floatingAddress(scope: Scope, balancer: loadbalancer.LoadBalancer): pul
   return new networking.FloatingIp(
     scope.name("balancer/address"),
     {
-      pool: find.pool(scope, settings.floatingIpPool).then(({ name }) => name ?? ""),
+      pool: find.pool(scope, settings.floatingIpPool).then(({ name }) => name),
       portId: balancer.vipPortId,
       description: uniqueName("api"),
     },

@@ -1,5 +1,7 @@
 // What the settings name in the project, by name or by id.
 import { loosePattern } from "../../../core/clouds/openstack-images";
+import { isUnknown } from "../../inputs/stand-ins";
+import { unknownText } from "../../sdk-internals";
 import type { Scope } from "./scope";
 import { compute, images, networking } from "./sdk";
 
@@ -8,7 +10,7 @@ function isId(text: string): boolean {
 }
 
 export async function flavorId({ lookups }: Scope, flavor: string): Promise<string> {
-  const { id } = await lookups.find(
+  const found = await lookups.find(
     `the flavour "${flavor}"`,
     "Set flavor to a name or id from `openstack flavor list`.",
     // A flavour's id may be any text.
@@ -17,13 +19,13 @@ export async function flavorId({ lookups }: Scope, flavor: string): Promise<stri
         .getFlavor({ name: flavor }, opts)
         .catch(() => compute.getFlavor({ flavorId: flavor }, opts)),
   );
-  return id;
+  return found?.id ?? unknownText;
 }
 
 export async function imageId({ lookups }: Scope, image: string): Promise<string> {
-  if (isId(image)) return image;
+  if (isUnknown(image) || isId(image)) return image;
   const nameRegex = loosePattern(image);
-  const { id } = await lookups.find(
+  const found = await lookups.find(
     `the image "${image}"`,
     "Set image to a name or id from `openstack image list`.",
     (opts) =>
@@ -33,23 +35,27 @@ export async function imageId({ lookups }: Scope, image: string): Promise<string
         return images.getImage({ nameRegex, visibility: "public", mostRecent: true }, opts);
       }),
   );
-  return id;
+  return found?.id ?? unknownText;
 }
 
 export async function securityGroupId({ lookups }: Scope, group: string): Promise<string> {
-  if (isId(group)) return group;
-  const { id } = await lookups.find(
+  if (isUnknown(group) || isId(group)) return group;
+  const found = await lookups.find(
     `the security group "${group}"`,
     "Set securityGroups to names or ids from `openstack security group list`.",
     (opts) => networking.getSecGroup({ name: group }, opts),
   );
-  return id;
+  return found?.id ?? unknownText;
 }
 
 const networkNamed = (text: string): networking.GetNetworkArgs =>
   isId(text) ? { networkId: text } : { name: text };
 
-export function network({ lookups }: Scope, wanted: string): Promise<networking.GetNetworkResult> {
+export function network(
+  { lookups }: Scope,
+  wanted: string,
+): Promise<networking.GetNetworkResult | undefined> {
+  if (isUnknown(wanted)) return Promise.resolve(undefined);
   return lookups.find(
     `the network "${wanted}"`,
     "Set network to a name or id from `openstack network list`, or leave it out for a new one.",
@@ -58,13 +64,14 @@ export function network({ lookups }: Scope, wanted: string): Promise<networking.
 }
 
 /** The external network that is named, or else the only one. */
-export function pool(
+export async function pool(
   { lookups }: Scope,
   wanted: string | undefined,
-): Promise<networking.GetNetworkResult> {
-  return lookups.find(
+): Promise<{ id: string; name: string }> {
+  const found = await lookups.find(
     wanted ? `the external network "${wanted}"` : "exactly one external network",
     "Set floatingIpPool to a name or id from `openstack network list --external`.",
     (opts) => networking.getNetwork({ external: true, ...(wanted && networkNamed(wanted)) }, opts),
   );
+  return found ? { id: found.id, name: found.name ?? "" } : { id: unknownText, name: unknownText };
 }

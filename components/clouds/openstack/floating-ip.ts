@@ -13,7 +13,7 @@ export function floatingAddress(scope: Scope, request: Request): pulumi.Output<s
     return new networking.FloatingIp(
       `${request.resourceName}/address`,
       {
-        pool: pool.then(({ name }) => name ?? ""),
+        pool: pool.then(({ name }) => name),
         description: scope.args.uniqueName(request.name),
       },
       // Two clouds may call their pools the same.

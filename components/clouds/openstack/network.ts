@@ -1,5 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { isIpv4 } from "../../../core/clouds/ranges";
+import { unknownText } from "../../sdk-internals";
 import * as find from "./find";
 import type { Scope } from "./scope";
 import { networking } from "./sdk";
@@ -61,15 +62,19 @@ export function newNetwork(scope: Scope): Network {
 
 export function existingNetwork(scope: Scope, wanted: string): Network {
   const network = find.network(scope, wanted);
-  const subnets = network.then(async ({ subnets: ids }): Network["subnets"] => {
+  const subnets = network.then(async (found): Network["subnets"] => {
+    // The preview shows the rules of a new network in the place of those that it cannot know.
+    if (!found) return [{ id: unknownText, range: newRange }];
     const missing = [`an IPv4 subnet of the network "${wanted}"`, "Check network."] as const;
     const all = await scope.lookups.find(...missing, (opts) =>
-      Promise.all(ids.toSorted().map((subnetId) => networking.getSubnet({ subnetId }, opts))),
+      Promise.all(
+        found.subnets.toSorted().map((subnetId) => networking.getSubnet({ subnetId }, opts)),
+      ),
     );
-    const [first, ...others] = all
+    const [first, ...others] = (all ?? [])
       .filter(({ cidr }) => isIpv4(cidr))
       .map(({ id, cidr }) => ({ id, range: cidr }));
     return [first ?? scope.lookups.fail(...missing), ...others];
   });
-  return { id: network.then(({ id }) => id), subnets, uplink: [] };
+  return { id: network.then((found) => found?.id ?? unknownText), subnets, uplink: [] };
 }

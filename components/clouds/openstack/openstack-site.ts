@@ -7,6 +7,8 @@ import {
 } from "../../../core/clouds/openstack";
 import { loginOf } from "../../../core/clouds/openstack-images";
 import { isIpv4 } from "../../../core/clouds/ranges";
+import { isUnknown } from "../../inputs/stand-ins";
+import { valueIfKnown } from "../../known-values";
 import { type CloudMachine, Site, type SiteArgs } from "../site";
 import { type Balancer, SiteScope } from "../site-scope";
 import { apiBalancer } from "./balancer";
@@ -32,13 +34,18 @@ export class OpenStackSite extends Site<OpenStackSettings> {
   ) {
     super("k3span:openstack:Site", name, {}, opts);
     const { cloudName, region, network } = args.settings;
-    const provider = new Provider(name, { cloud: cloudName, region }, { parent: this });
+    const provider =
+      args.provider ?? new Provider(name, { cloud: cloudName, region }, { parent: this });
     const place = ["OpenStack", cloudName, region].filter(Boolean).join(" ");
     this.scope = new SiteScope({ name, resource: this, provider, cloud, place }, args);
     this.network = network ? existingNetwork(this.scope, network) : newNetwork(this.scope);
     this.balancer = args.loadBalancer && apiBalancer(this.scope, this.network, args.loadBalancer);
     this.apiAddress = this.balancer?.address;
     this.registerOutputs();
+  }
+
+  static regionOf(provider: pulumi.ProviderResource): Promise<string | undefined> {
+    return valueIfKnown((provider as Provider).region);
   }
 
   machine(request: Request): CloudMachine {
@@ -66,7 +73,9 @@ export class OpenStackSite extends Site<OpenStackSettings> {
     const balanced = isServer(request) ? this.balancer?.attach(request, privateAddress) : undefined;
     return {
       id: machine.id,
-      user: loginOf(settings.image ?? openStackDefaults.image),
+      user: isUnknown(settings.image)
+        ? undefined
+        : loginOf(settings.image ?? openStackDefaults.image),
       fallbackUser: "ubuntu",
       usesExistingKey: settings.keyName !== undefined,
       privateAddress,

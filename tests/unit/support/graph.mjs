@@ -40,6 +40,8 @@ function builtInOutputs({ type, name, inputs }) {
   if (type === "random:index/randomPassword:RandomPassword") return { result: `${name}-password` };
   if (type === "pulumi:index:Stash") return { output: inputs.input || hostKey };
   if (type !== "command:remote:Command") return {};
+  // As with the engine, what has unknown inputs has no outputs in a preview.
+  if (JSON.stringify(inputs).includes("__pulumiUnknown")) return {};
   const { private_address: given } = scriptData(inputs.stdin);
   const address = given || inputs.connection.host.replace(/^\d+\.\d+\.\d+/, "10.0.0");
   const results = { address, kubeconfig: btoa(kubeconfig), ca_hash: "cafe" };

@@ -5,7 +5,8 @@ export function problemsOf(work) {
   try {
     work();
   } catch (error) {
-    assert.equal(error.name, "K3spanError", error.stack);
+    // A component throws it anew for Pulumi, with the same code.
+    assert.ok(error.name === "K3spanError" || error.code === "invalid-input", error.stack);
     return Object.fromEntries(
       [...error.message.matchAll(/^ {2}- (\S+): (.*)$/gm)].map((match) => match.slice(1)),
     );
