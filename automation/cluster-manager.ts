@@ -6,6 +6,7 @@ import { stackFileSchema } from "../core/state/json-schema";
 import type { ClusterOutputs } from "../core/state/outputs";
 import { addFlat, type AddFlatOptions, type AddFlatResult } from "./compat/add-flat";
 import { type CallOptions, type Context, createContext, type ManagerOptions } from "./context";
+import { refuseUserProject } from "./engine/user-stack";
 import {
   addNode,
   type AddNodeOptions,
@@ -75,6 +76,18 @@ import { status, type StatusResult } from "./operations/inspect/status";
 import { unlock, type UnlockOptions, type UnlockResult } from "./operations/cluster/unlock";
 import { up, type UpOptions, type UpResult } from "./operations/cluster/up";
 import { upgrade, type UpgradeOptions } from "./operations/maintenance/upgrade";
+
+/** These also work on a stack of the user's own program. */
+const readers = new Set<unknown>([
+  status,
+  kubeconfig,
+  saveKubeconfig,
+  ssh,
+  logs,
+  backup,
+  list,
+  outputs,
+]);
 
 /** Operates the clusters of one Pulumi backend. Its methods reject with a K3spanError. */
 export class ClusterManager {
@@ -273,6 +286,7 @@ export class ClusterManager {
     } as Context;
     try {
       context.signal?.throwIfAborted();
+      if (!readers.has(operation)) refuseUserProject(context.project);
       return await operation(context, options as Options);
     } catch (error) {
       if (!context.signal?.aborted || (error as K3spanError).code === "aborted") throw error;

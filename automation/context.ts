@@ -54,10 +54,12 @@ export function createContext(options: ManagerOptions): Context {
     options.home ?? (visible.K3SPAN_HOME || path.join(homedir(), ".k3span")),
   );
   const project = findProject(options.dir, home);
+  const backend = chooseBackend(visible, project, home);
   return {
     home,
     project,
-    backend: chooseBackend(visible, project, home),
+    // k3span watches over the state files of its own project alone.
+    backend: project.userProject === undefined ? backend : { ...backend, folder: undefined },
     env,
     lockTimeout: options.lockTimeout ?? 600,
     parallel: options.parallel,

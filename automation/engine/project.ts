@@ -12,6 +12,8 @@ export interface Project {
   readonly dir: string;
   /** The user's Pulumi.yaml; undefined where k3span writes its own. */
   readonly settings: ProjectSettings | undefined;
+  /** The project's name, if it is a program of the user's own. */
+  readonly userProject?: string | undefined;
 }
 
 export function findProject(given: string | undefined, home: string): Project {
@@ -25,12 +27,8 @@ export function findProject(given: string | undefined, home: string): Project {
     throw new K3spanError("invalid-input", `The project folder ${dir} does not exist.`);
   }
   const settings = readProjectSettings(dir);
-  if (settings && settings.name !== "k3span") {
-    throw new K3spanError(
-      "invalid-input",
-      `${dir} holds the Pulumi project "${settings.name}", not k3span.`,
-    );
-  }
+  if (settings && settings.name !== "k3span")
+    return { dir, settings, userProject: settings.name ?? "" };
   return { dir, settings };
 }
 
@@ -45,6 +43,11 @@ export function ensureProject({ dir, settings }: Project): void {
   // A power cut would leave them empty, and they are not written again once Pulumi.yaml is there.
   for (const name of ["program/main.js", "package.json", "Pulumi.yaml"])
     flush(path.join(dir, name));
+}
+
+/** Writes a project with no program, which is enough to read the stacks of the user's. */
+export function writeReadingProject(dir: string, name: string): void {
+  writeFileSync(path.join(dir, "Pulumi.yaml"), stringify({ name, runtime: "nodejs" }));
 }
 
 /** Writes a project that runs this installation's program. */

@@ -22,6 +22,7 @@ export interface StoredResource {
   readonly urn: string;
   readonly type: string;
   readonly id?: string;
+  readonly parent?: string;
   /** Whether another has taken its place, and it waits to be deleted. */
   readonly delete?: boolean;
   readonly retainOnDelete?: boolean;

@@ -17,12 +17,13 @@ import { EngineExit, engineError } from "./failures";
 import type { LockHolder } from "./lock-note";
 import { lockHolders, whenUnlocked } from "./locks";
 import type { NodeLog } from "./node-log";
-import { ensureProject, writeProject } from "./project";
+import { ensureProject, writeProject, writeReadingProject } from "./project";
 import { loadSdk } from "./pulumi-cli";
 import { type EngineOperation, Runner, type RunOptions } from "./runner";
 import { copyStackFile, outlineOfFile } from "./stack-file";
 import { type Deployment, StackState, stackType } from "./state";
 import type { UpdateLog } from "./update-log";
+import { exportedCluster, refuseUserProject } from "./user-stack";
 
 /** Steps mostly wait for hosts, so the engine's default of four for each core is too few. */
 const defaultParallel = 32;
@@ -67,7 +68,9 @@ export async function withWorkspace<T>(
   context.backend.refuseLostPassphrase();
   const workDir = mkdtempSync(path.join(tmpdir(), "k3span-"));
   try {
-    writeProject(workDir, context.project.settings ?? {});
+    const { settings = {}, userProject } = context.project;
+    if (userProject === undefined) writeProject(workDir, settings);
+    else writeReadingProject(workDir, userProject);
     return await work(new Workspace(context, workDir));
   } catch (error) {
     if (codeOf(error) === "ENOSPC")
@@ -131,7 +134,11 @@ export class Workspace {
         name,
       ]);
       const { deployment } = JSON.parse(exported) as { deployment?: Deployment | null };
-      const state = new StackState(deployment ?? {});
+      const state = new StackState(
+        this.context.project.userProject === undefined
+          ? (deployment ?? {})
+          : exportedCluster(deployment ?? {}, name),
+      );
       this.seen.set(name, state);
       return state;
     } catch (error) {
@@ -299,6 +306,7 @@ export class Workspace {
     operation: EngineOperation,
     options: Partial<RunOptions> = {},
   ): Promise<UpdateLog> {
+    refuseUserProject(this.context.project);
     const state = this.seen.get(name);
     copyStackFile(this.context.project, name, this.workDir, state?.salt);
     // The program paces the steps that it starts, but has no say in deletions.
@@ -313,6 +321,7 @@ export class Workspace {
   }
 
   private write(name: string, args: readonly string[], input?: string): Promise<string> {
+    refuseUserProject(this.context.project);
     return this.namingDamage(name, this.runner.write(name, args, input));
   }
 

@@ -43,14 +43,18 @@ export async function saveKubeconfig(
   const file = resolveUserPath(process.cwd(), options.file ?? usual ?? "~/.kube/config");
   const own = await kubeconfig(context, options);
   const before = existsSync(file) && statSync(file).isFile() ? readFileSync(file, "utf8") : "";
-  if (!merge && hasOtherClusters(before, cluster)) {
+  // A program of the user's names its cluster itself, and other projects have stacks of the same name.
+  const { userProject } = context.project;
+  const ownName =
+    userProject === undefined ? cluster : String(parseDocument(own).getIn(["clusters", 0, "name"]));
+  if (!merge && hasOtherClusters(before, ownName)) {
     throw new K3spanError(
       "refused",
       `${file} holds something else than this cluster's kubeconfig. Merge into it, or name another file.`,
     );
   }
   // Prefixed, since other tools name their entries "default" too.
-  const name = merge ? `k3span-${cluster}` : cluster;
+  const name = merge ? ["k3span", userProject, cluster].filter(Boolean).join("-") : ownName;
   const text = merge ? mergeKubeconfig(before, own, name, file) : own;
   if (!dryRun) writePrivateFile(file, text);
   return { file, context: name, dryRun };
