@@ -1,14 +1,20 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import type { Operation } from "../core/state/operation";
+import { lastOperation } from "../core/state/operation";
 import { encryptionIn, encryptsSecrets } from "../core/lifecycle/encryption";
-import { chooseRelease, isRelease } from "../core/k3s/versions";
+import { isBefore, isRelease } from "../core/k3s/versions";
+import { nextVersion, resolveRequest } from "../core/lifecycle/release";
 import { digest, withoutUndefined } from "../core/objects";
 import type { ClusterMemory } from "../core/state/cluster-state";
 import { defaults, type Timeouts } from "../core/spec/plan";
 import type { K3sConfig, Reach } from "../core/spec/schema";
 import { resourceTypes } from "../core/state/names";
-import { throwForUser } from "./user-error";
+import { parse } from "../core/spec/parse";
+import { countOrPercentage } from "../core/values/schemas";
+import { internal, type WithInternal } from "./internal";
+import { orExpected } from "./known-values";
+import { ClusterLifecycle, type ClusterUpdate } from "./nodes/cluster-lifecycle";
+import { forUser, throwForUser } from "./user-error";
 
 export interface ClusterIdentityArgs {
   /** The cluster's name in its kubeconfig. @default the resource's name */
@@ -23,10 +29,8 @@ export interface ClusterIdentityArgs {
   readonly config?: K3sConfig | undefined;
   /** Limits on waiting, in seconds. */
   readonly timeouts?: Partial<Timeouts> | undefined;
-  /** What the last update pinned. */
-  readonly memory?: ClusterMemory | undefined;
-  /** An upgrade moves the release; a rotation or a restore, the tokens. */
-  readonly operation?: Operation | undefined;
+  /** How many workers may be out of service at once: a number, or a percentage such as "25%". @default 1 */
+  readonly maxUnavailable?: number | string | undefined;
 }
 
 /** What all nodes of one cluster have in common. It exists before any host is touched. */
@@ -48,6 +52,10 @@ export class ClusterIdentity extends pulumi.ComponentResource {
   readonly reach: Reach;
   readonly config: K3sConfig;
   readonly timeouts: Timeouts;
+  readonly [internal]: {
+    readonly lifecycle: ClusterLifecycle;
+    readonly version: pulumi.Output<ClusterMemory["version"]>;
+  };
 
   constructor(
     name: string,
@@ -60,7 +68,8 @@ export class ClusterIdentity extends pulumi.ComponentResource {
     this.config = args.config ?? {};
     this.timeouts = { ...defaults.timeouts, ...withoutUndefined(args.timeouts ?? {}) };
 
-    const { memory, operation } = args;
+    const update = (args as WithInternal<ClusterIdentityArgs, ClusterUpdate>)[internal] ?? {};
+    const { memory, operation } = update;
     // The keepers stay as they were at the founding, so a new default changes no running cluster.
     const keepers = { secretsEncryption: String(encryptionIn(this.config) ?? true) };
     const id = new random.RandomId(
@@ -91,31 +100,45 @@ export class ClusterIdentity extends pulumi.ComponentResource {
     // The former ones keep a rotation after a restore from arriving at a token that was retired.
     const former = (memory?.formerTokens ?? []).join("");
     // They always depend on the generated ones: a changed dependency rewrites the state for each node.
-    const current = (last: pulumi.Input<string>): pulumi.Output<string> =>
+    const current = (last: pulumi.Input<string>, rotates: boolean): pulumi.Output<string> =>
       pulumi
         .all([last, this.secret, token, agentToken])
         .apply(([value, secret]) =>
-          operation?.kind === "rotate-token" ? digest(secret + value + former).slice(0, 48) : value,
+          rotates ? digest(secret + value + former).slice(0, 48) : value,
         );
-    this.token = current(backup?.token ?? args.token ?? memory?.token ?? token);
-    this.agentToken = current(memory?.agentToken ?? agentToken);
+    const rotates = lastOperation(update, "rotate-token") !== undefined;
+    this.token = backup
+      ? current(backup.token, false)
+      : current(args.token ?? memory?.token ?? token, rotates);
+    this.agentToken = current(memory?.agentToken ?? agentToken, rotates);
 
-    const pinned = this.pinRelease(name, args.version ?? defaults.version, memory);
-    this.release = operation?.kind === "upgrade" ? pulumi.output(operation.release) : pinned;
+    const requested = args.version ?? defaults.version;
+    const version = this.pinRelease(name, requested, memory).apply((resolved) =>
+      nextVersion(memory?.version, { requested, resolved }, lastOperation(update, "upgrade")),
+    );
+    this.release = version.release;
+    const { maxUnavailable = defaults.maxUnavailable } = args;
+    const lifecycle = new ClusterLifecycle(name, {
+      release: this.release,
+      timeouts: this.timeouts,
+      maxUnavailable: forUser(() => parse(countOrPercentage, maxUnavailable, "maxUnavailable")),
+      update,
+    });
+    this[internal] = { lifecycle, version };
     this.registerOutputs();
   }
 
+  /** What `requested` came to when it was first asked for. */
   private pinRelease(
     name: string,
     requested: string,
     memory: ClusterMemory | undefined,
   ): pulumi.Output<string> {
     const last = memory?.version;
-    // A first preview contacts nothing, and shows the channel in place of its release.
     const known = last?.requested === requested ? last.release : undefined;
+    // A first preview contacts nothing, and shows the channel in place of its release.
     const shown = !last && pulumi.runtime.isDryRun() ? requested : undefined;
-    const release =
-      known ?? shown ?? chooseRelease(requested, last?.release, memory).catch(throwForUser);
+    const release = known ?? shown ?? this.resolve(requested, memory).catch(throwForUser);
     if (isRelease(requested)) return pulumi.output(release);
     // Held in a resource, so that the pin also survives a first update that fails halfway.
     const pin = new pulumi.Stash(
@@ -123,6 +146,16 @@ export class ClusterIdentity extends pulumi.ComponentResource {
       { input: release },
       { parent: this, ignoreChanges: ["input"] },
     );
-    return pin.output.apply((first) => known ?? (first as string));
+    return orExpected(pin, pin.output as pulumi.Output<string>, () => release);
+  }
+
+  private async resolve(requested: string, memory: ClusterMemory | undefined): Promise<string> {
+    const release = await resolveRequest(requested, memory);
+    const running = memory?.version.release;
+    if (running && isBefore(release, running)) {
+      const warning = `k3s.version: "${requested}" leads to ${release}, so the cluster stays on ${running}.`;
+      await pulumi.log.warn(warning, this);
+    }
+    return release;
   }
 }

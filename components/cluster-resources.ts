@@ -1,18 +1,21 @@
 // The resources of a checked spec, and what a Cluster tells of them.
 import * as pulumi from "@pulumi/pulumi";
 import { requestedEncryption } from "../core/lifecycle/encryption";
+import { clusterMarks } from "../core/lifecycle/node-state";
+import { JumpHosts } from "../core/host/jump";
 import { expiryWarning } from "../core/k3s/kubeconfig";
 import type { Change } from "../core/lifecycle/safeguards";
 import { foundingSettings, sharedSettings } from "../core/lifecycle/transitions";
 import { type ClusterFacts, clusterFacts } from "../core/manifests/facts";
-import { filterEntries } from "../core/objects";
-import { defaults, type PlannedNode, wantsEtcd } from "../core/spec/plan";
+import { filterEntries, shortDigest } from "../core/objects";
+import { type PlannedNode, wantsEtcd } from "../core/spec/plan";
 import type { Spec } from "../core/spec/schema";
 import { type ClusterMemory, formerTokens } from "../core/state/cluster-state";
-import type { UpdateOptions } from "../core/state/operation";
+import { operationsOf, type UpdateOptions } from "../core/state/operation";
 import { type NodeInfo, nodeInfos } from "../core/state/outputs";
 import { ClusterIdentity } from "./cluster-identity";
 import { internal } from "./internal";
+import type { ClusterLifecycle } from "./nodes/cluster-lifecycle";
 import { ClusterNodes } from "./nodes/cluster-nodes";
 import { type InternalRosterArgs, Roster } from "./nodes/roster";
 import type { ClusterWorkloads } from "./workloads/cluster-workloads";
@@ -47,12 +50,19 @@ export function registerClusterResources(
   parent: pulumi.Resource,
 ): ClusterOutputs {
   const { clusterName, spec, plans, memory, update, sparedNodes, workloads } = args;
-  const { reach, timeouts } = spec;
+  const { reach, timeouts, maxUnavailable } = spec;
   const { operation } = update;
-  const epoch = operation?.id ?? memory?.epoch;
+  const jumpHosts = new JumpHosts(memory, pulumi.runtime.isDryRun());
   const identity = new ClusterIdentity(
     name,
-    { ...spec.k3s, clusterName, reach, timeouts, memory, operation },
+    {
+      ...spec.k3s,
+      clusterName,
+      reach,
+      timeouts,
+      maxUnavailable,
+      ...{ [internal]: { ...update, spec, memory, jumpHosts } },
+    },
     { parent },
   );
   // k3s never goes back to SQLite, and dropping the key would restart the master.
@@ -60,9 +70,15 @@ export function registerClusterResources(
     wantsEtcd(spec) ||
     memory?.etcd === true ||
     (operation?.kind === "restore" && operation.backup?.etcd === true);
-  const members = new ClusterNodes(name, { spec, plans, identity, etcd, memory, update }, parent);
+  const members = new ClusterNodes(
+    name,
+    { spec, plans, identity, etcd, memory, update, jumpHosts },
+    parent,
+  );
   const { front: master, byName, duties } = members;
   const nodes = pulumi.output(members.memories);
+  const finalNodes = pulumi.output(members.finalMemories()) as typeof nodes;
+  const epoch = rosterEpoch(identity[internal].lifecycle);
   const { shell } = master;
   const roster =
     shell &&
@@ -94,20 +110,12 @@ export function registerClusterResources(
       { parent },
     );
   // With no login on a foreign server, a node is done once its k3s runs.
-  const done =
-    roster?.done ??
-    pulumi
-      .all(
-        [...byName.values()].map(({ service, networkChecked }) =>
-          pulumi.all([service.id, networkChecked]),
-        ),
-      )
-      .apply(() => true);
+  const done = roster?.done ?? finalNodes.apply(() => true);
   master.kubeconfig.apply((kubeconfig) => {
     const warning = kubeconfig && expiryWarning(kubeconfig);
     if (warning) void pulumi.log.warn(warning, parent);
   });
-  const version = { requested: spec.k3s?.version ?? defaults.version, release: identity.release };
+  const { version } = identity[internal];
   const known = pulumi.output({ nodes, version, front: duties.front?.name });
   const built = { identity, kubeconfig: master.kubeconfig, known, nodesReady: done };
   const releases = workloads ? workloads.register(name, built, parent) : memory?.releases;
@@ -120,7 +128,7 @@ export function registerClusterResources(
     k3sVersion: identity.release,
     kubeconfig: master.kubeconfig,
     k3sToken: spec.join ? pulumi.secret(spec.join.token ?? "") : identity.token,
-    nodes: pulumi.unsecret(done.apply(() => nodes).apply(nodeInfos)),
+    nodes: pulumi.unsecret(done.apply(() => finalNodes).apply(nodeInfos)),
     memory: pulumi.secret(
       done.apply(() =>
         pulumi.output({
@@ -141,12 +149,25 @@ export function registerClusterResources(
           front: duties.front?.name,
           lead: duties.lead,
           epoch,
-          rosterRevision: roster?.revision,
+          ...clusterMarks(memory, update),
           releases,
-          jumpKeys: members.jumpHosts.keys,
-          nodes,
+          jumpKeys: jumpHosts.keys,
+          nodes: finalNodes,
         }),
       ),
     ),
   };
+}
+
+/** Is new when the roster must look again: a node may have been left cordoned, or have a new Node. */
+async function rosterEpoch({
+  update,
+  cleared,
+  nodes,
+}: ClusterLifecycle): Promise<string | undefined> {
+  const { memory } = update;
+  const epoch = operationsOf(update).at(-1)?.id ?? (await cleared).openId ?? memory?.epoch;
+  const wereBehind = nodes.filter(({ name }) => memory?.nodes[name]?.behind);
+  const outcomes = await Promise.all(wereBehind.map(({ outcome }) => outcome));
+  return outcomes.some(({ behind }) => !behind) ? shortDigest(`after ${epoch}`) : epoch;
 }

@@ -18,6 +18,19 @@ export function valueIfKnown<T>(input: pulumi.Input<T>): Promise<T | undefined> 
   });
 }
 
+/** `output`, or in a preview that does not know it, what it is expected to be. */
+export function orExpected<T>(
+  resource: pulumi.Resource,
+  output: pulumi.Output<T>,
+  expected: () => T | undefined | Promise<T | undefined>,
+): pulumi.Output<T> {
+  if (!pulumi.runtime.isDryRun()) return output;
+  return resource.urn.apply(async () => {
+    const value = (await valueIfKnown(output)) ?? (await expected());
+    return value ?? output;
+  }) as pulumi.Output<T>;
+}
+
 /** A copy with each Output's value in its place, marked if it is a secret. */
 export async function withPlainValues(value: unknown): Promise<unknown> {
   if (pulumi.Output.isInstance(value)) {

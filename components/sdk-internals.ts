@@ -35,3 +35,14 @@ export function omitCreationStacks(): void {
   Error.prepareStackTrace = (error, frames): string =>
     [error, ...(error.message ? frames : [])].map(String).join("\n    at ");
 }
+
+/**
+ * Options under which a resource ignores what `paths` holds once its dependencies have resolved.
+ * `ignoreChanges` takes no promise, but the SDK reads the list only then. A provider's class copies
+ * the list at once, so a transformation hands it over.
+ */
+export function ignoringChangesLater(paths: string[]): pulumi.ResourceOptions {
+  return {
+    transformations: [({ props, opts }) => ({ props, opts: { ...opts, ignoreChanges: paths } })],
+  };
+}

@@ -10,7 +10,14 @@ import { K3spanError } from "../core/errors";
 import { withoutUndefined } from "../core/objects";
 import { withoutDeadAgent } from "../core/ssh/agent";
 import { rootName } from "../core/state/names";
-import { applyChange, applyFile, combinedSpec } from "../core/state/ownership";
+import {
+  fileEntry,
+  operationsEntry,
+  refuseDuringRestore,
+  withUnfinishedFile,
+} from "../core/state/journal";
+import { afterUnfinished, type StoredIntent } from "../core/state/operation";
+import { afterOperations, applyChange, applyFile, combinedSpec } from "../core/state/ownership";
 import {
   type ClusterRecord,
   encodeRecord,
@@ -18,6 +25,7 @@ import {
   recordOutput,
 } from "../core/state/record";
 import type { RequestOf } from "../core/state/request";
+import { StackJournal } from "./journal";
 import { announceRemovals } from "./removals";
 import { stackFileName } from "./stack-config";
 import { declareIdentity, refuseUnsavedMachines } from "./without-checkpoints";
@@ -28,8 +36,16 @@ export async function applyClusterFile(
   record: ClusterRecord | undefined,
   consent: Pick<ClusterArgs, "allowDataLoss">,
 ): Promise<pulumi.Inputs> {
-  const ownership = config ? applyFile(record, config, baseDir) : withoutFile(record);
-  if (identityOnly) return declareIdentity(combinedSpec(ownership), record);
+  const fromFile = config && applyFile(record, config, baseDir);
+  if (identityOnly) return declareIdentity(combinedSpec(fromFile ?? withoutFile(record)), record);
+  const journal = new StackJournal(record);
+  const work = await (fromFile ? journal.read("operations") : journal.read("file", "operations"));
+  const unfinished = work?.operations ?? [];
+  refuseDuringRestore(unfinished);
+  const ownership = afterOperations(
+    fromFile ?? withUnfinishedFile(withoutFile(record), work?.file),
+    unfinished,
+  );
   await announceRemovals(record, ownership);
   // The k3span command hides such an agent, but a program has no say in its providers' environment.
   if ("SSH_AUTH_SOCK" in (await withoutDeadAgent(process.env))) {
@@ -37,11 +53,14 @@ export async function applyClusterFile(
       "SSH_AUTH_SOCK names an agent that has gone, so Pulumi can log in to no host, even with a key. Unset it.",
     );
   }
-  return declareCluster(ownership, record, { force }, { baseDir, ...consent });
+  const storeIntent = async (): Promise<StoredIntent> =>
+    fromFile ? journal.write("file", fileEntry(record, fromFile)) : journal.intent();
+  const update = { force, unfinished, storeIntent };
+  return declareCluster(ownership, journal, update, { baseDir, ...consent });
 }
 
 /** A missing stack file never removes a node. */
-function withoutFile(record: ClusterRecord | undefined): DesiredSpec {
+function withoutFile(record: ClusterRecord | undefined): ClusterRecord {
   const file = stackFileName();
   if (!record) {
     throw new K3spanError(
@@ -63,29 +82,55 @@ export async function changeNodes(
   request: RequestOf<"nodes">,
   record: ClusterRecord | undefined,
 ): Promise<pulumi.Inputs> {
-  const { operation, force } = request;
-  const ownership = applyChange(record, request);
-  if (request.identityOnly) return declareIdentity(combinedSpec(ownership), record);
-  return declareCluster(
-    ownership,
-    record,
-    { operation, force, abandoned: request.remove?.filter((name) => !record?.memory.nodes[name]) },
-    {
-      ...withoutUndefined({ allowDataLoss: request.allowDataLoss as boolean | string[] }),
-      // The wrapper keeps the file's workloads out of the update, so their folders are not needed.
-      withoutWorkloads: true,
-      onlyWorkers: request.targeted ? Object.keys(request.add?.nodes ?? {}) : undefined,
-      sparedNodes: request.unfinished,
-    },
-  );
+  const { force, targeted } = request;
+  if (request.identityOnly)
+    return declareIdentity(combinedSpec(applyChange(record, request)), record);
+  const journal = new StackJournal(record);
+  const work = await (request.operation
+    ? journal.read("file")
+    : journal.read("file", "operations"));
+  const pending = (request.operation ? request.unfinishedOperations : work?.operations) ?? [];
+  const { operation, unfinished = [] } = afterUnfinished(pending, request.operation);
+  refuseDuringRestore(unfinished);
+  if (targeted && unfinished.some(({ kind }) => kind === "rotate-token"))
+    throw new K3spanError("busy", "Another call has just begun to rotate the token. Try again.");
+
+  // A targeted update goes round the unfinished work, and any other finishes it.
+  const update = {
+    force,
+    abandoned: request.remove?.filter((name) => !record?.memory.nodes[name]),
+    updatedNodes: Object.keys(request.add?.nodes ?? {}),
+    ...(targeted
+      ? { isTargeted: true }
+      : {
+          operation,
+          unfinished,
+          storeIntent: async () =>
+            operation
+              ? journal.write("operations", operationsEntry([...unfinished, operation]))
+              : journal.intent(),
+        }),
+  };
+  const base =
+    record && !targeted
+      ? { ...record, ...afterOperations(withUnfinishedFile(record, work?.file), unfinished) }
+      : record;
+  return declareCluster(applyChange(base, request), journal, update, {
+    ...withoutUndefined({ allowDataLoss: request.allowDataLoss as boolean | string[] }),
+    // The wrapper keeps the file's workloads out of the update, so their folders are not needed.
+    withoutWorkloads: true,
+    onlyWorkers: targeted ? Object.keys(request.add?.nodes ?? {}) : undefined,
+    sparedNodes: request.unfinished,
+  });
 }
 
 async function declareCluster(
   ownership: DesiredSpec,
-  last: ClusterRecord | undefined,
+  journal: StackJournal,
   asked: NonNullable<InternalClusterArgs["update"]>,
   { onlyWorkers, sparedNodes, withoutWorkloads, ...args }: ClusterArgs & InternalClusterArgs,
 ): Promise<pulumi.Inputs> {
+  const last = journal.record;
   const spec = combinedSpec(ownership);
   refuseUnsavedMachines(spec, onlyWorkers);
   // The roster must run on a server that is up. A restore stops them all.
@@ -103,10 +148,23 @@ async function declareCluster(
     clusterName: pulumi.getStack(),
     memory: last?.memory,
     ...args,
-    ...{ [internal]: { onlyWorkers, sparedNodes, withoutWorkloads, update: { ...asked, probe } } },
+    ...{
+      [internal]: {
+        onlyWorkers,
+        sparedNodes,
+        withoutWorkloads,
+        update: { ...asked, probe, isFounding: !last },
+      },
+    },
   });
   const { clusterName, masterIp, apiEndpoint, k3sVersion, nodes, kubeconfig, k3sToken } = cluster;
-  const record = cluster.memory.apply((memory) => encodeRecord({ ...ownership, memory }));
+  const record = cluster.memory.apply((memory) =>
+    encodeRecord({
+      ...ownership,
+      memory,
+      journal: asked.isTargeted ? last?.journal : journal.pages,
+    }),
+  );
   return {
     clusterName,
     masterIp,

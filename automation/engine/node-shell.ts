@@ -1,11 +1,13 @@
 // Direct SSH to the nodes of a stack's state, with the login and the pinned key that Pulumi uses.
-import { split } from "shlex";
 import { guardUninstalls } from "../../core/lifecycle/uninstall-guard";
 import { K3spanError } from "../../core/errors";
 import { suggestion } from "../../core/spec/parse";
+import { defaults } from "../../core/spec/plan";
 import type { Login } from "../../core/ssh/connect";
+import { scriptData } from "../../core/host/script";
 import { ThrottledShell } from "../../core/host/throttle";
 import { nodeOfUrn } from "../../core/state/names";
+import { combinedSpec } from "../../core/state/ownership";
 import type { Context } from "../context";
 import { revealed, type StackState, type StoredResource } from "./state";
 
@@ -24,7 +26,12 @@ export function commandInputs({ inputs }: StoredResource): CommandInputs {
 export class NodeShell extends ThrottledShell {
   static of(caller: Caller, state: StackState, node: string): NodeShell {
     const [host, ...later] = ["host", "service"].flatMap((part) => state.partOf(node, part) ?? []);
-    if (host) return NodeShell.ofCommands(caller, node, host, ...later);
+    if (host) {
+      const { connection, data } = NodeShell.ofCommands(caller, node, host, ...later);
+      const { timeouts } = state.record ? combinedSpec(state.record) : {};
+      const limit = timeouts?.start ?? defaults.timeouts.start;
+      return new NodeShell(caller, node, connection, { ...data, time_limit: limit });
+    }
     const problem = state.nodes.includes(node)
       ? `Node ${node} failed before k3s was installed, so no login is stored. Add it again.`
       : `The cluster has no node ${node}. ${suggestion(node, state.nodes)}`;
@@ -37,13 +44,12 @@ export class NodeShell extends ThrottledShell {
     node: string,
     ...commands: [StoredResource, ...StoredResource[]]
   ): NodeShell {
-    const assignments = commands
-      .map(commandInputs)
-      // The last line of a script's input is the script.
-      .flatMap(({ stdin }) => split(stdin.slice(0, stdin.lastIndexOf("\n"))))
-      .map((word) => word.split(/=(.*)/s, 2) as [string, string]);
+    const data = commands.reduce(
+      (merged, command) => ({ ...merged, ...scriptData(commandInputs(command).stdin) }),
+      {},
+    );
     const { connection } = commandInputs(commands[0]);
-    return new NodeShell(caller, node, connection, Object.fromEntries(assignments));
+    return new NodeShell(caller, node, connection, data);
   }
 }
 

@@ -1,14 +1,10 @@
 // A spec's nodes as components, and what is remembered of them.
 import * as pulumi from "@pulumi/pulumi";
-import { assignDuties, type Duties, type Standing, standingOf } from "../../core/lifecycle/leader";
-import { meetingOf } from "../../core/lifecycle/meeting";
-import { expelLeavers, type Situation } from "../../core/lifecycle/node-care";
+import { assignDuties, type Duties } from "../../core/lifecycle/leader";
+import { clusterMarks, type Standing, standingOf } from "../../core/lifecycle/node-state";
 import type { UpdateOptions } from "../../core/state/operation";
-import { inspectChange } from "../../core/lifecycle/safeguards";
-import { Servers } from "../../core/lifecycle/servers";
-import { NodeShells } from "../../core/lifecycle/shells";
 import { metricsServerCanRun } from "../../core/spec/firewall";
-import { machineShape } from "../../core/lifecycle/machines";
+import { machineChange, machineShape } from "../../core/lifecycle/machines";
 import { apiPort } from "../../core/k3s/config";
 import { apiUrl } from "../../core/k3s/kubeconfig";
 import { filterEntries, mapValues } from "../../core/objects";
@@ -16,7 +12,7 @@ import type { ClusterMemory, NodeMemory } from "../../core/state/cluster-state";
 import { endpointParts } from "../../core/spec/network-values";
 import { defaults, isCloudNode, type PlannedNode, serverConfig } from "../../core/spec/plan";
 import type { Spec } from "../../core/spec/schema";
-import { JumpHosts } from "../../core/host/jump";
+import type { JumpHosts } from "../../core/host/jump";
 import { nodeResourceName } from "../../core/state/names";
 import { CloudMachines, type CloudMachinesArgs } from "../clouds/cloud-machines";
 import { loginAt } from "../clouds/edge";
@@ -24,11 +20,10 @@ import { ForeignServer } from "./foreign-server";
 import { HaNode } from "./ha-node";
 import type { JoiningNodeArgs } from "./joining-node";
 import type { K3sNode, NodeArgs } from "./k3s-node";
-import { promiseOf, valueIfKnown } from "../known-values";
+import { internal } from "../internal";
 import { MasterNode, type MasterNodeArgs } from "./master-node";
 import { machineFor } from "./node-machine";
-import { NodeUpkeep } from "./node-upkeep";
-import { Rollout } from "../../core/lifecycle/rollout";
+import { NodeLifecycle } from "./node-lifecycle";
 import { throwForUser } from "../user-error";
 import { WorkerNode } from "./worker-node";
 
@@ -37,6 +32,7 @@ export interface ClusterNodesArgs extends CloudMachinesArgs {
   readonly plans: readonly PlannedNode[];
   readonly etcd: boolean;
   readonly update: UpdateOptions;
+  readonly jumpHosts: JumpHosts;
 }
 
 export class ClusterNodes {
@@ -44,14 +40,11 @@ export class ClusterNodes {
   readonly front: MasterNode | ForeignServer;
   readonly byName = new Map<string, K3sNode>();
   readonly duties: Duties;
-  private readonly roll: Rollout;
   readonly clouds: CloudMachines;
-  readonly jumpHosts: JumpHosts;
   /** Every node of the spec: from its resources or, if it is not registered, from before. */
   readonly memories: Record<string, pulumi.Input<NodeMemory>>;
   /** Apart from `memories`, as a preview knows these even when a node's Commands change. */
   readonly machineIds: Record<string, pulumi.Input<string | undefined>>;
-  private readonly situation: Situation;
   private readonly metricsServer: boolean | undefined;
 
   constructor(
@@ -61,28 +54,13 @@ export class ClusterNodes {
   ) {
     const { spec, identity, memory, etcd, plans, update } = args;
     this.clouds = new CloudMachines(name, args, parent);
-    this.jumpHosts = new JumpHosts(memory, pulumi.runtime.isDryRun());
     this.metricsServer = metricsServerCanRun(spec);
-    this.roll = new Rollout(Number(spec.maxUnavailable) || defaults.maxUnavailable);
     this.memories = filterEntries(
       memory?.nodes ?? {},
       (_, node) => spec.nodes?.[node] !== undefined,
     );
     this.machineIds = mapValues(memory?.nodes ?? {}, ({ instanceId }) => instanceId);
     const { front } = (this.duties = assignDuties(spec, memory, update));
-    const shells = memory && new NodeShells(spec, memory, this.jumpHosts);
-    const warn = (message: string): void => void pulumi.log.warn(message);
-    this.situation = {
-      ...update,
-      spec,
-      memory,
-      servers: shells && front && new Servers(shells),
-      front: front?.name,
-      settled: promiseOf({ release: identity.release, token: identity.token }),
-      meet: meetingOf(plans.length),
-      cleared: shells ? this.inspect(shells, warn).catch(throwForUser) : Promise.resolve(),
-      warn,
-    };
 
     const master = (this.front = front
       ? this.create(MasterNode, front, (rejoins) => ({
@@ -110,10 +88,27 @@ export class ClusterNodes {
 
   /** The nodes, once each has had its turn and those that leave by force are out of the way. */
   async settled(): Promise<K3sNode[]> {
-    await this.situation.cleared;
-    await this.roll.finished();
-    if (!pulumi.runtime.isDryRun()) await expelLeavers(this.situation).catch(throwForUser);
-    return [...this.byName.values()];
+    const nodes = [...this.byName.values()];
+    await Promise.all(nodes.map((node) => node[internal].outcome));
+    await this.args.identity[internal].lifecycle.forceRemovals().catch(throwForUser);
+    return nodes;
+  }
+
+  /** `memories`, with what each node has been left with by this update. */
+  async finalMemories(): Promise<Record<string, pulumi.Input<NodeMemory>>> {
+    const { memory, update } = this.args;
+    const final = { ...this.memories };
+    for (const [name, node] of this.byName) {
+      const { exists, ...outcome } = await node[internal].outcome;
+      const was = memory?.nodes[name];
+      // Such an update passes no judgement on the servers, which may be ahead of the record.
+      const { behind, applied } = update.isTargeted && was ? was : outcome;
+      const known = pulumi.output(this.memories[name] as pulumi.Input<NodeMemory>);
+      if (exists) final[name] = known.apply((it) => ({ ...it, behind, applied }));
+      else if (was) final[name] = was;
+      else delete final[name];
+    }
+    return final;
   }
 
   get joined(): pulumi.Output<ClusterMemory["joined"]> {
@@ -125,14 +120,6 @@ export class ClusterNodes {
       hasLogin: !!shell,
       hostKey: shell && pulumi.output(shell.connection).apply(({ hostKey }) => hostKey),
     });
-  }
-
-  private async inspect(shells: NodeShells, warn: Situation["warn"]): Promise<void> {
-    const { identity, update } = this.args;
-    const release = (await valueIfKnown(identity.release)) ?? shells.memory.version.release;
-    const isPreview = pulumi.runtime.isDryRun();
-    const { warnings } = await inspectChange(shells, { ...update, release, isPreview });
-    warnings.forEach(warn);
   }
 
   private foreignServer({ host, token, ssh }: NonNullable<Spec["join"]>): ForeignServer {
@@ -153,16 +140,26 @@ export class ClusterNodes {
     plan: PlannedNode,
     roleArgs: (rejoins: pulumi.Output<true | undefined>, standing: Standing) => A,
   ): T {
-    const { spec, memory, update } = this.args;
+    const { spec, memory, update, identity, etcd } = this.args;
     const { name, config, taints, registries = spec.registries, proxy = spec.proxy } = plan;
     const was = memory?.nodes[name];
     const standing = standingOf(name, spec, memory, this.duties, update);
     const { newHostKey, ...carried } = standing;
-    const upkeep = new NodeUpkeep(plan, this.situation, this.roll);
-    const machine = machineFor(plan, standing, upkeep.vacated, {
+    const { operation, updatedNodes = [] } = update;
+    const named = operation && "nodes" in operation ? operation.nodes : updatedNodes;
+    const lifecycle = new NodeLifecycle(identity[internal].lifecycle, {
+      name,
+      role: plan.role,
+      isBootstrap: name === this.duties.front?.name,
+      etcd,
+      marks: { ...clusterMarks(memory, update), repaired: standing.repaired },
+      machineChange: machineChange(plan, was, update),
+      fixesHost: plan.fixHost ?? spec.fixHosts,
+      isNamed: named.includes(name),
+    });
+    const machine = machineFor(plan, standing, lifecycle.vacated, {
       ...this.args,
       clouds: this.clouds,
-      jumpHosts: this.jumpHosts,
     });
     // A server on another machine than its last has no data, whatever was asked for.
     const rejoins = pulumi
@@ -178,14 +175,13 @@ export class ClusterNodes {
       proxy,
       metricsServer: this.metricsServer,
       revision: standing.revision,
-      steps: upkeep.steps(machine),
+      [internal]: { lifecycle },
     };
     const node = new Node(
       nodeResourceName(this.name, name),
       { ...own, ...roleArgs(rejoins, standing) },
       { parent: this.parent },
     );
-    upkeep.follow(node);
 
     const { host, port = plan.ssh.port, user, privateKey, privateKeyPassword } = machine.connection;
     this.byName.set(name, node);
@@ -202,9 +198,9 @@ export class ClusterNodes {
       hostKey: node.hostKey,
       privateAddress: node.privateAddress,
       publicAddress: node.publicAddress,
+      instanceId: machine.id,
       ...(isCloudNode(plan)
         ? {
-            instanceId: machine.id,
             ssh: { user, key: privateKey, passphrase: privateKeyPassword },
             slot: this.clouds.slots.get(name),
             ...machineShape(plan),

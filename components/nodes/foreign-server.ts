@@ -1,9 +1,15 @@
 import * as pulumi from "@pulumi/pulumi";
+import { K3spanError } from "../../core/errors";
+import { clusterData } from "../../core/host/node-data";
+import type { RemoteShell } from "../../core/host/runner";
 import * as k3s from "../../core/k3s/config";
 import { apiUrl } from "../../core/k3s/kubeconfig";
 import type { K3sConfig } from "../../core/spec/schema";
 import { resourceTypes } from "../../core/state/names";
 import type { ClusterIdentity } from "../cluster-identity";
+import { internal } from "../internal";
+import { valueIfKnown } from "../known-values";
+import { directShell } from "./direct-shell";
 import type { Shell } from "./host-command";
 import type { Joinable } from "./joining-node";
 import type { Machine } from "./machine";
@@ -43,6 +49,8 @@ export class ForeignServer extends pulumi.ComponentResource implements Joinable 
     this.apiEndpoint = pulumi.output(url);
     this.token = pulumi.secret(args.token ?? "");
 
+    const { lifecycle } = identity[internal];
+    lifecycle.canDrain = machine !== undefined;
     if (machine) {
       const sudoPassword = machine.sudoPassword ?? machine.connection.password;
       const { connection, ignoreChanges } = pinConnection(name, host, machine, this);
@@ -56,13 +64,25 @@ export class ForeignServer extends pulumi.ComponentResource implements Joinable 
         },
         { parent: this, ignoreChanges },
       );
-      this.shell = { node: host, connection: storedConnection(command), sudoPassword };
+      const shell = { node: host, connection: storedConnection(command), sudoPassword };
+      this.shell = shell;
       this.kubeconfig = kubeconfig;
+      lifecycle.servers.add(host, () => this.clusterShell(shell));
     }
     this.registerOutputs();
   }
 
   joinConfig(): Record<"server" | "token", pulumi.Output<string>> {
     return { server: this.apiEndpoint, token: this.token };
+  }
+
+  /** For the drains of the nodes that have joined. */
+  private async clusterShell(login: Shell): Promise<RemoteShell> {
+    const { clusterId, timeouts, config: userConfig } = this.identity;
+    const known = await valueIfKnown(pulumi.output({ login, clusterId }));
+    if (!known) throw new K3spanError("unreachable", `${login.node}: its login is not known yet.`);
+    const { node: name, sudoPassword } = known.login;
+    const node = { name, clusterId: known.clusterId, timeouts, userConfig, sudoPassword };
+    return directShell(known.login, clusterData(node));
   }
 }

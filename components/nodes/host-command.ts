@@ -28,17 +28,31 @@ export interface HostCommandArgs {
   readonly data: pulumi.Input<Readonly<Record<string, pulumi.Input<ScriptData[string]>>>>;
 }
 
-/** Runs one of k3span's scripts on a host. All data goes by stdin, the only place that is safe for secrets. */
+/** Runs one of k3span's scripts on a host, and holds that script itself. All data goes by stdin, the only place that is safe for secrets. */
 export function hostCommand(
   name: string,
-  { shell, script, actions, data, triggers }: HostCommandArgs,
+  { script, data, ...args }: HostCommandArgs,
   opts: pulumi.CustomResourceOptions,
 ): remote.Command {
+  const { shell } = args;
   const stdin = pulumi
     .all([data, shell.sudoPassword])
     .apply(([values, password]) =>
       scriptInput(script, { node: shell.node, sudo_password: password, ...values }),
     );
+  return remoteCommand(name, { ...args, stdin }, opts);
+}
+
+export function remoteCommand(
+  name: string,
+  {
+    shell,
+    actions,
+    triggers,
+    stdin,
+  }: Omit<HostCommandArgs, "script" | "data"> & { readonly stdin: pulumi.Input<string> },
+  opts: pulumi.CustomResourceOptions,
+): remote.Command {
   return new remote.Command(
     name,
     {

@@ -40,6 +40,7 @@ export abstract class JoiningNode extends K3sNode {
     const membership = {
       role,
       identity,
+      isBootstrap: false,
       etcd: role === "ha",
       config: master.joinConfig(role, args.via),
       serverConfig: master.userConfig,

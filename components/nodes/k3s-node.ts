@@ -1,23 +1,19 @@
-import type { remote } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
+import { clusterData, hostData, installData, serviceData } from "../../core/host/node-data";
+import { preflightData } from "../../core/host/preflight";
+import { scriptResult } from "../../core/host/script";
 import * as k3s from "../../core/k3s/config";
-import { type ScriptData, scriptResult } from "../../core/host/script";
-import { hostData, serviceData } from "../../core/host/node-data";
-import { preflight, preflightData } from "../../core/host/preflight";
 import type { K3sConfig, Proxy, Registries, Role } from "../../core/spec/schema";
-import { throttled } from "../../core/host/throttle";
-import type { RemoteShell } from "../../core/host/runner";
 import { nodeTypes } from "../../core/state/names";
 import type { ClusterIdentity } from "../cluster-identity";
-import { directShell } from "./direct-shell";
-import { hostCommand, type Shell } from "./host-command";
-import { promiseOf } from "../known-values";
-import type { Machine } from "./machine";
+import { internal, type WithInternal } from "../internal";
+import { orExpected } from "../known-values";
+import type { Shell } from "./host-command";
+import { bootTimeoutOf, type Machine } from "./machine";
 import { checkNetwork } from "./network-check";
+import { nodeCommand } from "./node-command";
+import { NodeLifecycle } from "./node-lifecycle";
 import { pinConnection, storedConnection } from "./pinned-connection";
-import { throwForUser } from "../user-error";
-
-type Step = (shell: RemoteShell) => Promise<void>;
 
 export interface NodeArgs {
   /** The host to put k3s on. */
@@ -36,22 +32,18 @@ export interface NodeArgs {
   readonly metricsServer?: boolean | undefined;
   /** A new value installs k3s again if it is missing, and restarts it. */
   readonly revision?: string | undefined;
-  /** What Cluster does around the node's Commands in an update, never in a preview. */
-  readonly steps?: {
-    readonly beforeInstall: Step;
-    readonly beforeStart: Step;
-    readonly stagesFiles: boolean;
-    /** Whether the node may be joining, and so has its network checked. */
-    readonly joins?: Promise<boolean>;
-    /** Whether the cluster has other nodes, which check the way to this one. */
-    readonly awaitsOthers?: boolean;
-  };
+}
+
+/** A Cluster makes a node's lifecycle before its machine, which may have to wait for a drain. */
+export interface InternalNodeArgs {
+  readonly lifecycle: NodeLifecycle;
 }
 
 /** What sets the three roles apart. */
 interface Membership {
   readonly role: Role;
   readonly identity: ClusterIdentity;
+  readonly isBootstrap: boolean;
   readonly etcd: boolean;
   /** The config that founds or joins the cluster. */
   readonly config: pulumi.Input<Record<string, pulumi.Input<K3sConfig[string]>>>;
@@ -65,9 +57,13 @@ interface Membership {
   readonly after: readonly pulumi.Resource[];
 }
 
+/** A machine that has shown its key lets the login in this much later at most, in seconds. */
+const keyToLogin = 90;
+
 /**
- * A node is two Commands. `host` checks the machine and installs k3s, and waits for no other node.
- * `service` configures and starts it. So a join that fails still leaves a resource that uninstalls.
+ * A node is two Commands. `host` claims the machine and installs k3s, and waits for no other node.
+ * `service` configures and starts it, and so a join that fails still leaves a resource that
+ * uninstalls. Upgrades and all else that disturbs a running node are planned in their hooks.
  */
 export abstract class K3sNode extends pulumi.ComponentResource {
   readonly nodeName: string;
@@ -79,12 +75,11 @@ export abstract class K3sNode extends pulumi.ComponentResource {
   readonly hostKey: pulumi.Output<string | undefined>;
   /** Done once k3s runs on the node. */
   readonly service: pulumi.CustomResource;
-  /** Resolves once a node that has joined is known to reach the other pods and the API. */
-  readonly networkChecked: Promise<void>;
   /** Runs further scripts on the host, under the pinned key. */
   readonly shell: Shell;
   /** The cluster's config with the node's own over it. */
   readonly userConfig: K3sConfig;
+  readonly [internal]: NodeLifecycle;
 
   protected constructor(
     name: string,
@@ -93,66 +88,86 @@ export abstract class K3sNode extends pulumi.ComponentResource {
     opts: pulumi.ComponentResourceOptions | undefined,
   ) {
     super(nodeTypes[membership.role], name, {}, opts);
-    const { machine, proxy, revision, steps } = args;
-    const { role, identity, serverConfig } = membership;
+    const { machine, proxy, revision } = args;
+    const { role, identity, serverConfig, isBootstrap, etcd } = membership;
     const { clusterId, release, timeouts, reach } = identity;
+    const { lifecycle: cluster } = identity[internal];
     const node = (this.nodeName = args.nodeName ?? name);
-    const settings = { name: node, role, clusterId, release, timeouts, proxy, revision };
+    const lifecycle = (this[internal] =
+      (args as WithInternal<NodeArgs, InternalNodeArgs>)[internal]?.lifecycle ??
+      new NodeLifecycle(cluster, {
+        name: node,
+        role,
+        isBootstrap,
+        etcd,
+        marks: { repaired: revision },
+      }));
+    const settings = { name: node, role, clusterId, release, timeouts, proxy, ...lifecycle.marks };
     this.userConfig = k3s.layerConfigs(identity.config, args.config ?? {});
 
-    const { connection, ignoreChanges } = pinConnection(name, node, machine, this);
-    const firstShell = {
-      node,
-      connection,
-      sudoPassword: machine.sudoPassword ?? machine.connection.password,
-    };
+    const { connection, ignoreChanges } = pinConnection(name, node, machine, this, (error) =>
+      lifecycle.noteSilence(error),
+    );
+    const sudoPassword = machine.sudoPassword ?? machine.connection.password;
     const onCloud = machine.id !== undefined;
     const hostSettings = {
       ...settings,
       userConfig: this.userConfig,
       serverConfig,
       privateAddress: machine.privateAddress,
-      offline: steps?.stagesFiles ?? false,
+      offline: cluster.update.spec?.k3s?.source !== undefined,
     };
-    const forHost = pulumi.output(hostSettings).apply(hostData);
-    const forPreflight = pulumi
-      .output({
-        ...hostSettings,
-        backend: k3s.flannelBackend(reach, serverConfig),
-        etcd: membership.etcd,
-        serverAddress: membership.serverAddress,
-        onCloud,
-      })
-      .apply(preflightData);
+    const bootTimeout = bootTimeoutOf(machine);
+    lifecycle.attach({
+      resource: this,
+      machineId: machine.id,
+      loginWait: machine.connection.hostKey ? bootTimeout : bootTimeout && keyToLogin,
+      data: pulumi
+        .output({
+          ...hostSettings,
+          backend: k3s.flannelBackend(reach, serverConfig),
+          serverAddress: membership.serverAddress,
+          etcd,
+          onCloud,
+          sudoPassword,
+        })
+        .apply((known) => ({
+          ...clusterData(known),
+          ...installData(known),
+          ...preflightData(known),
+        })),
+    });
+
     const home = machine.id ?? machine.generation;
-    const host: remote.Command = hostCommand(
+    const host = nodeCommand(
       `${name}/host`,
       {
-        shell: firstShell,
+        shell: { node, connection, sudoPassword },
         script: "host",
-        actions: { create: "install", delete: onCloud ? undefined : "uninstall" },
+        actions: {
+          create: "install",
+          update: "reclaim",
+          delete: onCloud ? undefined : "uninstall",
+        },
         triggers: home === undefined ? undefined : [home],
-        data: forHost,
+        data: pulumi.output(hostSettings).apply(hostData),
+        after: machine.ready ?? [],
+        admit: (wanted) => lifecycle.admitHost(wanted),
       },
       {
         parent: this,
-        dependsOn: after(
-          steps?.beforeInstall ?? preflight,
-          firstShell,
-          [forHost, forPreflight],
-          machine.ready ?? [],
-          () => host,
-        ),
+        hooks: cluster.hooks.before(`${name}/host`, (change) => lifecycle.beforeHost(change)),
         ignoreChanges,
         deleteBeforeReplace: true,
       },
     );
     const stored = storedConnection(host);
-    this.shell = { ...firstShell, connection: stored };
+    this.shell = { node, connection: stored, sudoPassword };
     this.hostKey = stored.hostKey;
 
+    const found = orExpected(host, host.stdout, () => lifecycle.expectedHostResult);
     const addresses = pulumi
-      .all([host.stdout, machine.publicAddress])
+      .all([found, machine.publicAddress])
       .apply(([stdout, publicAddress]) => ({
         ...k3s.nodeAddresses(scriptResult(stdout, "address")?.split(" ") ?? [], publicAddress),
         privateInterface: scriptResult(stdout, "interface"),
@@ -184,6 +199,7 @@ export abstract class K3sNode extends pulumi.ComponentResource {
     const forService = pulumi
       .output({
         ...settings,
+        revision,
         config,
         serverConfig,
         metricsServer: args.metricsServer,
@@ -194,59 +210,30 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         behindBalancer: membership.apiHost !== undefined,
       })
       .apply(serviceData);
-    this.service = hostCommand(
+    const service = (this.service = nodeCommand(
       `${name}/service`,
       {
         shell: this.shell,
-        script: role === "worker" ? "service" : "server",
+        script: "service",
         actions: { create: "start", update: "reconfigure" },
         data: forService,
+        after: membership.after,
+        admit: (wanted) => lifecycle.admitService(wanted),
       },
       {
         parent: this,
-        dependsOn: after(
-          steps?.beforeStart,
-          this.shell,
-          [forHost, forService],
-          membership.after,
-          () => this.service,
-        ),
+        hooks: cluster.hooks.before(`${name}/service`, (change) => lifecycle.beforeService(change)),
       },
+    ));
+
+    lifecycle.follow(host, service, () =>
+      checkNetwork(this.shell, config, {
+        serverConfig,
+        isServer: role !== "worker",
+        isUnreachableOnPurpose: reach === "public" && args.config?.["node-external-ip"] === null,
+        awaitsOthers: cluster.nodes.length > 1,
+        readyLimit: timeouts.ready,
+      }),
     );
-
-    this.networkChecked = checkNetwork(this, config, {
-      joins: steps?.joins,
-      serverConfig,
-      isServer: role !== "worker",
-      isUnreachableOnPurpose: reach === "public" && args.config?.["node-external-ip"] === null,
-      awaitsOthers: steps?.awaitsOthers ?? false,
-      readyLimit: timeouts.ready,
-    });
   }
-}
-
-/**
- * `resources` as a Command's dependencies, known only once they exist, `step` has run, and any
- * jump host has room for the Command.
- */
-function after(
-  step: Step | undefined,
-  shell: Shell,
-  data: pulumi.Output<ScriptData>[],
-  resources: readonly pulumi.Resource[],
-  command: () => pulumi.Resource,
-): pulumi.Input<pulumi.Resource[]> {
-  if (pulumi.runtime.isDryRun()) return [...resources];
-  const inputs = pulumi.output({ ...shell, data, exist: resources.map(({ urn }) => urn) });
-  // A promise, so that state records no dependency that the preview did not show.
-  return new Promise((resolve) => {
-    inputs.apply(async (known) => {
-      const all = known.data.reduce((merged, it) => ({ ...merged, ...it }));
-      await step?.(directShell(known, all)).catch(throwForUser);
-      void throttled(known.connection.proxy, () => {
-        resolve([...resources]);
-        return promiseOf(command().urn);
-      });
-    });
-  });
 }

@@ -2,6 +2,8 @@ import * as pulumi from "@pulumi/pulumi";
 import * as k3s from "../../core/k3s/config";
 import { apiUrl } from "../../core/k3s/kubeconfig";
 import type { ClusterIdentity } from "../cluster-identity";
+import { internal } from "../internal";
+import { orExpected } from "../known-values";
 import { K3sNode, type NodeArgs } from "./k3s-node";
 import { serverAccess } from "./server-access";
 
@@ -72,6 +74,7 @@ export class MasterNode extends K3sNode {
       {
         role: args.successor ? "ha" : "master",
         identity,
+        isBootstrap: true,
         etcd: args.ha ?? false,
         config,
         serverConfig,
@@ -102,7 +105,9 @@ export class MasterNode extends K3sNode {
       },
       { parent: this, dependsOn: [this.service] },
     );
-    this.caHash = access.caHash;
+    // Without this, a preview of a restart would know no other node's config.
+    const { memory } = identity[internal].lifecycle.update;
+    this.caHash = orExpected(access.command, access.caHash, () => memory?.caHash);
     this.kubeconfig = access.kubeconfig;
     this.registerOutputs();
   }

@@ -1,6 +1,6 @@
 // Where a node of a spec gets its Machine.
 import * as pulumi from "@pulumi/pulumi";
-import type { Standing } from "../../core/lifecycle/leader";
+import type { Standing } from "../../core/lifecycle/node-state";
 import { isCloudNode, type PlannedNode } from "../../core/spec/plan";
 import type { JumpHosts } from "../../core/host/jump";
 import type { ClusterMemory } from "../../core/state/cluster-state";

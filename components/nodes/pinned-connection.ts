@@ -5,11 +5,11 @@ import { defaults } from "../../core/spec/plan";
 import type { Login } from "../../core/ssh/connect";
 import { firstHostKey } from "../../core/ssh/first-contact";
 import { throttled } from "../../core/host/throttle";
-import type { Machine } from "./machine";
+import { bootTimeoutOf, type Machine } from "./machine";
 import { throwForUser } from "../user-error";
 
 /** Hundreds of key exchanges at once would keep this one thread past their time limit. */
-const fewAtOnce = pLimit(64);
+export const fewKeyExchanges = pLimit(64);
 
 export interface PinnedConnection {
   readonly connection: types.input.remote.ConnectionArgs;
@@ -20,12 +20,14 @@ export interface PinnedConnection {
 /**
  * The machine's connection, with a host key that is known before any credential is sent. State
  * keeps the first key, also through a failed update; only one that the user gives replaces it.
+ * @param onSilence may let the update go on without a key, since the state may well have one
  */
 export function pinConnection(
   name: string,
   node: string,
   machine: Machine,
   parent: pulumi.Resource,
+  onSilence: (error: unknown) => void = throwForUser,
 ): PinnedConnection {
   const { id, connection: given } = machine;
   // Four tries fail within a minute. A new machine answers a while before it lets its key in.
@@ -44,7 +46,7 @@ export function pinConnection(
   };
   if (given.hostKey) return { connection, ignoreChanges: [] };
 
-  const hostKey = learnHostKey(node, machine);
+  const hostKey = learnHostKey(node, machine, id === undefined ? onSilence : throwForUser);
   if (id === undefined)
     return { connection: { ...connection, hostKey }, ignoreChanges: ["connection.hostKey"] };
   // An ignored field inside an object would outlive the machine, so a resource holds this pin.
@@ -72,8 +74,10 @@ export function storedConnection({ connection }: remote.Command): pulumi.Output<
 /** Empty in the preview of a new node, since a preview contacts no host. */
 function learnHostKey(
   node: string,
-  { id, connection, pinnedHostKey, bootTimeout, ready = [] }: Machine,
+  machine: Machine,
+  onSilence: (error: unknown) => void,
 ): pulumi.Output<string> {
+  const { id, connection, pinnedHostKey, ready = [] } = machine;
   return pulumi.output(pinnedHostKey).apply((pinned) => {
     if (pinned || pulumi.runtime.isDryRun()) return pulumi.output(pinned ?? "");
     const prerequisites = ready
@@ -91,16 +95,19 @@ function learnHostKey(
       })
       .apply(({ host, port, proxy, credentials }) =>
         throttled(proxy, () =>
-          fewAtOnce(firstHostKey, {
+          fewKeyExchanges(firstHostKey, {
             node,
             host,
             port,
             proxy: proxy as Login | undefined,
             isNew: id !== undefined,
-            bootTimeout,
+            bootTimeout: bootTimeoutOf(machine),
             credentials,
           }),
-        ).catch(throwForUser),
+        ).catch((error: unknown) => {
+          onSilence(error);
+          return "";
+        }),
       );
   });
 }

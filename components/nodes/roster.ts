@@ -40,11 +40,9 @@ export interface RosterArgs {
 
 export interface InternalRosterArgs {
   /** A new value makes the roster run although it would otherwise be the same. */
-  readonly epoch?: pulumi.Input<string> | undefined;
+  readonly epoch?: pulumi.Input<string | undefined>;
   /** Names of nodes to neither wait for nor retire. */
   readonly spared?: readonly string[] | undefined;
-  /** Wanted workers that are away, and so are not waited for. They change none of the roster's inputs. */
-  readonly passedOver?: Promise<readonly string[]> | undefined;
   /** As of the last update. */
   readonly etcdMembers?: readonly string[] | undefined;
   /** Whether the update restores a backup, so that a preview has no server to ask. */
@@ -75,7 +73,6 @@ export class Roster extends pulumi.ComponentResource {
     const {
       epoch,
       spared = [],
-      passedOver,
       etcdMembers = [],
       restores,
       inspected,
@@ -101,6 +98,7 @@ export class Roster extends pulumi.ComponentResource {
     );
     this.revision = revision.hex;
 
+    const passedOver = Promise.resolve(args.after).then(awayAmong);
     const hooks = rosterHooks(
       `${name}-roster`,
       {
@@ -110,7 +108,7 @@ export class Roster extends pulumi.ComponentResource {
         update: async () => ({
           wanted: entriesOf(wanted, await valueIfKnown(machines)),
           spared,
-          passedOver: (await passedOver) ?? [],
+          passedOver: await passedOver,
           etcdMembers,
           readyLimit: identity.timeouts.ready,
           allowDataLoss: args.allowDataLoss,
@@ -123,7 +121,7 @@ export class Roster extends pulumi.ComponentResource {
     const awaitNodes = async (): Promise<pulumi.Resource[]> => {
       const nodes = await args.after;
       // A hook holds one of the engine's workers, so it must wait for none of these.
-      await Promise.all([passedOver, ...nodes.map(({ networkChecked }) => networkChecked)]);
+      await passedOver;
       return [args.master, ...nodes].flatMap(({ service }) => service ?? []);
     };
     // Its inputs tell the engine when the hook is due, and the next hook what was wanted before.
@@ -154,4 +152,10 @@ export class Roster extends pulumi.ComponentResource {
     this.done = command.stdout.apply(() => true);
     this.registerOutputs();
   }
+}
+
+/** The names of the workers that were passed over, once all of these nodes have had their turns. */
+async function awayAmong(nodes: readonly K3sNode[]): Promise<string[]> {
+  const outcomes = await Promise.all(nodes.map((node) => node[internal].outcome));
+  return nodes.filter((_, index) => outcomes[index]?.isAway).map(({ nodeName }) => nodeName);
 }

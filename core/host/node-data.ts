@@ -14,8 +14,8 @@ export interface NodeSettings {
   readonly release: string;
   readonly timeouts: Timeouts;
   readonly proxy?: Proxy | undefined;
-  /** A new one runs both scripts again, and restarts k3s. */
-  readonly revision?: string | undefined;
+  /** A new one installs k3s again if it is missing. */
+  readonly repaired?: string | undefined;
 }
 
 export interface HostSettings extends NodeSettings {
@@ -38,17 +38,22 @@ export interface ServiceSettings extends NodeSettings {
   readonly secret: string;
   readonly machineId?: string | undefined;
   readonly behindBalancer: boolean;
+  /** A new one restarts k3s. */
+  readonly revision?: string | undefined;
+  /** The ids of the last rotation of certificates, and of the last restore. Only plans read them. */
+  readonly certificates?: string | undefined;
+  readonly restored?: string | undefined;
 }
 
 const serviceOf = (role: Role): string => (role === "worker" ? "k3s-agent" : "k3s");
 const shortDigest = (...parts: unknown[]): string => digest(JSON.stringify(parts)).slice(0, 16);
 
+/** The release is not among it, so that an upgrade changes only `service`, at the node's turn. */
 export function hostData(node: HostSettings): ScriptData {
   return {
     owner: `${node.clusterId} ${node.name} (${node.role})`,
     service: serviceOf(node.role),
     k3s_command: node.role === "worker" ? "agent" : "server",
-    version: node.release,
     data_dir: k3s.dataDir(node.userConfig),
     kubeconfig: k3s.kubeconfigPath(node.userConfig),
     families: k3s.ipFamilies(node.serverConfig).join(" "),
@@ -56,8 +61,28 @@ export function hostData(node: HostSettings): ScriptData {
     offline: node.offline,
     proxy: node.proxy?.url,
     skip_selinux: k3s.configText(node.userConfig, "selinux") === "false",
-    time_limit: node.timeouts.install,
-    revision: node.revision,
+    revision: node.repaired,
+  };
+}
+
+/** All that host.sh needs. */
+export function installData(node: HostSettings): ScriptData {
+  return { ...hostData(node), version: node.release, time_limit: node.timeouts.install };
+}
+
+/** What every script needs, and cluster.sh beyond that. */
+export function clusterData(
+  node: Pick<HostSettings, "name" | "clusterId" | "timeouts" | "userConfig"> & {
+    readonly sudoPassword: string | undefined;
+  },
+): ScriptData {
+  return {
+    node: node.name,
+    sudo_password: node.sudoPassword,
+    kubeconfig: k3s.kubeconfigPath(node.userConfig),
+    selector: `${k3s.ownerLabel}=${node.clusterId}`,
+    ready_limit: node.timeouts.ready,
+    drain_limit: node.timeouts.drain,
   };
 }
 
@@ -112,7 +137,9 @@ export function serviceData(node: ServiceSettings): ScriptData {
     // k3s admits a name only with the password that first claimed it.
     node_password: digest(`${node.name}\n${node.secret}`).slice(0, 32),
     machine: node.machineId,
-    time_limit: node.timeouts.start,
+    repaired: node.repaired,
+    certificates: node.certificates,
+    restored: node.restored,
   };
 }
 

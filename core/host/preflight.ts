@@ -1,5 +1,4 @@
 // The check of a host before k3s is installed on it or upgraded.
-import { K3spanError } from "../errors";
 import type { K3sConfig } from "../spec/schema";
 import type { RemoteShell } from "./runner";
 import * as k3s from "../k3s/config";
@@ -72,11 +71,6 @@ function tcpPorts({ role, userConfig: config, etcd }: PreflightSettings): number
   ];
 }
 
-/** A host that does not answer passes: its Command then says why, if it has anything to do there. */
 export async function preflight(shell: RemoteShell): Promise<void> {
-  // A cloud's machine answers a while before it lets its key in.
-  if (shell.data.on_cloud) await shell.awaitLogin(90);
-  await shell.run("preflight", "check", { timeLimit: 0 }).catch((error: unknown) => {
-    if (!(error instanceof K3spanError) || error.code !== "unreachable") throw error;
-  });
+  await shell.run("preflight", "check", { timeLimit: 0 });
 }

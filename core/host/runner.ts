@@ -13,8 +13,8 @@ import {
   scriptInput,
   scriptResult,
 } from "./script";
-import { explainFailure } from "../ssh/advice";
-import { type Login, type SessionOptions, withLogin } from "../ssh/connect";
+import { explainFailure, isRefusal } from "../ssh/advice";
+import { type Login, presentedKey, type SessionOptions, withLogin } from "../ssh/connect";
 
 export interface RunOptions {
   /** Over the shell's own data. */
@@ -29,7 +29,7 @@ export interface RunOptions {
 export class RemoteShell {
   /** @param data what every script gets */
   constructor(
-    private readonly session: SessionOptions,
+    readonly session: SessionOptions,
     readonly node: string,
     readonly connection: Login,
     readonly data: ScriptData = {},
@@ -53,6 +53,23 @@ export class RemoteShell {
       } catch (error) {
         if (Date.now() >= deadline) throw error;
         await sleep(3000);
+      }
+    }
+  }
+
+  /** Why nothing answers at the host's SSH port, if nothing does. It sends no credential there. */
+  async silence(): Promise<string | undefined> {
+    // An sshd that is busy or restarting drops a connection now and then.
+    const deadline = Date.now() + 1500;
+    for (;;) {
+      try {
+        await presentedKey(this.connection);
+        return undefined;
+      } catch (error) {
+        const reason = messageOf(error);
+        if (isRefusal(reason)) return undefined;
+        if (Date.now() >= deadline) return reason;
+        await sleep(1000);
       }
     }
   }

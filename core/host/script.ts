@@ -12,7 +12,7 @@ export type ScriptName =
   | "query"
   | "network"
   | "service"
-  | "server"
+  | "keep"
   | "access"
   | "roster"
   | "cluster"
@@ -46,8 +46,24 @@ export function scriptFileInput(file: string, data: ScriptData): string {
   ].join("\n");
 }
 
-/** The data that a Command's stdin assigns. Its last line is the script. */
-export function scriptData(stdin: string): Record<string, string | undefined> {
+/** The scripts that a host keeps for its Commands. `v1` versions the data that they are given. */
+export type KeptScript = "host" | "service";
+export const keptFolder = "/var/lib/k3span/v1";
+
+/** The stdin of a node's Command: the data, and a line that never changes. */
+export function keptScriptInput(name: KeptScript, data: ScriptData): string {
+  const file = `${keptFolder}/${name}.sh`;
+  // A host that has been wiped has nothing to uninstall.
+  const isWiped = '[ "$1" = uninstall ] && [ ! -e /etc/rancher/k3s/k3span ]';
+  const advice = `k3span: node $node: ${file} is gone. Run 'k3span repair $node'.`;
+  return [
+    ...assignments(data),
+    `if [ -e ${file} ]; then . ${file}; else ${isWiped} || { echo "${advice}" >&2; exit 1; }; fi`,
+  ].join("\n");
+}
+
+/** The data in a Command's stdin, as text. All but the last line is data, in every release. */
+export function scriptData(stdin: string): Record<string, string> {
   const words = split(stdin.slice(0, stdin.lastIndexOf("\n") + 1));
   return Object.fromEntries(words.map((word) => word.split(/=(.*)/s, 2) as [string, string]));
 }
@@ -78,7 +94,7 @@ export function scriptResults(stdout: string, key: string): string[] {
 
 const packedScripts = new Map<string, string>();
 
-/** State holds two copies for each Command, so it is packed. Unlike zlib, fflate packs alike everywhere. */
+/** State holds two copies for a Command such as the roster, so it is packed. Unlike zlib, fflate packs alike everywhere. */
 function packedScript(file: string): string {
   let packed = packedScripts.get(file);
   if (!packed) {

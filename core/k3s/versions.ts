@@ -39,6 +39,14 @@ export function isBefore(release: string, other: string): boolean {
   return (difference(release, other).find((step) => step !== 0) ?? 0) > 0;
 }
 
+/** The channels of the minor versions that lie strictly between two releases, such as `v1.34`. */
+export function minorsBetween(from: string, to: string): string[] {
+  if (!isRelease(from) || !isRelease(to)) return [];
+  const [, minors = 0] = difference(from, to);
+  const [major, minor] = from.split(".");
+  return Array.from({ length: minors - 1 }, (_, index) => `${major}.${Number(minor) + index + 1}`);
+}
+
 /** On these, a Node that keeps its name at a new address makes k3s exit at every start (k3s-io/k3s#12844). */
 export function failsAtNewAddress(release: string): boolean {
   return /^v1\.33\.[2-4]\b/.test(release);
@@ -57,7 +65,7 @@ export function checkUpgrade(from: string, to: string, subject: string): void {
   if (obstacle) throw new K3spanError("refused", `${subject}: ${obstacle}.`);
 }
 
-async function resolveChannel(channel: string): Promise<string> {
+export async function resolveChannel(channel: string): Promise<string> {
   try {
     const response = await fetch(`${channelServer}/${channel}`, {
       redirect: "manual",

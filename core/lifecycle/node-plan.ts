@@ -17,6 +17,7 @@ export type StepName =
   | "save-tokens"
   | "prepare-rejoins"
   | "uncordon"
+  | "wait-ready"
   | "check-network"
   | "label"
   | "leave-etcd"

@@ -25,7 +25,7 @@ export async function probeHosts(
   const servers = new Servers(shells);
   const [moved, { live, down }] = await Promise.all([
     movedNodes(shells, jumpHosts),
-    needsServer && servers.known.length > 1 ? servers.firstLive() : { live: undefined, down: [] },
+    needsServer && servers.count > 1 ? servers.firstLive() : { live: undefined, down: [] },
   ]);
   // With none alive, the update's own errors say more than a guess would.
   return { moved, down: live ? down.map(({ name }) => name) : [] };

@@ -1,6 +1,7 @@
 // What a restore does on each node, around its Commands.
 import { Readable } from "node:stream";
 import { createGzip } from "node:zlib";
+import pLimit from "p-limit";
 import { unsealed } from "../backup/sealed-copy";
 import { type ScriptData, scriptResult } from "../host/script";
 import type { RemoteShell } from "../host/runner";
@@ -8,9 +9,6 @@ import type { Backup, Operation } from "../state/operation";
 import { nodeChanges, type StoredNode } from "./restored-nodes";
 
 export type Restore = Extract<Operation, { kind: "restore" }>;
-
-/** Resolves when every node has named the same purpose. */
-type Meet = (purpose: string) => Promise<void>;
 
 /** Changes nothing, so a dry run asks too. */
 export async function checkFirstServer(
@@ -22,21 +20,25 @@ export async function checkFirstServer(
 
 /**
  * Nothing is stopped until every host has answered and the backup has arrived, and no old server
- * may meet the new one.
+ * may meet the new one. So this comes before any node's plan.
  */
 export async function stopForRestore(
-  shell: RemoteShell,
+  firstServer: RemoteShell,
+  others: readonly RemoteShell[],
   { backup }: Restore,
-  isFirstServer: boolean,
-  meet: Meet,
 ): Promise<void> {
-  await shell.run("host", "claimable");
-  await meet("all answer");
-  if (isFirstServer) await checkFirstServer(shell, backup);
-  if (isFirstServer && backup) await stage(shell, backup);
-  await meet("backup in place");
-  await shell.run("restore", "stand-down", { data: { keep_data: isFirstServer && !backup } });
-  await meet("all stopped");
+  const limit = pLimit(32);
+  const onEach = (work: (shell: RemoteShell) => Promise<unknown>): Promise<unknown> =>
+    Promise.all([firstServer, ...others].map((shell) => limit(work, shell)));
+  await onEach((shell) => shell.run("host", "claimable"));
+  await checkFirstServer(firstServer, backup);
+  if (backup) await stage(firstServer, backup);
+  await onEach((shell) => standDown(shell, shell === firstServer && !backup));
+}
+
+/** Stops k3s and its pods, and unless `keepsData` puts aside all that ties the host to the old data. */
+export async function standDown(shell: RemoteShell, keepsData: boolean): Promise<void> {
+  await shell.run("restore", "stand-down", { data: { keep_data: keepsData } });
 }
 
 /** On the first server, before it starts. */

@@ -1,53 +1,79 @@
-import type { Role } from "../spec/schema";
+import pLimit from "p-limit";
+import { deferred } from "../promises";
 
-export interface Turn {
-  /** Resolves when the node may be disturbed, and never if one before it has failed. */
+export interface Slot {
+  /** Resolves when the node may be disturbed, and never if one that must go before it has failed. */
   readonly begins: Promise<void>;
   readonly end: () => void;
 }
 
+/** `rolling` takes a worker out of service. `joining` starts one that serves nothing yet. */
+export type WorkerNeed = "rolling" | "joining" | "none";
+
+export interface RolloutOptions {
+  /** A number of workers, or a percentage of them such as "25%". */
+  readonly maxUnavailable: number | string;
+  /** Whether workers that join wait until the first of them is through. */
+  readonly hasCanary?: boolean | undefined;
+}
+
 /**
- * Lets servers go one at a time, and then workers a few at a time. It orders them by promises and
- * not by `dependsOn`, which would stay in state and keep a request from targeting one worker.
+ * Says who goes next, and does no work: servers one at a time, and then workers a few at a time.
+ * It orders them by promises. `dependsOn` would stay in state, and keep an update from targeting one worker.
  */
 export class Rollout {
-  private servers: Promise<void> = Promise.resolve();
-  /** Those of the servers that have run before, and the one that founds the cluster. */
-  private standingServers: Promise<void> = Promise.resolve();
-  private readonly lanes: Promise<void>[] = [];
-  private scout: Promise<void> | undefined;
+  private readonly servers: { ended: Promise<void>; isJoining: Promise<boolean> }[] = [];
+  private workers = 0;
+  /** Resolves once the workers so far have said what they need, so that they go in their order. */
+  private queue: Promise<unknown> = Promise.resolve();
+  private lanes: pLimit.Limit | undefined;
+  private canary: Promise<void> | undefined;
 
-  constructor(private readonly maxUnavailable: number) {}
+  constructor(private readonly options: RolloutOptions) {}
 
-  /**
-   * Servers must ask before workers.
-   * @param isJoining whether it is a server that new workers can do without
-   */
-  turn(role: Role, isJoining = false): Turn {
-    let end = (): void => undefined;
-    const ended = new Promise<void>((resolve) => (end = resolve));
-    const isFull = role === "worker" && this.lanes.length >= this.maxUnavailable;
-    const begins = (isFull ? this.lanes.shift() : undefined) ?? this.servers;
-    if (role === "worker") this.lanes.push(ended);
-    else this.servers = ended;
-    if (role !== "worker" && !isJoining) this.standingServers = ended;
+  /** @param isJoining whether it is a new server, which new workers can do without */
+  serverSlot(isJoining: Promise<boolean>): Slot {
+    const { promise: ended, resolve: end } = deferred<void>();
+    const begins = this.servers.at(-1)?.ended ?? Promise.resolve();
+    this.servers.push({ ended: begins.then(() => ended), isJoining });
     return { begins, end };
   }
 
-  /**
-   * For a worker that takes no other's place in the roll.
-   * @param firstAlone whether the others wait until the first such worker is through
-   */
-  freeTurn(firstAlone = false): Turn {
-    if (!firstAlone || this.scout)
-      return { begins: this.scout ?? this.standingServers, end: () => undefined };
-    let end = (): void => undefined;
-    this.scout = new Promise((resolve) => (end = resolve));
-    return { begins: this.standingServers, end };
+  workerSlot(need: Promise<WorkerNeed>): Slot {
+    const { promise: ended, resolve: end } = deferred<void>();
+    this.workers++;
+    const isNext = (this.queue = Promise.all([this.queue, need]).then(() => undefined));
+    const begins = need.then(async (kind) => {
+      if (kind === "rolling") {
+        await isNext;
+        await this.servers.at(-1)?.ended;
+        return this.takeLane(ended);
+      }
+      await this.runningServers();
+      if (kind !== "joining" || !this.options.hasCanary) return;
+      if (this.canary) await this.canary;
+      else this.canary = ended;
+    });
+    return { begins, end };
   }
 
-  /** Resolves when every turn so far has ended. */
-  async finished(): Promise<void> {
-    await Promise.all([this.servers, ...this.lanes]);
+  private async runningServers(): Promise<void> {
+    for (const { ended, isJoining } of this.servers) if (!(await isJoining)) await ended;
   }
+
+  private takeLane(ended: Promise<void>): Promise<void> {
+    const lanes = (this.lanes ??= pLimit(laneCount(this.options.maxUnavailable, this.workers)));
+    return new Promise((begin) => {
+      void lanes(() => {
+        begin();
+        return ended;
+      });
+    });
+  }
+}
+
+/** A percentage is rounded down, as Kubernetes does, but never to none. */
+function laneCount(maxUnavailable: number | string, workers: number): number {
+  if (typeof maxUnavailable === "number") return maxUnavailable;
+  return Math.max(1, Math.floor((workers * parseFloat(maxUnavailable)) / 100));
 }

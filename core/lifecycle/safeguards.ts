@@ -2,14 +2,16 @@
 import pLimit from "p-limit";
 import { machineChange } from "./machines";
 import { K3spanError, messageOf } from "../errors";
-import { hostData } from "../host/node-data";
+import { installData } from "../host/node-data";
 import { preflightData } from "../host/preflight";
+import { throttled } from "../host/throttle";
 import { plannedNodes } from "../spec/plan";
 import { acceptLosses, type Holdings, holdingsOf } from "./holdings";
 import { hostSettingsOf } from "./host-settings";
 import type { UpdateOptions } from "../state/operation";
 import { apiServer } from "./servers";
 import type { NodeShells } from "./shells";
+import { refuseToStrand } from "./version-skew";
 
 export interface Change extends UpdateOptions {
   /** The release that the cluster is to run. */
@@ -28,11 +30,11 @@ export interface Inspection {
 
 /** Rejects if the change would lose a volume, or take a host to a release that it cannot run. */
 export async function inspectChange(shells: NodeShells, change: Change): Promise<Inspection> {
-  const [losses, warnings] = await Promise.all([
+  const [losses] = await Promise.all([
     inspectLosses(shells, change),
     checkHostsForUpgrade(shells, change),
   ]);
-  return { ...losses, warnings: [...losses.warnings, ...warnings] };
+  return losses;
 }
 
 async function inspectLosses(shells: NodeShells, change: Change): Promise<Inspection> {
@@ -58,31 +60,46 @@ async function inspectLosses(shells: NodeShells, change: Change): Promise<Inspec
   return { holdings, warnings: acceptLosses(holdings, spec.allowDataLoss) };
 }
 
-/** An upgrade cannot be undone, so it begins only once every host is known to take it. */
-async function checkHostsForUpgrade(shells: NodeShells, change: Change): Promise<string[]> {
+/** An upgrade cannot be undone, so it begins only once every host that answers is known to take it. */
+async function checkHostsForUpgrade(shells: NodeShells, change: Change): Promise<void> {
   const { spec, memory } = shells;
   const { release, isPreview } = change;
-  if (release === memory.version.release) return [];
+  if (release === memory.version.release) return;
   const staying = plannedNodes(spec).filter((node) => {
     const was = memory.nodes[node.name];
     return was && machineChange(node, was, change) !== "replace";
   });
+
+  refuseToStrand(
+    memory,
+    staying.map(({ name }) => name),
+    release,
+  );
 
   const limit = pLimit(32);
   const results = await Promise.allSettled(
     staying.map((node) =>
       limit(async () => {
         const settings = hostSettingsOf(node, spec, memory, release);
-        const shell = await shells.of(node, { ...hostData(settings), ...preflightData(settings) });
+        const shell = await shells.of(node, {
+          ...installData(settings),
+          ...preflightData(settings),
+        });
         // What fixHosts mends comes later, and is checked then.
-        await shell.run("preflight", (node.fixHost ?? spec.fixHosts) ? "check-release" : "check");
+        const action = (node.fixHost ?? spec.fixHosts) ? "check-release" : "check";
+        if (
+          node.role === "worker" &&
+          (await throttled(shell.connection.proxy, () => shell.silence()))
+        )
+          return;
+        await shell.run("preflight", action);
       }),
     ),
   );
   const failures = results.flatMap((it) => (it.status === "rejected" ? [it.reason as Error] : []));
   const isSilence = (error: Error): boolean => (error as K3spanError).code === "unreachable";
-  if (failures.length === 0 || (isPreview && failures.every(isSilence)))
-    return failures.map(messageOf);
+  // A preview names the hosts that do not answer in their plans.
+  if (failures.length === 0 || (isPreview && failures.every(isSilence))) return;
   throw new K3spanError(
     failures.every(isSilence) ? "unreachable" : "refused",
     [

@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError } from "../errors";
 import type { ScriptData } from "../host/script";
-import { type PlannedNode, plannedNodes } from "../spec/plan";
-import type { RemoteShell } from "../host/runner";
+import { plannedNodes } from "../spec/plan";
+import { RemoteShell } from "../host/runner";
 import type { NodeShells } from "./shells";
 
 interface ChoiceOptions {
@@ -39,14 +39,26 @@ export async function firstLive<Server extends { name: string }, Shell extends R
 }
 
 export class Servers {
-  /** Those that stay from the last update, the one that last answered first. */
-  readonly known: readonly PlannedNode[];
+  /** In the order in which they are asked. */
+  private readonly logins = new Map<string, () => Promise<RemoteShell>>();
 
-  constructor(private readonly shells: NodeShells) {
+  /** @param shells give the servers that stay from the last update, whose leader is asked first */
+  constructor(shells?: NodeShells) {
+    if (!shells) return;
     const { spec, memory } = shells;
-    this.known = plannedNodes(spec)
+    const staying = plannedNodes(spec)
       .filter(({ role, name }) => role !== "worker" && memory.nodes[name])
       .sort((a, b) => Number(b.name === memory.lead) - Number(a.name === memory.lead));
+    for (const server of staying) this.logins.set(server.name, () => shells.of(server));
+  }
+
+  get count(): number {
+    return this.logins.size;
+  }
+
+  /** A server that this update has come to, under the login that it has now. */
+  add(name: string, login: () => Promise<RemoteShell>): void {
+    this.logins.set(name, login);
   }
 
   /** Runs an action of cluster.sh on the first server that answers. */
@@ -74,8 +86,14 @@ export class Servers {
   }
 
   firstLive(except?: string): Promise<Answers<RemoteShell>> {
-    const servers = this.known.filter(({ name }) => name !== except);
-    return firstLive(servers, (server) => this.shells.of(server));
+    const servers = [...this.logins]
+      .filter(([name]) => name !== except)
+      .map(([name, login]) => ({ name, login }));
+    // A step that asks may itself hold one of a jump host's places, so this waits for none.
+    return firstLive(servers, async ({ login }) => {
+      const { session, node, connection, data } = await login();
+      return new RemoteShell(session, node, connection, data);
+    });
   }
 }
 

@@ -1,5 +1,6 @@
 // Logins to the nodes of a running cluster, from its spec and what the last update pinned.
-import { kubeconfigPath, layerConfigs, ownerLabel } from "../k3s/config";
+import { layerConfigs } from "../k3s/config";
+import { clusterData } from "../host/node-data";
 import type { ScriptData } from "../host/script";
 import type { ClusterMemory, NodeMemory } from "../state/cluster-state";
 import { defaults, isCloudNode, type PlannedNode } from "../spec/plan";
@@ -44,15 +45,13 @@ export class NodeShells {
   }
 
   private data(name: string, ssh: SshSpec, node?: PlannedNode): ScriptData {
-    const { ready, drain } = { ...defaults.timeouts, ...this.spec.timeouts };
-    return {
-      node: name,
-      sudo_password: ssh.sudoPassword ?? ssh.password,
-      kubeconfig: kubeconfigPath(layerConfigs(this.spec.k3s?.config ?? {}, node?.config ?? {})),
-      selector: `${ownerLabel}=${this.memory.clusterId}`,
-      ready_limit: ready,
-      drain_limit: drain,
-    };
+    return clusterData({
+      name,
+      clusterId: this.memory.clusterId,
+      timeouts: { ...defaults.timeouts, ...this.spec.timeouts },
+      userConfig: layerConfigs(this.spec.k3s?.config ?? {}, node?.config ?? {}),
+      sudoPassword: ssh.sudoPassword ?? ssh.password,
+    });
   }
 }
 

@@ -3,7 +3,7 @@
 import pLimit from "p-limit";
 import { K3spanError } from "../errors";
 import { scriptSource } from "../host/script";
-import { hostData } from "../host/node-data";
+import { installData } from "../host/node-data";
 import type { ClusterMemory } from "../state/cluster-state";
 import { isCloudNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
@@ -21,11 +21,15 @@ export async function guardLeavingHosts(
 ): Promise<void> {
   const shells = new NodeShells(before, memory);
   const leaving = plannedNodes(before).filter(
-    (node) => !isCloudNode(node) && (!after.nodes?.[node.name] || node.name in moved),
+    (node) =>
+      !isCloudNode(node) &&
+      // Only later releases note this, and they have given the host a safe script.
+      !memory.nodes[node.name]?.applied &&
+      (!after.nodes?.[node.name] || node.name in moved),
   );
   await guardUninstalls(
     await Promise.all(
-      leaving.map((node) => shells.of(node, hostData(hostSettingsOf(node, before, memory)))),
+      leaving.map((node) => shells.of(node, installData(hostSettingsOf(node, before, memory)))),
     ),
   );
 }

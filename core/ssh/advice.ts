@@ -35,6 +35,11 @@ const sshAdvice: readonly (readonly [RegExp, string])[] = [
   [/exited without exit status|\bEOF\b/, "the SSH connection dropped. Run the same command again"],
 ];
 
+/** Whether an error of k3span's own client comes from a host, or a jump host, that is up and says no. */
+export function isRefusal(message: string): boolean {
+  return /authentication|Host denied|no matching|prohibited|privateKey/i.test(message);
+}
+
 /** @param subject the node or object whose resource failed */
 export function explainFailure(subject: string, message: string): string {
   const fromScript = /k3span: (node [^]*)/.exec(message)?.[1];

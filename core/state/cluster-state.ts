@@ -80,8 +80,6 @@ export const memorySchema = z.object({
   lead: z.string().optional(),
   /** The last operation, after which the roster had to look again. */
   epoch: z.string().optional(),
-  /** While the roster has this revision, it retires nothing. */
-  rosterRevision: z.string().optional(),
   /** The ids of the Helm releases; absent when there were no workloads of any kind. */
   releases: z.array(z.string()).optional(),
   /** The pinned keys of jump hosts, by endpoint. */

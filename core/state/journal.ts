@@ -1,6 +1,7 @@
 // What an update set out to do, stored before it touches a host. The record is only written when an
 // update succeeds, so after a failure the journal is all that tells of the work. A stored format.
 import { isDeepStrictEqual } from "node:util";
+import { K3spanError } from "../errors";
 import { filterEntries, sortedEntries } from "../objects";
 import type { Spec } from "../spec/schema";
 import { workloadKeys } from "../spec/workload-schemas";
@@ -53,6 +54,15 @@ export function unfinishedWork(
   };
   if (!isOpen("file") && !isOpen("operations")) return undefined;
   return { file: entryOf("file"), operations: entryOf<Operation[]>("operations") ?? [] };
+}
+
+/** Only a restore can finish one, since the journal holds no backup. */
+export function refuseDuringRestore(unfinished: readonly Operation[] = []): void {
+  if (!unfinished.some(({ kind }) => kind === "restore")) return;
+  throw new K3spanError(
+    "refused",
+    'A restore is unfinished, so nothing was changed. Finish it with "k3span restore".',
+  );
 }
 
 /** The last entry stays while the file changes nothing that runs, so that such an update shows no change. */

@@ -1,7 +1,7 @@
 // What an update may be asked to do beyond bringing the cluster in line with its spec.
 
 export type Operation = {
-  /** New for each attempt. A node that takes it as its revision restarts. */
+  /** A node that takes it as its revision restarts. */
   readonly id: string;
   /** Keys to pin in the place of the old ones, by node. */
   readonly hostKeys?: Readonly<Record<string, string>> | undefined;
@@ -47,11 +47,59 @@ export interface Probe {
   readonly moved: Readonly<Record<string, string>>;
 }
 
+/** What the journal tells an update, once that has stored its own intent. */
+export interface StoredIntent {
+  /** Set while the nodes may differ from the record: this update changes them, or an earlier one failed. */
+  readonly openId?: string | undefined;
+  /** Whether the engine has left the journal out, as it does under --target. */
+  readonly isLimited?: boolean | undefined;
+}
+
 export interface UpdateOptions {
   readonly operation?: Operation | undefined;
+  /** Those that earlier updates left unfinished, oldest first. This one finishes them. */
+  readonly unfinished?: readonly Operation[] | undefined;
+  /** Called once the update is known to be acceptable, and before it touches a host. */
+  readonly storeIntent?: (() => Promise<StoredIntent>) | undefined;
+  /** Whether no update of the cluster has gone through yet, so that every node is new. */
+  readonly isFounding?: boolean | undefined;
+  /** Whether it is limited to workers that come or go, and leaves the servers as they are. */
+  readonly isTargeted?: boolean | undefined;
+  /** Running nodes that the command gives other settings. */
+  readonly updatedNodes?: readonly string[] | undefined;
   readonly probe?: Probe | undefined;
   /** Delete the pods that a drain cannot evict. */
   readonly force?: boolean | undefined;
+}
+
+/** All that the update is to bring about, oldest first. */
+export function operationsOf({ unfinished = [], operation }: UpdateOptions): Operation[] {
+  return operation ? [...unfinished, operation] : [...unfinished];
+}
+
+export function lastOperation<Kind extends Operation["kind"]>(
+  update: UpdateOptions,
+  kind: Kind,
+): (Operation & { kind: Kind }) | undefined {
+  return operationsOf(update).findLast((it): it is Operation & { kind: Kind } => it.kind === kind);
+}
+
+/** A new operation takes the place of an unfinished one that it repeats. */
+export function afterUnfinished(
+  unfinished: readonly Operation[],
+  operation: Operation | undefined,
+): Pick<UpdateOptions, "operation" | "unfinished"> {
+  const nodesOf = (it: Operation): string => ("nodes" in it ? it.nodes.join(" ") : "");
+  const repeated =
+    operation &&
+    unfinished.find((it) => it.kind === operation.kind && nodesOf(it) === nodesOf(operation));
+  if (!repeated) return { operation, unfinished };
+  // Under its first id, a rotation leaves alone the nodes that it has been to.
+  const id = operation.kind.startsWith("rotate") ? repeated.id : operation.id;
+  return {
+    operation: { ...operation, id },
+    unfinished: unfinished.filter((it) => it !== repeated),
+  };
 }
 
 /** Whether the operation restarts this node although its settings are the same. */

@@ -96,6 +96,11 @@ export function applyChange(record: ClusterRecord | undefined, change: NodeChang
   return { file, added: afterOperation(added, change.operation), removed };
 }
 
+/** For an update that finishes these operations along with its own work. */
+export function afterOperations(spec: DesiredSpec, operations: readonly Operation[]): DesiredSpec {
+  return { ...spec, added: operations.reduce(afterOperation, spec.added) };
+}
+
 /** What the founding call asked for must not contradict what an operation has made of it. */
 function afterOperation(added: Spec, operation: Operation | undefined): Spec {
   const { k3s } = added;

@@ -15,7 +15,8 @@ import { changeCluster } from "../../engine/recovery";
 import type { StackState } from "../../engine/state";
 import { type Workspace, withWorkspace } from "../../engine/workspace";
 import type { NodeOutcome } from "../../plan";
-import { applyNodeChange, checkChange, refuseDuringRestore } from "../nodes/change-nodes";
+import { applyNodeChange, checkChange } from "../nodes/change-nodes";
+import { refuseDuringRestore } from "../../../core/state/journal";
 import {
   type ClusterOptions,
   type ClusterSummary,
@@ -63,7 +64,7 @@ export function maintain(
   return withWorkspace(context, (workspace) =>
     changeCluster(context, workspace, { cluster, dryRun }, existingCluster, async (state) => {
       const current = asOwn(cluster, state);
-      if (kind !== "restore") refuseDuringRestore(state);
+      if (kind !== "restore") refuseDuringRestore(state.unfinishedWork?.operations);
       const task = await choose(current);
       if (!task)
         return { ...summarize(cluster, state.outputs), ...nodeLog.outcome, notCleaned: [], dryRun };

@@ -1,7 +1,6 @@
 // The update, or its preview, behind every command that changes nodes without reading the stack file.
 import { isDeepStrictEqual } from "node:util";
 import { touchesOnlyThemselves } from "../../../core/lifecycle/machines";
-import { K3spanError } from "../../../core/errors";
 import { checkSpec } from "../../../core/spec/check";
 import { checkTransition } from "../../../core/lifecycle/transitions";
 import {
@@ -11,6 +10,7 @@ import {
   nodeUrns,
   resourceTypes,
 } from "../../../core/state/names";
+import { refuseDuringRestore } from "../../../core/state/journal";
 import type { ClusterOutputs } from "../../../core/state/outputs";
 import { applyChange, combinedSpec } from "../../../core/state/ownership";
 import type { NodeChange } from "../../../core/state/request";
@@ -23,21 +23,13 @@ import type { Workspace } from "../../engine/workspace";
 
 /** Refuses what the program would refuse, without starting it. */
 export function checkChange(state: StackState | undefined, change: NodeChange): void {
-  if (!change.operation) refuseDuringRestore(state);
+  // Before any other refusal, whose advice could not be followed until the restore is done.
+  if (!change.operation) refuseDuringRestore(state?.unfinishedWork?.operations);
   const spec = checkSpec(combinedSpec(applyChange(state?.record, change)), process.cwd(), {
     running: state?.record !== undefined,
   });
   // Whether a new address leads to another machine is for the program to find out.
   checkTransition(spec, state?.record?.memory, { ...change, probe: { down: [], moved: {} } });
-}
-
-/** Comes before any other refusal, whose advice could not be followed until the restore is done. */
-export function refuseDuringRestore(state: StackState | undefined): void {
-  if (!state?.unfinishedWork?.operations.some(({ kind }) => kind === "restore")) return;
-  throw new K3spanError(
-    "refused",
-    'A restore is unfinished, so nothing was changed. Finish it with "k3span restore".',
-  );
 }
 
 export interface ApplyOptions {

@@ -29,6 +29,8 @@ put_token() {
 }
 
 rotate_token() {
+  ! grep -qs "^$token_sum" "$notes/retired-tokens" ||
+    fail "this token has been retired. Run 'k3span rotate-token' to finish its rotation."
   keep_quorum
   if [ "$first" = true ] && [ "$(sed 's/^K10[^:]*::[^:]*://' "$data_dir/server/token")" != "$new_token" ]; then
     put_token "$old_token" "$new_token"

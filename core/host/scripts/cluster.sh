@@ -2,6 +2,7 @@
 # Steps that a server takes for another node, $target, or for the cluster.
 # look: succeeds if this server's API works.
 # drain: empties the target, unless its kubelet has $version already. resume: undoes that.
+# await: waits until the target is Ready with $version.
 # expel: empties a target that leaves by force; a dead one is forgotten at once.
 # forget: deletes the target's Node.
 # recall: tells how far roster.sh got in removing each of $targets, and undoes a mere drain.
@@ -14,15 +15,27 @@
 # A node that someone else cordoned stays so.
 mark=k3span.io/drained
 
+state_fields='{.status.nodeInfo.kubeletVersion}|{.status.conditions[?(@.type=="Ready")].status}|{.spec.unschedulable}|{.metadata.annotations.k3span\.io/drained}'
+
 # "VERSION|READY|CORDONED|MARKED", or nothing if there is no such Node.
 describe() {
-  api get node "$node" --ignore-not-found -o 'jsonpath={.status.nodeInfo.kubeletVersion}|{.status.conditions[?(@.type=="Ready")].status}|{.spec.unschedulable}|{.metadata.annotations.k3span\.io/drained}'
+  api get node "$node" --ignore-not-found -o "jsonpath=$state_fields"
+}
+
+end_drain() {
+  api uncordon "$1" && api annotate node "$1" "$mark-"
 }
 
 uncordon() {
-  case $(describe) in
-    *'|yes') api uncordon "$node" && api annotate node "$node" "$mark-" ;;
-  esac
+  case $(describe) in *'|yes') end_drain "$node" ;; esac
+}
+
+# An update that was killed can leave a node cordoned, and this one's pods need its room.
+end_earlier_drains() {
+  for other in $(api get nodes -o "jsonpath={range .items[*]}{.metadata.name} $state_fields{\"\\n\"}{end}" |
+    awk -v back="$version|True|true|yes" '$2 == back { print $1 }'); do
+    end_drain "$other"
+  done
 }
 
 drain() {
@@ -31,6 +44,7 @@ drain() {
   [ -z "$(api get node -l node-role.kubernetes.io/etcd --field-selector "metadata.name=$node" -o name)" ] || keep_quorum
   # A lone node's pods have nowhere to go.
   [ "$(api get nodes -o name | wc -l)" -gt 1 ] || return 0
+  end_earlier_drains
   case $state in *'||') api annotate node "$node" "$mark=yes" ;; esac
   evict_managed_pods || [ "$force" = true ] || { uncordon && drain_failed; }
 }
@@ -59,7 +73,7 @@ heartbeat() {
   api get lease -n kube-node-lease "$node" --ignore-not-found -o 'jsonpath={.spec.renewTime}'
 }
 
-resume() {
+await_ready() {
   deadline=$(($(date +%s) + ready_limit))
   # A Node stays Ready for a while after its kubelet has gone, so that must show a sign of life:
   # an answer or, where the server cannot reach it, a new heartbeat.
@@ -70,7 +84,6 @@ resume() {
       fail "is not Ready with k3s $version after ${ready_limit}s (it reports '${state%%|*}'), and stays cordoned. See its journal, then run this again."
     sleep 1
   done
-  uncordon
 }
 
 forget() {
@@ -101,7 +114,11 @@ node=${target:-$server}
 case $1 in
   look) log=$(kube --request-timeout 10s get --raw /readyz 2>&1) || fail "its API is not ready: $(echo "$log" | tail -n1)" ;;
   drain) drain ;;
-  resume) resume ;;
+  await) await_ready ;;
+  resume)
+    await_ready
+    uncordon
+    ;;
   expel) if ask --raw "/api/v1/nodes/$node/proxy/healthz" >/dev/null; then evict_pods true || :; else forget; fi ;;
   recall) recall ;;
   forget) forget ;;

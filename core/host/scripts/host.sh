@@ -1,5 +1,7 @@
 #!/bin/sh
-# install: claims the host for one node and puts k3s on it, not started.
+# install: claims the host for one node and puts k3s $version on it, not started.
+# reclaim: the same, but a k3s that is there stays as it is until the node's turn.
+# upgrade: puts $version in the place of any other, and restarts nothing. look: names the one there.
 # uninstall: undoes that, only if the host is still this node's.
 # claimable: fails where install would refuse the host.
 # preflight.sh has checked the host before. Data: those of claim.sh, service, k3s_command, version,
@@ -43,8 +45,12 @@ run_installer() {
   [ -z "$proxy" ] || sed -i '/^[a-zA-Z]*_[pP][rR][oO][xX][yY]=/d' "$env_file"
 }
 
+installed() {
+  [ ! -f "$init_file" ] || k3s --version 2>/dev/null | awk 'NR == 1 { print $3 }'
+}
+
 install() {
-  [ -f "$init_file" ] && k3s --version 2>&1 | grep -qF " $version " && return
+  [ "$(installed)" != "$version" ] || return 0
   newest=$( (cat "$notes/version" 2>/dev/null || :; echo "$version") | sort -V | tail -n1)
   [ "$newest" = "$version" ] || fail "has run k3s $newest, and cannot go back to $version. Finish the upgrade to $newest."
   if [ -z "$claim" ]; then
@@ -68,25 +74,39 @@ list_path() {
   printf '%s\n' "$1"
 }
 
+forget_scripts() {
+  rm -rf /var/lib/k3span/v1
+  rmdir /var/lib/k3span 2>/dev/null || :
+}
+
 uninstall() {
   remove_k3s
   rm -rf "$notes" $cache /etc/rancher/node "$unit.d/k3span.conf" "/etc/logrotate.d/$service"
   rmdir "$unit.d" /etc/rancher/k3s /etc/rancher /var/lib/rancher 2>/dev/null || :
 }
 
+# The scripts stay only on a host that is some node's.
+case $1 in install | reclaim | uninstall) trap '[ -e "$notes/owner" ] || forget_scripts' EXIT ;; esac
+
 case $1 in
-  install)
+  install | reclaim)
     refuse_others
     addresses=
     for family in $families; do
       find_address "$family"
       addresses="${addresses:+$addresses }$address"
     done
-    install
+    if [ "$1" = install ] || [ -z "$(installed)" ]; then install; fi
     echo "$addresses" >"$notes/address"
     result address "$addresses"
     [ "$interface" = "$uplink" ] || result interface "$interface"
     ;;
+  upgrade)
+    refuse_others
+    [ -n "$claim" ] || fail "k3s is gone from the host. Run 'k3span repair $node'."
+    install
+    ;;
+  look) result version "$(installed)" ;;
   claimable) refuse_others ;;
   uninstall) [ "$claim" != "$owner" ] || uninstall ;;
 esac

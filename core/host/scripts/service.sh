@@ -1,11 +1,13 @@
 #!/bin/sh
 # start: writes config.yaml and gets k3s running with it, restarting only if that is needed.
-# reconfigure: the same, for a node that has run before. A server runs this through server.sh.
+# reconfigure: the same, for a node that has run before.
 # Data: service, role, version, config, registries, environment, fingerprint, era, data_dir,
 #   kubeconfig, server_url, server_wait, secrets, token_sum, node_password, time_limit;
 #   cluster_settings, awaits_flannel and metrics, which node-data.ts explains.
 . ./prelude.sh
 . ./init.sh
+. ./quorum.sh
+. ./datastore.sh
 
 file=/etc/rancher/k3s/config.yaml
 subnet=/run/flannel/subnet.env
@@ -141,6 +143,16 @@ write_files() {
   # A server that etcd has dropped would rejoin if it restarted before it is uninstalled.
   ln -sfn "$data_dir" "$notes/data"
   write_hook "$notes/environment" "$notes/data/server/db/etcd/tombstone"
+}
+
+# This part of k3s's metrics-server keeps Namespaces from being deleted. The next start removes the rest.
+withdraw_metrics_api() {
+  set -- apiservice v1beta1.metrics.k8s.io
+  # Another provider of metrics, such as Prometheus's adapter, may have taken the name over.
+  backend=$(ask "$@" -o 'jsonpath={.metadata.annotations.objectset\.rio\.cattle\.io/owner-name} {.spec.service.name}') || return 0
+  case $backend in
+    ?*" metrics-server") k3s kubectl --kubeconfig "$kubeconfig" --request-timeout 20s delete "$@" >/dev/null ;;
+  esac
 }
 
 start() {

@@ -50,7 +50,7 @@ describe("Cluster", () => {
       assert.deepEqual(waitsFor(`${worker}/service`), ["k3s-main/service"]);
     for (const node of Object.keys(large)) {
       assert.deepEqual(graph.command(`k3s-${node}/host`).dependsOn, ["k3s-id"]);
-      assert.equal(graph.data(`k3s-${node}/host`).version, release);
+      assert.equal(graph.data(`k3s-${node}/service`).version, release);
     }
     assert.equal(graph.config("peer1").server, "https://10.0.0.1:6443");
   });
@@ -153,7 +153,43 @@ describe("Cluster", () => {
       ["k3s-barn/host", "k3s-barn/service"],
     );
     const bytes = own.reduce((sum, { inputs }) => sum + inputs.stdin.length, 0);
-    assert.ok(bytes < 10_700, `${bytes} bytes of stdin`);
+    assert.ok(bytes < 1600, `${bytes} bytes of stdin`);
+  });
+
+  it("changes no node's inputs for another script or another limit", async () => {
+    const inputs = async (spec) => {
+      const graph = await clusterGraph({ nodes: large, ...spec });
+      const names = Object.keys(large).flatMap((it) => [`k3s-${it}/host`, `k3s-${it}/service`]);
+      return names.map((name) => graph.command(name).inputs);
+    };
+    const before = await inputs();
+    assert.deepEqual(
+      await inputs({ timeouts: { install: 1, start: 2, ready: 3, drain: 4 } }),
+      before,
+    );
+    // Beside its data, stdin has one line, which only names a file.
+    for (const { stdin } of before)
+      assert.match(
+        stdin.split("\n").at(-1),
+        /^if \[ -e \/var\/lib\/k3span\/v1\/\w+\.sh \].{0,300}$/,
+      );
+  });
+
+  it("leaves alone the Commands of a worker that is away, and of no other node", async () => {
+    const { memory } = (await clusterGraph({ nodes: large })).outputs;
+    const asked = [];
+    const silence = ({ node }) => (asked.push(node), node === "shed" ? undefined : "no route");
+    const isLeft = (graph) =>
+      Object.keys(large).filter((it) =>
+        graph.command(`k3s-${it}/service`).ignoreChanges.includes("stdin"),
+      );
+
+    assert.deepEqual(isLeft(await clusterGraph({ nodes: large, memory }, { silence })), []);
+    assert.deepEqual(asked, []);
+    const changed = { nodes: large, memory, k3s: { config: { debug: true } } };
+    assert.deepEqual(isLeft(await clusterGraph(changed, { silence })), ["barn"]);
+    const update = { operation: { id: "1", kind: "repair", nodes: ["barn"] } };
+    assert.deepEqual(isLeft(await clusterGraph({ ...changed, update }, { silence })), []);
   });
 
   it("puts an endpoint of the user's in the certificates, the kubeconfig and workers' joins", async () => {

@@ -1,23 +1,29 @@
 // These fail when a new version of Pulumi's SDK moves what components/sdk-internals.ts relies on.
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import { remote } from "@pulumi/command";
 import { valueIfKnown } from "../../../dist/components/known-values.js";
 import {
+  ignoringChangesLater,
   isConfigSecret,
   omitCreationStacks,
   unknownText,
 } from "../../../dist/components/sdk-internals.js";
 
 /** Previews one Command, and gives it with the request that registered it. */
-async function previewCommand(inputs) {
+async function previewCommand(inputs, opts) {
   const newResource = ({ name, inputs: state }) => ({ id: name, state });
   await pulumi.runtime.setMocks({ newResource, call: () => ({}) }, "k3span", "test", true);
   const monitor = pulumi.runtime.getMonitor();
   const register = monitor.registerResource.bind(monitor);
   let request;
   monitor.registerResource = (it, callback) => register((request = it), callback);
-  const command = new remote.Command("probe", { connection: { host: "192.0.2.1" }, ...inputs });
+  const command = new remote.Command(
+    "probe",
+    { connection: { host: "192.0.2.1" }, ...inputs },
+    opts,
+  );
   await pulumi.runtime.waitForRPCs();
   return { command, request };
 }
@@ -32,6 +38,13 @@ describe("what the components use of the SDK's internals", () => {
     const { command } = await previewCommand({ create: "true" });
     assert.equal(await valueIfKnown(command.stdout), undefined);
     assert.equal(await valueIfKnown(command.create), "true");
+  });
+
+  it("ignores the paths that a list has once the dependencies have resolved", async () => {
+    const paths = [];
+    const dependsOn = sleep(50).then(() => (paths.push("stdin"), []));
+    const { request } = await previewCommand({}, { dependsOn, ...ignoringChangesLater(paths) });
+    assert.deepEqual(request.getIgnorechangesList(), ["stdin"]);
   });
 
   it("tells which keys of the config are secrets", () => {

@@ -55,9 +55,9 @@ function builtInOutputs({ type, name, inputs }) {
 /**
  * Previews `program`, so that nothing is contacted, with every output known all the same.
  * @param mocks `outputs({ type, name, inputs })` adds to a resource's outputs, `id` among them;
- *   `call({ token, inputs })` answers a lookup.
+ *   `call({ token, inputs })` answers a lookup; `silence(shell)` gives the reason why a host does not answer.
  */
-export async function graphOf(program, { outputs = () => ({}), call = () => ({}) } = {}) {
+export async function graphOf(program, { outputs = () => ({}), call = () => ({}), silence } = {}) {
   const resources = [];
   const newResource = ({ type, name, inputs: given }) => {
     const resource = { type, name, inputs: plain(given) };
@@ -96,9 +96,13 @@ export async function graphOf(program, { outputs = () => ({}), call = () => ({})
   const offline = mock.method(RemoteShell.prototype, "connected", async () => {
     throw new K3spanError("unreachable", "no host answers in a unit test");
   });
+  const probe = mock.method(RemoteShell.prototype, "silence", async function () {
+    return silence?.(this);
+  });
   const results = await pulumi.runtime.runInPulumiStack(async () => program());
   await pulumi.runtime.waitForRPCs();
   offline.mock.restore();
+  probe.mock.restore();
   const command = (name) =>
     resources.find((it) => it.type === "command:remote:Command" && it.name === name);
   const data = (name) => scriptData(command(name).inputs.stdin);

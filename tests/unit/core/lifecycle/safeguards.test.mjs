@@ -44,9 +44,10 @@ describe("the safeguards", () => {
     const items = query === "persistentvolumes" ? [volume] : [];
     return `k3span-result answer=${btoa(JSON.stringify({ items }))}`;
   };
-  let run;
+  let run, silence;
 
   beforeEach(() => {
+    silence = mock.method(RemoteShell.prototype, "silence", async () => undefined);
     run = mock.method(RemoteShell.prototype, "run", async (script, _, { data } = {}) =>
       script === "query" ? data.queries.split("\n").map(answer).join("\n") : "",
     );
@@ -78,15 +79,23 @@ describe("the safeguards", () => {
     assert.equal(run.mock.callCount(), 0);
   });
 
-  it("stop an upgrade for a silent host, and only warn of it in a preview", async () => {
+  const upgrade = { release: "v1.35.3+k3s1" };
+
+  it("stop an upgrade for a silent server, though not its preview", async () => {
     run.mock.mockImplementation(async function () {
-      if (this.node === "batch-0") throw new K3spanError("unreachable", "node batch-0: silent");
+      if (this.node === "main") throw new K3spanError("unreachable", "node main: silent");
     });
-    const upgrade = { release: "v1.35.3+k3s1" };
     await assert.rejects(inspect(specWith(), upgrade), {
-      message: /no host was changed\.\nnode batch-0/,
+      message: /no host was changed\.\nnode main/,
     });
-    const { warnings } = await inspect(specWith(), { ...upgrade, isPreview: true });
-    assert.deepEqual(warnings, ["node batch-0: silent"]);
+    assert.deepEqual(await inspect(specWith(), { ...upgrade, isPreview: true }), { warnings: [] });
+  });
+
+  it("check every host for an upgrade, but for a worker that is away", async () => {
+    silence.mock.mockImplementation(async function () {
+      return this.node === "batch-0" ? "no route" : undefined;
+    });
+    await inspect(specWith(), upgrade);
+    assert.deepEqual(run.mock.calls.map((call) => call.this.node).sort(), ["batch-1", "main"]);
   });
 });

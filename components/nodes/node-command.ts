@@ -1,0 +1,69 @@
+// One of a node's two Commands. It holds data alone, and runs a script that its host keeps.
+import type { remote } from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+import { type KeptScript, keptScriptInput, type ScriptData } from "../../core/host/script";
+import { throttled } from "../../core/host/throttle";
+import type { Login } from "../../core/ssh/connect";
+import { promiseOf, valueIfKnown } from "../known-values";
+import { ignoringChangesLater } from "../sdk-internals";
+import { throwForUser } from "../user-error";
+import { type HostCommandArgs, remoteCommand } from "./host-command";
+
+export interface CommandInputs {
+  readonly connection: Login;
+  readonly stdin: string;
+}
+
+export interface NodeCommandArgs extends Pick<HostCommandArgs, "shell" | "actions" | "triggers"> {
+  readonly script: KeptScript;
+  readonly data: pulumi.Output<ScriptData>;
+  readonly after: readonly pulumi.Resource[];
+  /**
+   * Is asked once `after` is done, and resolves when the Command may go to the engine.
+   * @param wanted undefined in a preview that does not know them
+   */
+  readonly admit: (wanted: CommandInputs | undefined) => Promise<"apply" | "leave">;
+}
+
+/** The inputs that can change without replacing a Command. */
+const updatedInputs = ["connection", "stdin", "create", "update", "delete"];
+
+export function nodeCommand(
+  name: string,
+  { script, data, after, admit, ...args }: NodeCommandArgs,
+  { ignoreChanges = [], ...opts }: pulumi.CustomResourceOptions,
+): remote.Command {
+  const { node, connection, sudoPassword } = args.shell;
+  const stdin = pulumi
+    .all([data, sudoPassword])
+    .apply(([values, password]) =>
+      keptScriptInput(script, { node, sudo_password: password, ...values }),
+    );
+  const ignored = [...ignoreChanges];
+
+  async function admitted(): Promise<pulumi.Resource[]> {
+    await Promise.all(after.map(({ urn }) => valueIfKnown(urn)));
+    const wanted = (await valueIfKnown({ connection, stdin })) as CommandInputs | undefined;
+    if ((await admit(wanted).catch(throwForUser)) === "leave")
+      ignored.splice(0, ignored.length, ...updatedInputs);
+    else if (!pulumi.runtime.isDryRun()) await roomAtJumpHost(wanted?.connection.proxy);
+    return [...after];
+  }
+
+  function roomAtJumpHost(jumpHost: Login | undefined): Promise<void> {
+    return new Promise((enter) => {
+      void throttled(jumpHost, () => {
+        enter();
+        return promiseOf(command.urn);
+      });
+    });
+  }
+
+  // The wait is a promise of dependencies, which leaves no trace in the state.
+  const command = remoteCommand(
+    name,
+    { ...args, stdin },
+    { ...opts, dependsOn: admitted(), ...ignoringChangesLater(ignored) },
+  );
+  return command;
+}
