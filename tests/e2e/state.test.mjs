@@ -106,7 +106,7 @@ describe("the state", () => {
     it("starts no update on a disk that is full", async () => {
       disk.fill();
       await fails(cluster.k3span(...up), [/has 0\.0 MiB free, and saving the state needs/]).finally(
-        disk.deleteForRecreate,
+        disk.makeRoom,
       );
       assert.ok(isWhole(stateFile(cluster)));
     });
@@ -124,7 +124,7 @@ describe("the state", () => {
         await fails(cluster.k3span("list"), [damaged], { code: 1 });
         await succeeds(cluster.k3span("recover-state"));
       } finally {
-        disk.deleteForRecreate();
+        disk.makeRoom();
       }
       // No finished update had saved this, so the history alone could not bring it back.
       assert.ok((await cluster.resources()).some(({ urn }) => urn.endsWith("barn/host")));

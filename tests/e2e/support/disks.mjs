@@ -17,7 +17,7 @@ export function mountTmpfs(folder, size) {
         if (error.code !== "ENOSPC") throw error;
       }
     },
-    deleteForRecreate: () => rmSync(filler),
+    makeRoom: () => rmSync(filler),
     unmount: () => run("umount", "--lazy", folder),
   };
 }
