@@ -6,6 +6,10 @@ import { lostFrom, readSaved } from "../compat/saved.mjs";
 import { succeeds } from "./support/cluster.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 
+const journal = ["file", "operations"].map(
+  (page) => `create urn:pulumi:saved::k3span::random:index/randomId:RandomId::journal-${page}`,
+);
+
 describe("the saved cluster", () => {
   let lab, cluster, preview;
   const changes = () =>
@@ -21,7 +25,7 @@ describe("the saved cluster", () => {
 
   after(() => lab.resetHost(lab.hosts[0].name));
 
-  it("keeps every resource", () => {
+  it("keeps every resource, and gains only the journal", () => {
     const saved = readSaved("state.json").deployment.resources.map(({ urn }) => urn);
     const seen = new Set(preview.steps.map(({ urn }) => urn));
     // A preview does not list default providers.
@@ -30,15 +34,19 @@ describe("the saved cluster", () => {
       [],
     );
     assert.deepEqual(
-      changes().filter((change) => !change.startsWith("update ")),
-      [],
+      changes()
+        .filter((change) => !change.startsWith("update "))
+        .sort(),
+      journal,
     );
   });
 
-  it("updates nothing but the Commands that hold the host scripts", () =>
+  it("updates nothing but Commands", () =>
     assert.deepEqual(
-      changes().filter((change) => !change.includes("$command:remote:Command::")),
-      [],
+      changes()
+        .filter((change) => !change.includes("$command:remote:Command::"))
+        .sort(),
+      journal,
     ));
 
   it("gives every saved field with --json", async () =>

@@ -7,6 +7,7 @@ import { folderWith } from "../support/files.mjs";
 import { fails, succeeds, TestCluster } from "./support/cluster.mjs";
 import { k3sConfig, shell } from "./support/hosts.mjs";
 import { searchAs, textOfFolder, watchCommandLines } from "./support/secrets.mjs";
+import { stepsPlanned } from "./support/plans.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 
@@ -48,7 +49,12 @@ describeSlow("settings on their way to hosts", () => {
     cpSync(lab.keyPath, join(newcomer.home, ".ssh/id_ed25519"));
     await succeeds(newcomer.k3span("init"));
     const { plan } = JSON.parse(await succeeds(newcomer.k3span("up", "--dry-run", "--json")));
-    assert.deepEqual(plan, [{ node: "main", action: "install" }]);
+    assert.deepEqual(stepsPlanned(plan), [
+      "main: check-host, 1 of 4",
+      "main: check-network, 4 of 4",
+      "main: install, 2 of 4",
+      "main: start, 3 of 4",
+    ]);
     assert.ok(!existsSync(newcomer.stateDir));
   });
 

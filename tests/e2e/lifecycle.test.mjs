@@ -69,7 +69,8 @@ describe("the lifecycle of nodes", () => {
     farm.configure({ k3s: { ...k3s, version: middle } });
     const targets = ["host", "service"].flatMap((it) => ["--target", farm.commandUrn("barn", it)]);
     // A kubelet may not be newer than the servers, so the worker cannot go first.
-    const disturbed = await farm.disturbedBy(() => farm.up(...targets));
+    const refusal = /node barn: would run k3s \S+ ahead of the server main.* without --target/;
+    const disturbed = await farm.disturbedBy(() => fails(farm.up(...targets), [refusal]));
     assert.deepEqual(disturbed, []);
     assert.deepEqual(await farm.cordoned(), []);
     assert.deepEqual(await farm.binaries(), { main: oldest, barn: oldest, shed: oldest, silo: "" });

@@ -1,7 +1,8 @@
 // Runs the real host scripts over real SSH, without Pulumi.
 import { nodeConfig } from "../../../dist/core/k3s/config.js";
-import { scriptCommand, scriptInput } from "../../../dist/core/host/script.js";
-import { hostData, serviceData } from "../../../dist/core/host/node-data.js";
+import { keptScriptInput, scriptCommand, scriptInput } from "../../../dist/core/host/script.js";
+import { sendScripts } from "../../../dist/core/host/kept-scripts.js";
+import { installData, serviceData } from "../../../dist/core/host/node-data.js";
 import { preflightData } from "../../../dist/core/host/preflight.js";
 import { defaults } from "../../../dist/core/spec/plan.js";
 import { succeeds } from "./cluster.mjs";
@@ -30,7 +31,7 @@ export class ScriptedNode {
   }
 
   /** Resolves to `{ code, stdout, stderr }`. `data` is over the node's own. */
-  run(script, action, { user = this.lab.user, address = this.host.address, ...data } = {}) {
+  async run(script, action, { user = this.lab.user, address = this.host.address, ...data } = {}) {
     const options = [
       "StrictHostKeyChecking=no",
       "UserKnownHostsFile=/dev/null",
@@ -39,11 +40,19 @@ export class ScriptedNode {
     ];
     const ssh = ["ssh", "-F", "none", "-i", this.lab.keyPath, ...options.map((it) => `-o${it}`)];
     const own = script === "host" ? {} : serviceData({ ...this.settings, config: this.config() });
-    const forHost = { ...hostData(this.settings), ...preflightData(this.settings) };
-    const all = { node: this.settings.name, sudo_password: "", ...forHost, ...own };
-    const file = script === "service" && this.settings.role !== "worker" ? "server" : script;
+    const forHost = { ...installData(this.settings), ...preflightData(this.settings) };
+    const all = { node: this.settings.name, sudo_password: "", ...forHost, ...own, ...data };
+    // As a node's Commands do, these run the copy that the host keeps.
+    const isKept = ["install", "start", "reconfigure", "uninstall"].includes(action);
+    if (isKept && action !== "uninstall") {
+      let sent;
+      const run = async (name, verb, more) =>
+        (sent = await this.run(name, verb, { user, address, ...data, ...more.data }));
+      await sendScripts({ data: all, run }, this.settings.timeouts);
+      if (sent.code !== 0) return sent;
+    }
     return this.lab.exec([...ssh, `${user}@${address}`, scriptCommand(action)], {
-      input: scriptInput(file, { ...all, ...data }),
+      input: (isKept ? keptScriptInput : scriptInput)(script, all),
       timeoutMs: 300_000,
     });
   }
