@@ -77,7 +77,7 @@ export function registerClusterResources(
   );
   const { front: master, byName, duties } = members;
   const nodes = pulumi.output(members.memories);
-  const finalNodes = pulumi.output(members.finalMemories()) as typeof nodes;
+  const finalNodes = pulumi.output(members.finalMemories());
   const epoch = rosterEpoch(identity[internal].lifecycle);
   const { shell } = master;
   const roster =
