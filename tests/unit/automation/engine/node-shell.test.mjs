@@ -61,10 +61,11 @@ describe("direct SSH to a node", () => {
   });
   afterEach(() => void server.close());
 
-  it("gives a script the stored data as the same text, with its own over it", async () => {
+  it("gives a script the stored data as the same text, the time limit and its own data", async () => {
+    const stored = { node: "barn", sudo_password: awkward, empty: "" };
     assert.equal(
       await shell().run("logs", "look", { data: { lines: 3 } }),
-      scriptInput("logs", { node: "barn", sudo_password: awkward, empty: "", lines: 3 }),
+      scriptInput("logs", { ...stored, time_limit: 300, lines: 3 }),
     );
   });
 
