@@ -24,7 +24,7 @@ export interface InternalClusterArgs {
   /** For a targeted update: the only workers to register. @default all */
   readonly onlyWorkers?: readonly string[] | undefined;
   /** For a targeted update: nodes that are not in `nodes` and must not be retired. */
-  readonly sparedNodes?: readonly string[] | undefined;
+  readonly unsettledNodes?: readonly string[] | undefined;
   /** For a targeted update: register no workloads, and read none of their files. @default false */
   readonly withoutWorkloads?: boolean | undefined;
   /** What the `k3span` command asks for beyond the spec, and what was found on the hosts. */
@@ -49,7 +49,7 @@ export function checkCluster(
     clusterName = name,
     baseDir = process.cwd(),
     memory,
-    [internal]: { onlyWorkers, sparedNodes, withoutWorkloads, update = {} } = {},
+    [internal]: { onlyWorkers, unsettledNodes, withoutWorkloads, update = {} } = {},
     ...given
   } = args;
   let machines: OwnMachines["machines"] = new Map();
@@ -67,7 +67,7 @@ export function checkCluster(
     const plans = plannedNodes(spec).filter(
       (plan) => plan.role !== "worker" || (onlyWorkers?.includes(plan.name) ?? true),
     );
-    return { clusterName, spec, plans, memory, update, sparedNodes, workloads };
+    return { clusterName, spec, plans, memory, update, unsettledNodes, workloads };
   }
 
   try {

@@ -28,7 +28,7 @@ export interface ClusterResourcesArgs {
   readonly memory: ClusterMemory | undefined;
   readonly update: UpdateOptions & Pick<Change, "abandoned">;
   /** For a targeted update: nodes that are not in `spec` and must not be retired. */
-  readonly sparedNodes: readonly string[] | undefined;
+  readonly unsettledNodes: readonly string[] | undefined;
   readonly workloads: ClusterWorkloads | undefined;
 }
 
@@ -49,7 +49,7 @@ export function registerClusterResources(
   args: ClusterResourcesArgs,
   parent: pulumi.Resource,
 ): ClusterOutputs {
-  const { clusterName, spec, plans, memory, update, sparedNodes, workloads } = args;
+  const { clusterName, spec, plans, memory, update, unsettledNodes, workloads } = args;
   const { reach, timeouts, maxUnavailable } = spec;
   const { operation } = update;
   const jumpHosts = new JumpHosts(memory, pulumi.runtime.isDryRun());
@@ -75,7 +75,7 @@ export function registerClusterResources(
     { spec, plans, identity, etcd, memory, update, jumpHosts },
     parent,
   );
-  const { front: master, byName, duties } = members;
+  const { bootstrap: master, byName, serverRoles } = members;
   const nodes = pulumi.output(members.memories);
   const finalNodes = pulumi.output(members.finalMemories());
   const epoch = rosterEpoch(identity[internal].lifecycle);
@@ -86,7 +86,7 @@ export function registerClusterResources(
       name,
       {
         master: Object.assign(master, { shell }),
-        server: byName.get(duties.lead ?? ""),
+        server: byName.get(serverRoles.leader ?? ""),
         wanted: spec.nodes ?? {},
         machines: pulumi.output(members.machineIds),
         after: members.settled(),
@@ -94,7 +94,7 @@ export function registerClusterResources(
         ...{
           [internal]: {
             epoch,
-            spared: sparedNodes,
+            unsettled: unsettledNodes,
             etcdMembers: memory?.etcd
               ? Object.keys(filterEntries(memory.nodes, ({ role }) => role !== "worker"))
               : [],
@@ -102,7 +102,7 @@ export function registerClusterResources(
             // A request names all that it retires, and the safeguards have seen those.
             inspected: memory && {
               nodes: Object.keys(memory.nodes),
-              all: sparedNodes !== undefined,
+              all: unsettledNodes !== undefined,
             },
           } satisfies InternalRosterArgs,
         },
@@ -116,7 +116,7 @@ export function registerClusterResources(
     if (warning) void pulumi.log.warn(warning, parent);
   });
   const { version } = identity[internal];
-  const known = pulumi.output({ nodes, version, front: duties.front?.name });
+  const known = pulumi.output({ nodes, version, front: serverRoles.bootstrap?.name });
   const built = { identity, kubeconfig: master.kubeconfig, known, nodesReady: done };
   const releases = workloads ? workloads.register(name, built, parent) : memory?.releases;
 
@@ -146,8 +146,8 @@ export function registerClusterResources(
           joined: members.joined,
           shared: sharedSettings(spec),
           caHash: "caHash" in master ? master.caHash : "",
-          front: duties.front?.name,
-          lead: duties.lead,
+          front: serverRoles.bootstrap?.name,
+          lead: serverRoles.leader,
           epoch,
           ...clusterMarks(memory, update),
           releases,

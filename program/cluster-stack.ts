@@ -120,7 +120,7 @@ export async function changeNodes(
     // The wrapper keeps the file's workloads out of the update, so their folders are not needed.
     withoutWorkloads: true,
     onlyWorkers: targeted ? Object.keys(request.add?.nodes ?? {}) : undefined,
-    sparedNodes: request.unfinished,
+    unsettledNodes: request.unfinished,
   });
 }
 
@@ -128,7 +128,7 @@ async function declareCluster(
   ownership: DesiredSpec,
   journal: StackJournal,
   asked: NonNullable<InternalClusterArgs["update"]>,
-  { onlyWorkers, sparedNodes, withoutWorkloads, ...args }: ClusterArgs & InternalClusterArgs,
+  { onlyWorkers, unsettledNodes, withoutWorkloads, ...args }: ClusterArgs & InternalClusterArgs,
 ): Promise<pulumi.Inputs> {
   const last = journal.record;
   const spec = combinedSpec(ownership);
@@ -151,7 +151,7 @@ async function declareCluster(
     ...{
       [internal]: {
         onlyWorkers,
-        sparedNodes,
+        unsettledNodes,
         withoutWorkloads,
         update: { ...asked, probe, isFounding: !last },
       },

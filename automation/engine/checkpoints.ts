@@ -38,14 +38,14 @@ export function needsNoCheckpoints(
   if (request.kind !== "up" && request.kind !== "nodes") return false;
   if (keysThatNeedCheckpoints.some((key) => file?.keys.includes(key))) return false;
   const incoming = (request.kind === "up" ? file?.nodes : request.add?.nodes) ?? {};
-  const newcomers = Object.keys(incoming).filter((name) => !state?.record?.memory.nodes[name]);
-  const size = (state?.resources.length ?? 0) + newcomers.length * resourcesPerNode;
+  const added = Object.keys(incoming).filter((name) => !state?.record?.memory.nodes[name]);
+  const size = (state?.resources.length ?? 0) + added.length * resourcesPerNode;
   const areHosts = Object.values(incoming).every((node) => node?.host !== undefined);
-  if (size < manyResources || newcomers.length <= fewNodes || !areHosts) return false;
+  if (size < manyResources || added.length <= fewNodes || !areHosts) return false;
   // Any other update may change running nodes, and must save its page of the journal first.
   if (state?.record) return request.kind === "nodes" && request.targeted;
   if (state && hasMachines(state)) return false;
-  return lacksIdentity(state) || newcomers.every((name) => state?.incomingNodes.includes(name));
+  return lacksIdentity(state) || added.every((name) => state?.incomingNodes.includes(name));
 }
 
 /** A killed one leaves a state that still has every host, and the next one finds some clean. */

@@ -57,15 +57,15 @@ export class CloudMachines {
     return [...this.sites.values()][0]?.site.apiAddress;
   }
 
-  /** @param vacated holds up every change to the machine until its node has been drained */
-  machine(node: PlannedCloudNode, vacated: Promise<void>): Machine {
+  /** @param drained holds up every change to the machine until its node has been drained */
+  machine(node: PlannedCloudNode, drained: Promise<void>): Machine {
     const { spec, identity, memory } = this.args;
     const { name, role, ssh } = node;
     const inputs = inputsOf(node);
     const resourceName = nodeResourceName(this.name, name);
     const generated = identity.secret.apply(keyPairFrom);
     const { site, cleared } = this.siteFor(node);
-    const mayChange = Promise.all([vacated, cleared]);
+    const mayChange = Promise.all([drained, cleared]);
     const made = site.machine({
       name,
       role,

@@ -74,7 +74,7 @@ export class ClusterLifecycle {
   async budgetsBlocking(node: string): Promise<string[]> {
     try {
       return await blockingBudgets(
-        await (this.previewServer ??= this.servers.live({ patience: 0 })),
+        await (this.previewServer ??= this.servers.live({ waitSeconds: 0 })),
         node,
       );
     } catch (error) {
@@ -88,7 +88,7 @@ export class ClusterLifecycle {
     const { spec, memory, force } = this.update;
     if (!force || this.restore || spec?.join || pulumi.runtime.isDryRun()) return;
     const leaving = Object.keys(memory?.nodes ?? {}).filter((name) => !spec?.nodes?.[name]);
-    for (const target of leaving) await this.servers.run("expel", { target });
+    for (const target of leaving) await this.servers.run("force-remove", { target });
   }
 
   private async clear(shells: NodeShells | undefined): Promise<StoredIntent> {

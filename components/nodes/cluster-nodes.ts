@@ -1,7 +1,7 @@
 // A spec's nodes as components, and what is remembered of them.
 import * as pulumi from "@pulumi/pulumi";
-import { assignDuties, type Duties } from "../../core/lifecycle/leader";
-import { clusterMarks, type Standing, standingOf } from "../../core/lifecycle/node-state";
+import { selectServers, type ServerRoles } from "../../core/lifecycle/server-roles";
+import { clusterMarks, type NodeState, nodeStateOf } from "../../core/lifecycle/node-state";
 import type { UpdateOptions } from "../../core/state/operation";
 import { metricsServerCanRun } from "../../core/spec/firewall";
 import { machineChange, machineShape } from "../../core/lifecycle/machines";
@@ -37,9 +37,9 @@ export interface ClusterNodesArgs extends CloudMachinesArgs {
 
 export class ClusterNodes {
   /** The master, its successor, or a server that k3span did not build. */
-  readonly front: MasterNode | ForeignServer;
+  readonly bootstrap: MasterNode | ForeignServer;
   readonly byName = new Map<string, K3sNode>();
-  readonly duties: Duties;
+  readonly serverRoles: ServerRoles;
   readonly clouds: CloudMachines;
   /** Every node of the spec: from its resources or, if it is not registered, from before. */
   readonly memories: Record<string, pulumi.Input<NodeMemory>>;
@@ -60,22 +60,22 @@ export class ClusterNodes {
       (_, node) => spec.nodes?.[node] !== undefined,
     );
     this.machineIds = mapValues(memory?.nodes ?? {}, ({ instanceId }) => instanceId);
-    const { front } = (this.duties = assignDuties(spec, memory, update));
+    const { bootstrap } = (this.serverRoles = selectServers(spec, memory, update));
 
-    const master = (this.front = front
-      ? this.create(MasterNode, front, (rejoins) => ({
+    const master = (this.bootstrap = bootstrap
+      ? this.create(MasterNode, bootstrap, (rejoins) => ({
           identity,
           ha: etcd,
-          successor: front.role === "ha",
+          successor: bootstrap.role === "ha",
           api: this.sharedEndpoint(),
           rejoin: this.rejoin(rejoins),
         }))
       : this.foreignServer(spec.join as NonNullable<Spec["join"]>));
     let lastServer: K3sNode | undefined;
-    for (const plan of plans.filter((it) => it.name !== front?.name)) {
+    for (const plan of plans.filter((it) => it.name !== bootstrap?.name)) {
       const joining = (
         _: unknown,
-        { via }: Standing,
+        { via }: NodeState,
       ): Pick<JoiningNodeArgs, "master" | "after" | "via"> => ({
         master,
         after: plan.role === "ha" ? lastServer : undefined,
@@ -113,7 +113,7 @@ export class ClusterNodes {
 
   get joined(): pulumi.Output<ClusterMemory["joined"]> {
     const { join } = this.args.spec;
-    const { shell } = this.front;
+    const { shell } = this.bootstrap;
     if (!join) return pulumi.output(undefined);
     return pulumi.output({
       host: join.host,
@@ -138,33 +138,33 @@ export class ClusterNodes {
   private create<T extends K3sNode, A>(
     Node: new (name: string, args: NodeArgs & A, opts: pulumi.ComponentResourceOptions) => T,
     plan: PlannedNode,
-    roleArgs: (rejoins: pulumi.Output<true | undefined>, standing: Standing) => A,
+    roleArgs: (rejoins: pulumi.Output<true | undefined>, state: NodeState) => A,
   ): T {
     const { spec, memory, update, identity, etcd } = this.args;
     const { name, config, taints, registries = spec.registries, proxy = spec.proxy } = plan;
     const was = memory?.nodes[name];
-    const standing = standingOf(name, spec, memory, this.duties, update);
-    const { newHostKey, ...carried } = standing;
+    const state = nodeStateOf(name, spec, memory, this.serverRoles, update);
+    const { newHostKey, ...carried } = state;
     const { operation, updatedNodes = [] } = update;
     const named = operation && "nodes" in operation ? operation.nodes : updatedNodes;
     const lifecycle = new NodeLifecycle(identity[internal].lifecycle, {
       name,
       role: plan.role,
-      isBootstrap: name === this.duties.front?.name,
+      isBootstrap: name === this.serverRoles.bootstrap?.name,
       etcd,
-      marks: { ...clusterMarks(memory, update), repaired: standing.repaired },
+      marks: { ...clusterMarks(memory, update), repaired: state.repaired },
       machineChange: machineChange(plan, was, update),
       fixesHost: plan.fixHost ?? spec.fixHosts,
       isNamed: named.includes(name),
     });
-    const machine = machineFor(plan, standing, lifecycle.vacated, {
+    const machine = machineFor(plan, state, lifecycle.drained, {
       ...this.args,
       clouds: this.clouds,
     });
     // A server on another machine than its last has no data, whatever was asked for.
     const rejoins = pulumi
       .output(machine.id)
-      .apply((id) => standing.rejoins ?? (was && id !== was.instanceId ? true : undefined));
+      .apply((id) => state.rejoins ?? (was && id !== was.instanceId ? true : undefined));
 
     const own = {
       machine,
@@ -174,12 +174,12 @@ export class ClusterNodes {
       registries,
       proxy,
       metricsServer: this.metricsServer,
-      revision: standing.revision,
+      revision: state.revision,
       [internal]: { lifecycle },
     };
     const node = new Node(
       nodeResourceName(this.name, name),
-      { ...own, ...roleArgs(rejoins, standing) },
+      { ...own, ...roleArgs(rejoins, state) },
       { parent: this.parent },
     );
 
@@ -220,7 +220,7 @@ export class ClusterNodes {
 
   private rejoin(rejoins: pulumi.Output<true | undefined>): MasterNodeArgs["rejoin"] {
     const { spec, memory } = this.args;
-    const { peer } = this.duties;
+    const { peer } = this.serverRoles;
     if (!memory || !peer) return undefined;
     const server = apiUrl(peer.privateAddress, apiPort(serverConfig(spec)));
     return rejoins.apply((yes) => yes && { server, caHash: memory.caHash });

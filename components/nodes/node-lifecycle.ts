@@ -1,19 +1,10 @@
 // One node's way through an update. Promises give it its turn, and hooks plan and act.
 import type { remote } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { sendScripts } from "../../core/host/kept-scripts";
-import { RemoteShell } from "../../core/host/runner";
+import type { RemoteShell } from "../../core/host/runner";
 import { type ScriptData, scriptData } from "../../core/host/script";
 import { ThrottledShell } from "../../core/host/throttle";
-import type { Role } from "../../core/k3s/types";
-import {
-  foreseenState,
-  type NodeChange,
-  type OperationMarks,
-  rememberedState,
-  serviceState,
-} from "../../core/lifecycle/node-change";
-import type { NodePlan } from "../../core/lifecycle/node-plan";
+import type { NodeChange, OperationMarks } from "../../core/lifecycle/node-change";
 import {
   commandSteps,
   planNode,
@@ -26,7 +17,6 @@ import type { Slot, WorkerNeed } from "../../core/lifecycle/rollout";
 import { checkHost, type ScriptedStep, type StepContext, steps } from "../../core/lifecycle/steps";
 import { checkRelease } from "../../core/lifecycle/version-skew";
 import { deferred } from "../../core/promises";
-import type { Login } from "../../core/ssh/connect";
 import type { NodeMemory } from "../../core/state/cluster-state";
 import { valueIfKnown } from "../known-values";
 import { report } from "../report";
@@ -34,20 +24,9 @@ import { throwForUser } from "../user-error";
 import { Attendance, type Attended, silenceOf } from "./attendance";
 import type { ClusterLifecycle } from "./cluster-lifecycle";
 import type { CommandChange } from "./command-hooks";
+import { HostAccess } from "./host-access";
 import type { CommandInputs } from "./node-command";
-
-/** What is known of a node before it has a machine. */
-export interface NodeLifecycleArgs {
-  readonly name: string;
-  readonly role: Role;
-  readonly isBootstrap: boolean;
-  readonly etcd: boolean;
-  readonly marks: OperationMarks;
-  readonly machineChange?: NodeChange["machine"];
-  readonly fixesHost?: boolean | undefined;
-  /** Whether the command names it. It is then never passed over. */
-  readonly isNamed?: boolean | undefined;
-}
+import { type NodeLifecycleArgs, NodePlanner } from "./node-planner";
 
 /** What its component adds. */
 export interface NodeHost {
@@ -71,7 +50,7 @@ export class NodeLifecycle {
   readonly name: string;
   readonly isBootstrap: boolean;
   /** Resolves when the node's machine may be stopped. */
-  readonly vacated: Promise<void>;
+  readonly drained: Promise<void>;
   /** Resolves once the node has had its turn, and works. */
   readonly outcome: Promise<Outcome>;
   readonly marks: OperationMarks;
@@ -80,20 +59,18 @@ export class NodeLifecycle {
 
   private readonly remembered: NodeMemory | undefined;
   private readonly attendance: Attendance;
+  private readonly access: HostAccess;
+  private readonly planner: NodePlanner;
   private readonly slot: Slot;
   private readonly progress = new PlanRun((event) => report(event, this.resource));
   private readonly host = deferred<NodeHost>();
-  private readonly firstLogin = deferred<Login | undefined>();
+  private readonly firstLogin = deferred<void>();
   private readonly isNew = deferred<boolean>();
   private readonly need = deferred<WorkerNeed>();
   private readonly finished = deferred<Outcome>();
   private resource: pulumi.Resource | undefined;
-  private login: Login | undefined;
-  private serviceData: ScriptData = {};
   private change: NodeChange | undefined;
-  private isFreshHost = false;
   private silence: Error | undefined;
-  private scriptsSent: Promise<void> | undefined;
 
   constructor(
     private readonly cluster: ClusterLifecycle,
@@ -109,6 +86,9 @@ export class NodeLifecycle {
       openId === undefined ? this.remembered?.applied : undefined,
     );
     this.attendance = new Attendance(node.name, applied);
+    const hostData = this.host.promise.then(({ data }) => data);
+    this.access = new HostAccess(node.name, cluster.timeouts, hostData);
+    this.planner = new NodePlanner(cluster, node);
     cluster.nodes.push(this);
 
     // Without a record, the engine tells: a node is new if its host Command is being made.
@@ -119,7 +99,7 @@ export class NodeLifecycle {
       node.role === "worker"
         ? cluster.rollout.workerSlot(this.need.promise)
         : cluster.rollout.serverSlot(this.isNew.promise.then((it) => it && !node.isBootstrap));
-    this.vacated = this.vacate().catch(throwForUser);
+    this.drained = this.drainMachine().catch(throwForUser);
   }
 
   attach(host: NodeHost): void {
@@ -136,9 +116,9 @@ export class NodeLifecycle {
 
   /** The host Command waits for no turn, so that new nodes download side by side. */
   async admitHost(wanted: CommandInputs | undefined): Promise<"apply" | "leave"> {
-    this.login = wanted?.connection;
-    this.firstLogin.resolve(this.login);
-    await this.vacated;
+    this.access.login = wanted?.connection;
+    this.firstLogin.resolve();
+    await this.drained;
     await this.cluster.hostsPrepared;
     const mayChange = await this.attendance.mayChange("host", wanted);
     return mayChange && (await this.isAway()) ? "leave" : "apply";
@@ -147,12 +127,12 @@ export class NodeLifecycle {
   /** The hook of the host Command. */
   async beforeHost(command: CommandChange): Promise<void> {
     const { before, after, login } = command;
-    this.login = login ?? this.login;
+    this.access.login = login ?? this.access.login;
     if (!before) {
-      this.isFreshHost = true;
+      this.planner.isFreshHost = true;
       this.attendance.absence = undefined;
       this.isNew.resolve(true);
-      await this.adopt(await this.outline());
+      await this.adopt(await this.planner.changeByRecord());
     }
     if (pulumi.runtime.isDryRun()) {
       this.expectedHostResult = expectedResult(command);
@@ -165,16 +145,17 @@ export class NodeLifecycle {
     if (!before) await this.run(["check-host"]);
     else if (after?.revision && after.revision !== before.revision)
       await checkHost(this.stepSettings());
-    await this.sendScripts();
+    await this.access.sendScripts();
     if (!before) this.progress.begin(["install"]);
   }
 
   async admitService(wanted: CommandInputs | undefined): Promise<"apply" | "leave"> {
     this.isNew.resolve(false);
     if (wanted) {
-      this.login = wanted.connection;
-      this.serviceData = scriptData(wanted.stdin);
-      if (this.node.role !== "worker") this.cluster.servers.add(this.name, () => this.hostShell());
+      this.access.login = wanted.connection;
+      this.access.serviceData = scriptData(wanted.stdin);
+      if (this.node.role !== "worker")
+        this.cluster.servers.add(this.name, () => this.access.hostShell());
     }
     const mayChange = await this.attendance.mayChange("service", wanted);
     const isRolling = mayChange && !(await this.isAway()) && !pulumi.runtime.isDryRun();
@@ -186,13 +167,8 @@ export class NodeLifecycle {
   }
 
   /** The hook of the service Command. */
-  async beforeService({ before: stored, after: wanted }: CommandChange): Promise<void> {
-    const before = stored && serviceState(stored);
-    const change = this.changeOf({
-      before,
-      after: wanted ? serviceState(wanted) : await this.foreseen(before),
-      isConfigUnknown: !wanted,
-    });
+  async beforeService(command: CommandChange): Promise<void> {
+    const change = await this.planner.changeByService(command);
     await checkRelease(change, this.node.etcd);
     if (pulumi.runtime.isDryRun()) {
       if (await this.wouldBeReached(change)) await this.adopt(change);
@@ -202,7 +178,7 @@ export class NodeLifecycle {
     this.attendance.absence = undefined;
     await this.adopt(change);
     await this.awaitLogin();
-    await this.sendScripts();
+    await this.access.sendScripts();
     await this.run(stepsBeforeCommand);
     this.progress.begin(commandSteps);
   }
@@ -218,7 +194,7 @@ export class NodeLifecycle {
     await this.firstLogin.promise;
     if (await this.isAway()) return undefined;
     await this.awaitLogin();
-    const { node, connection, data } = await this.hostShell();
+    const { node, connection, data } = await this.access.hostShell();
     return new ThrottledShell({}, node, connection, data);
   }
 
@@ -234,7 +210,7 @@ export class NodeLifecycle {
     const isPreview = pulumi.runtime.isDryRun();
     const exists = isPreview || (await valueIfKnown(service.stdout)) !== undefined;
     // Under --continue-on-error, a node that has failed must still hold up those after it.
-    if (!exists && this.scriptsSent) return this.progress.end("failed");
+    if (!exists && this.access.isTouched) return this.progress.end("failed");
     this.progress.end();
     if (!isPreview) await this.run(stepsAfterCommand);
     const release = this.change?.after.version ?? scriptData(stored.service ?? "").version;
@@ -254,25 +230,25 @@ export class NodeLifecycle {
   }
 
   /** This drain cannot be a hook: a machine that is replaced would need one before its delete. */
-  private async vacate(): Promise<void> {
+  private async drainMachine(): Promise<void> {
     await this.cluster.cleared;
     if (!this.node.machineChange) return;
     this.need.resolve(pulumi.runtime.isDryRun() ? "none" : "rolling");
     await this.slot.begins;
-    await this.adopt(await this.outline());
+    await this.adopt(await this.planner.changeByRecord());
     if (!pulumi.runtime.isDryRun()) await this.run(["drain"]);
   }
 
   private async isAway(): Promise<boolean> {
     // Without a record, a preview asks only in the hook, once the engine has found a change.
     if (pulumi.runtime.isDryRun() && !this.remembered) return false;
-    return (await this.mayBePassedOver()) && this.attendance.isAway(this.login);
+    return (await this.mayBePassedOver()) && this.attendance.isAway(this.access.login);
   }
 
   private async mayBePassedOver(): Promise<boolean> {
     const { role, isNamed, machineChange } = this.node;
     const { memory, isFounding } = this.cluster.update;
-    if (role !== "worker" || isNamed || machineChange || this.isFreshHost || isFounding)
+    if (role !== "worker" || isNamed || machineChange || this.planner.isFreshHost || isFounding)
       return false;
     if (memory && !this.remembered) return false;
     // Under another id it has a new machine. Without a record, any id may be another.
@@ -284,7 +260,8 @@ export class NodeLifecycle {
 
   /** In a preview: tells of a host that does not answer. False if it would be passed over. */
   private async wouldBeReached(change: NodeChange): Promise<boolean> {
-    const { name, login } = this;
+    const { name } = this;
+    const { login } = this.access;
     const isRunning = change.before && !change.isFreshHost && !change.machine;
     if (!isRunning || !login || !planNode(change)) return true;
     if (await this.mayBePassedOver()) {
@@ -301,44 +278,10 @@ export class NodeLifecycle {
     return true;
   }
 
-  /** The change as far as the record tells it, for the steps that come before the service's hook. */
-  private async outline(): Promise<NodeChange> {
-    const { memory } = this.cluster.update;
-    const before = memory && rememberedState(memory, this.name);
-    const isFreshHost = this.isFreshHost || this.node.machineChange === "replace";
-    return { ...this.changeOf({ before, after: await this.foreseen(before) }), isFreshHost };
-  }
-
-  private async foreseen(before: NodeChange["before"]): Promise<NodeChange["after"]> {
-    return foreseenState(before, { ...this.node.marks, version: await this.cluster.release });
-  }
-
-  private changeOf(states: Pick<NodeChange, "before" | "after" | "isConfigUnknown">): NodeChange {
-    const { name, role, isBootstrap, machineChange } = this.node;
-    return {
-      ...states,
-      node: name,
-      role,
-      isBootstrap,
-      isFreshHost: this.isFreshHost,
-      wasBehind: this.remembered?.behind !== undefined,
-      machine: machineChange,
-      servers: { ...this.cluster.serverReleases },
-      canDrain: this.cluster.canDrain,
-    };
-  }
-
   private async adopt(change: NodeChange): Promise<void> {
     this.change = change;
-    const plan = planNode(change);
-    if (plan) this.progress.adopt(await this.withBudgets(plan));
-  }
-
-  private async withBudgets(plan: NodePlan): Promise<NodePlan> {
-    const isHeld = plan.steps.includes("drain") && !this.cluster.update.force;
-    if (!isHeld || !pulumi.runtime.isDryRun()) return plan;
-    const budgets = await this.cluster.budgetsBlocking(this.name);
-    return budgets.length > 0 ? { ...plan, budgets } : plan;
+    const plan = await this.planner.plan(change);
+    if (plan) this.progress.adopt(plan);
   }
 
   private run(names: readonly ScriptedStep[]): Promise<void> {
@@ -356,30 +299,13 @@ export class NodeLifecycle {
       source: update.spec?.k3s?.source,
       earlierReleases: update.memory ? releasesRun(update.memory.version) : [],
       warn: (message) => void pulumi.log.warn(message, this.resource),
-      host: () => this.hostShell(),
-      service: () => this.serviceShell(),
+      host: () => this.access.hostShell(),
+      service: () => this.access.serviceShell(),
     };
   }
 
-  private async awaitLogin(seconds?: number): Promise<void> {
-    const wait = this.node.machineChange === "resize" ? resizeWait : seconds;
-    if (wait && !this.scriptsSent) await (await this.hostShell()).awaitLogin(wait);
-  }
-
-  private sendScripts(): Promise<void> {
-    return (this.scriptsSent ??= this.hostShell().then((shell) =>
-      sendScripts(shell, this.cluster.timeouts),
-    ));
-  }
-
-  /** Not throttled: the Command that a step belongs to holds a place at any jump host. */
-  private async hostShell(data: ScriptData = {}): Promise<RemoteShell> {
-    const known = await valueIfKnown((await this.host.promise).data);
-    return new RemoteShell({}, this.name, this.login as Login, { ...known, ...data });
-  }
-
-  private serviceShell(): Promise<RemoteShell> {
-    return this.hostShell({ ...this.serviceData, time_limit: this.cluster.timeouts.start });
+  private awaitLogin(seconds?: number): Promise<void> {
+    return this.access.awaitLogin(this.node.machineChange === "resize" ? resizeWait : seconds);
   }
 }
 

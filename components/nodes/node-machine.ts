@@ -1,6 +1,6 @@
 // Where a node of a spec gets its Machine.
 import * as pulumi from "@pulumi/pulumi";
-import type { Standing } from "../../core/lifecycle/node-state";
+import type { NodeState } from "../../core/lifecycle/node-state";
 import { isCloudNode, type PlannedNode } from "../../core/spec/plan";
 import type { JumpHosts } from "../../core/host/jump";
 import type { ClusterMemory } from "../../core/state/cluster-state";
@@ -20,15 +20,15 @@ export interface MachineSources {
 
 export function machineFor(
   plan: PlannedNode,
-  { newHostKey, generation }: Standing,
-  vacated: Promise<void>,
+  { newHostKey, generation }: NodeState,
+  drained: Promise<void>,
   { clouds, jumpHosts, memory, update }: MachineSources,
 ): Machine {
   // A host that is repaired may have come back at another address.
   const was = memory?.nodes[plan.name];
   const known =
     was && restarts(update.operation, plan.name) ? { ...was, hostAddress: undefined } : was;
-  const machine = isCloudNode(plan) ? clouds.machine(plan, vacated) : edgeMachine(plan, known);
+  const machine = isCloudNode(plan) ? clouds.machine(plan, drained) : edgeMachine(plan, known);
   const inputs = inputsOf(plan);
   const jump = jumpHosts.loginFor(plan)?.catch(throwForUser);
   // The spec has no keys for the rest of a machine's own proxy, such as its time limits.

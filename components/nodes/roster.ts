@@ -42,7 +42,7 @@ export interface InternalRosterArgs {
   /** A new value makes the roster run although it would otherwise be the same. */
   readonly epoch?: pulumi.Input<string | undefined>;
   /** Names of nodes to neither wait for nor retire. */
-  readonly spared?: readonly string[] | undefined;
+  readonly unsettled?: readonly string[] | undefined;
   /** As of the last update. */
   readonly etcdMembers?: readonly string[] | undefined;
   /** Whether the update restores a backup, so that a preview has no server to ask. */
@@ -72,7 +72,7 @@ export class Roster extends pulumi.ComponentResource {
     super(resourceTypes.roster, name, {}, opts);
     const {
       epoch,
-      spared = [],
+      unsettled = [],
       etcdMembers = [],
       restores,
       inspected,
@@ -107,7 +107,7 @@ export class Roster extends pulumi.ComponentResource {
         previewsLive: !restores,
         update: async () => ({
           wanted: entriesOf(wanted, await valueIfKnown(machines)),
-          spared,
+          unsettled,
           passedOver: await passedOver,
           etcdMembers,
           readyLimit: identity.timeouts.ready,
@@ -138,7 +138,7 @@ export class Roster extends pulumi.ComponentResource {
           // An upgrade that was killed may have left a node cordoned.
           release: identity.release,
           wanted: machines.apply((ids) => encodeEntries(entriesOf(wanted, ids))),
-          spared: spared.join("\n"),
+          unsettled: unsettled.join("\n"),
         },
       },
       {

@@ -99,12 +99,12 @@ export class ClusterWorkloads {
     if (!kubeconfig) return false;
     const api = new KubeApi(kubeconfig);
     const isDryRun = pulumi.runtime.isDryRun();
-    const { leavers, warnings } = await inspectObjects(api, this.draft, {
+    const { removed, warnings } = await inspectObjects(api, this.draft, {
       owner,
       isDryRun,
       lastReleases,
     });
-    if (leavers.some(({ isKept, wasOwned, settle }) => isKept === wasOwned || settle)) return true;
+    if (removed.some(({ isKept, wasOwned, settle }) => isKept === wasOwned || settle)) return true;
     for (const message of warnings) void pulumi.log.warn(message);
     if (!isDryRun) await deleteInventory(api, owner);
     return false;

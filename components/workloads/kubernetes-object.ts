@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Leaver } from "../../core/kube/leavers";
+import type { RemovedObject } from "../../core/kube/removed-objects";
 import { asApplied, lastIdOf } from "../../core/kube/ownership";
 import { fieldsToHold } from "../../core/kube/recreate";
 import type { LiveObject } from "../../core/kube/live-object";
@@ -61,10 +61,10 @@ export class KubernetesObject extends pulumi.CustomResource {
  * Pulumi deletes a resource that a program leaves out by what the state last said of it. So an
  * object that is to outlive its place in the set is registered once more, untouched and retained.
  */
-export function retainedLeaver(
+export function retainedObject(
   prefix: string,
   owner: string,
-  { id, live }: Leaver,
+  { id, live }: RemovedObject,
   opts: pulumi.CustomResourceOptions,
 ): KubernetesObject {
   const manifest = {

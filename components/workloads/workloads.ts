@@ -28,7 +28,7 @@ import { helmRelease, renderChart } from "./helm-release";
 import { promiseOf, valueIfKnown, withPlainValues } from "../known-values";
 import { unknownText } from "../sdk-internals";
 import { deleteKubeconfigCopiesAtExit } from "./kubeconfig-copies";
-import { KubernetesObject, retainedLeaver } from "./kubernetes-object";
+import { KubernetesObject, retainedObject } from "./kubernetes-object";
 import { throwForUser } from "../user-error";
 
 /** The workload keys of a stack's config (docs/workloads.md), and these. Values may be Outputs. */
@@ -124,7 +124,7 @@ export class Workloads extends pulumi.ComponentResource {
     this.objects = pulumi.output(
       checked.then(async (it) => {
         const ids = await Promise.all(this.register(name, it));
-        if (!args.isSet) await this.settleLeavers(name, it).catch(throwForUser);
+        if (!args.isSet) await this.settleRemoved(name, it).catch(throwForUser);
         await it.rollout?.finish().catch(throwForUser);
         return ids;
       }),
@@ -229,15 +229,15 @@ export class Workloads extends pulumi.ComponentResource {
   }
 
   /** Since the state last heard of a leaving object, another set may have taken it up, or left it to this one. */
-  private async settleLeavers(prefix: string, { api, found, rollout }: Checked): Promise<void> {
-    const settling = (found?.leavers ?? []).map(async (leaver) => {
-      const { id, live, isKept, wasOwned, heir, settle } = leaver;
+  private async settleRemoved(prefix: string, { api, found, rollout }: Checked): Promise<void> {
+    const settling = (found?.removed ?? []).map(async (object) => {
+      const { id, live, isKept, wasOwned, heir, settle } = object;
       const isLeftToUs = !isKept && !wasOwned;
       if (heir) void pulumi.log.warn(`${id} stays, since ${heir} holds it too.`, this);
       if (isLeftToUs) void pulumi.log.warn(`${id} is deleted: no other set holds it now.`, this);
       if (isKept && wasOwned) {
         const opts = { parent: this, provider: this.provider };
-        await promiseOf(retainedLeaver(prefix, this.owner, leaver, opts).urn);
+        await promiseOf(retainedObject(prefix, this.owner, object, opts).urn);
       }
       if (rollout) await (isLeftToUs ? api?.delete(live, "Background") : settle?.());
     });

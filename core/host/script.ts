@@ -16,7 +16,7 @@ export type ScriptName =
   | "access"
   | "roster"
   | "cluster"
-  | "care"
+  | "lifecycle"
   | "backup"
   | "restore"
   | "stage"

@@ -39,7 +39,7 @@ export interface Upgrade {
 }
 
 /** The field manager of the `keep` that k3span puts on data for the time of an upgrade. */
-const keeper = "k3span.keep";
+const keepManager = "k3span.keep";
 
 /**
  * Undefined when the release is not installed, or is as it should be.
@@ -71,7 +71,8 @@ export async function upgradeOf(
     before.filter((it) => !stays(it)),
   );
   const dropped = leaving.filter(
-    (live) => live.metadata.annotations?.[resourcePolicy] !== "keep" || isManagedBy(live, keeper),
+    (live) =>
+      live.metadata.annotations?.[resourcePolicy] !== "keep" || isManagedBy(live, keepManager),
   );
   const byId = (objects: KubeObject[]): Map<string, KubeObject> =>
     new Map(objects.map((it) => [idOf(it), it]));
@@ -104,7 +105,7 @@ export async function protectData(api: KubeApi, { staying, dropped }: Upgrade): 
   const keep = (live: KubeObject): Promise<void> => {
     const { metadata, ...kind } = bare(live);
     const annotations = { [resourcePolicy]: "keep" };
-    return api.apply({ ...kind, metadata: { ...metadata, annotations } }, keeper);
+    return api.apply({ ...kind, metadata: { ...metadata, annotations } }, keepManager);
   };
   const unmarked = staying.filter(({ metadata }) => !metadata.annotations?.[resourcePolicy]);
   // An update that failed has left its marks.
@@ -125,7 +126,7 @@ export async function releaseData(
 }
 
 async function unprotect(api: KubeApi, objects: readonly KubeObject[]): Promise<KubeObject[]> {
-  const marked = objects.filter((live) => isManagedBy(live, keeper));
-  await Promise.all(marked.map((live) => api.apply(bare(live), keeper)));
+  const marked = objects.filter((live) => isManagedBy(live, keepManager));
+  await Promise.all(marked.map((live) => api.apply(bare(live), keepManager)));
   return marked;
 }

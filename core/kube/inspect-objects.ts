@@ -9,7 +9,7 @@ import { checkSchemas } from "./check-schemas";
 import { refuseDataLoss } from "./data-loss";
 import { type RenderChart, type Upgrade, upgradeOf } from "./helm-upgrade";
 import { type Inventory, readInventory } from "./inventory";
-import { type Leaver, leaversOf, refuseUnreadFiles } from "./leavers";
+import { type RemovedObject, removedObjectsOf, refuseUnreadFiles } from "./removed-objects";
 import { helmWorkloads } from "./readiness";
 import { lossesOf } from "./removal";
 import { judge, lookUp, type LiveObject, type Verdict } from "./live-object";
@@ -18,7 +18,7 @@ export interface Inspection {
   readonly liveObjects: ReadonlyMap<string, LiveObject>;
   /** Those of all Helm releases. */
   readonly helmWorkloads: readonly KubeObject[];
-  readonly leavers: readonly Leaver[];
+  readonly removed: readonly RemovedObject[];
   /** By the release's id. */
   readonly upgrades: ReadonlyMap<string, Upgrade>;
   /** That of the last update, and what it is to be after this one. */
@@ -51,8 +51,8 @@ export async function inspectObjects(
     Promise.all(set.steps.filter(isManifest).map((it) => lookUp(api, addons, it, options))),
   ]);
   const staying = new Map(found.map(({ manifest, live }) => [manifest.id, live]));
-  const leavers = await leaversOf(api, owner, last, staying);
-  refuseUnreadFiles(set, leavers);
+  const removed = await removedObjectsOf(api, owner, last, staying);
+  refuseUnreadFiles(set, removed);
   await checkSchemas(api, set, new Map(found.map((it) => [it.manifest.id, it])), addons);
 
   const verdicts = await Promise.all(found.map((it) => judge(api, addons, it, owner, last)));
@@ -62,7 +62,7 @@ export async function inspectObjects(
   const next = inventoryOf(set, verdicts, last, lastReleases);
   const upgrades = await upgradesOf(api, set, next, options);
   const { own, collateral } = await lossesOf(api, {
-    pruned: leavers.filter(({ isKept }) => !isKept).map(({ live }) => live),
+    pruned: removed.filter(({ isKept }) => !isKept).map(({ live }) => live),
     recreated: verdicts.flatMap(({ loss, live }) => (loss && live ? live : [])),
     upgrades,
     uninstalled: [...new Set([...lastReleases, ...Object.keys(last.releases)])].filter(
@@ -73,7 +73,7 @@ export async function inspectObjects(
   return {
     liveObjects: new Map(verdicts.map((it) => [it.manifest.id, it])),
     helmWorkloads: set.steps.some(isRelease) ? await helmWorkloads(api) : [],
-    leavers,
+    removed,
     upgrades,
     inventory: { last, next },
     addons,

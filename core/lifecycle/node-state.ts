@@ -3,9 +3,9 @@ import { shortDigest } from "../objects";
 import type { Spec } from "../spec/schema";
 import type { ClusterMemory, NodeMemory } from "../state/cluster-state";
 import { lastOperation, operationsOf, restarts, type UpdateOptions } from "../state/operation";
-import type { Duties } from "./leader";
+import type { ServerRoles } from "./server-roles";
 
-export type Standing = Pick<
+export type NodeState = Pick<
   NodeMemory,
   "revision" | "repaired" | "generation" | "via" | "rejoins"
 > & {
@@ -24,13 +24,13 @@ export function clusterMarks(
   };
 }
 
-export function standingOf(
+export function nodeStateOf(
   name: string,
   spec: Spec,
   memory: ClusterMemory | undefined,
-  duties: Duties,
+  serverRoles: ServerRoles,
   update: UpdateOptions,
-): Standing {
+): NodeState {
   const { operation, probe } = update;
   const was = memory?.nodes[name];
   const restarting = operationsOf(update).filter((it) => restarts(it, name));
@@ -44,8 +44,8 @@ export function standingOf(
       it.kind === "restore" || it.kind === "repair" || (it.kind === "replace" && it !== operation),
   );
   const restored = operation?.kind === "restore";
-  const frontIsDown = probe?.down.includes(duties.front?.name ?? "") === true;
-  const via = frontIsDown && (!was || mayBeEmpty) ? duties.lead : was?.via;
+  const bootstrapIsDown = probe?.down.includes(serverRoles.bootstrap?.name ?? "") === true;
+  const via = bootstrapIsDown && (!was || mayBeEmpty) ? serverRoles.leader : was?.via;
   return {
     revision: restarting.at(-1)?.id ?? generation ?? was?.revision,
     repaired: repair?.id ?? was?.repaired,

@@ -33,12 +33,12 @@ export async function stopForRestore(
   await onEach((shell) => shell.run("host", "claimable"));
   await checkFirstServer(firstServer, backup);
   if (backup) await stage(firstServer, backup);
-  await onEach((shell) => standDown(shell, shell === firstServer && !backup));
+  await onEach((shell) => stopNode(shell, shell === firstServer && !backup));
 }
 
 /** Stops k3s and its pods, and unless `keepsData` puts aside all that ties the host to the old data. */
-export async function standDown(shell: RemoteShell, keepsData: boolean): Promise<void> {
-  await shell.run("restore", "stand-down", { data: { keep_data: keepsData } });
+export async function stopNode(shell: RemoteShell, keepsData: boolean): Promise<void> {
+  await shell.run("restore", "stop", { data: { keep_data: keepsData } });
 }
 
 /** On the first server, before it starts. */

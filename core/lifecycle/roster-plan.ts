@@ -15,7 +15,7 @@ export interface RosterGoal {
   /** What was wanted when the roster last went through. */
   readonly previous: Entries;
   /** Neither awaited nor removed. */
-  readonly spared: readonly string[];
+  readonly unsettled: readonly string[];
   /** Wanted workers that are away, and so are not awaited. */
   readonly passedOver: readonly string[];
   /** As of the last update. It tells of removed nodes whose Node is gone, or cannot be seen. */
@@ -87,7 +87,7 @@ function orNone(list: readonly string[]): readonly string[] | undefined {
 function removalPlans(goal: RosterGoal, nodes: LiveNodes): NodePlan[] {
   const known = new Set([...goal.previous.keys(), ...nodes.keys()]);
   const removed = [...known].filter(
-    (name) => !goal.wanted.has(name) && !goal.spared.includes(name),
+    (name) => !goal.wanted.has(name) && !goal.unsettled.includes(name),
   );
   return removed.sort().map((node) => {
     const isInEtcd = nodes.get(node)?.isInEtcd ?? goal.etcdMembers.includes(node);
@@ -127,7 +127,7 @@ export function admissions(
       (listing.leaving.has(name) && !rejoining.includes(name));
     if (node && (node.isReady || isAway || node.applied?.machine === entry.machine))
       calls.push(...callsToApply(entry, name, node));
-    else if (!isAway && !goal.spared.includes(name) && (node || !staysAway)) awaited.push(name);
+    else if (!isAway && !goal.unsettled.includes(name) && (node || !staysAway)) awaited.push(name);
   }
   return { calls, awaited };
 }

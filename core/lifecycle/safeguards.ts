@@ -49,7 +49,7 @@ async function inspectLosses(shells: NodeShells, change: Change): Promise<Inspec
 
   let holdings: Holdings;
   try {
-    const server = await apiServer(shells, { patience: change.isPreview ? 0 : 3 });
+    const server = await apiServer(shells, { waitSeconds: change.isPreview ? 0 : 3 });
     if (!server) return { warnings: [] };
     holdings = await holdingsOf(server, nodes);
   } catch (error) {

@@ -10,7 +10,7 @@ interface ChoiceOptions {
   /** A server not to use. */
   readonly except?: string;
   /** For how many seconds to keep asking while none answers. @default 3 */
-  readonly patience?: number;
+  readonly waitSeconds?: number;
 }
 
 interface Answers<Shell> {
@@ -67,10 +67,10 @@ export class Servers {
   }
 
   /** The first server that answers. */
-  async live({ except, patience = 3 }: ChoiceOptions = {}): Promise<RemoteShell> {
-    const deadline = Date.now() + patience * 1000;
+  async live({ except, waitSeconds = 3 }: ChoiceOptions = {}): Promise<RemoteShell> {
+    const deadline = Date.now() + waitSeconds * 1000;
     let { live, down } = await this.firstLive(except);
-    for (let isLast = patience === 0; !live && !isLast;) {
+    for (let isLast = waitSeconds === 0; !live && !isLast;) {
       await sleep(3000);
       isLast = Date.now() >= deadline;
       ({ live, down } = await this.firstLive(except));

@@ -9,7 +9,7 @@ import type { NodeChange } from "./node-change";
 import { stageRelease } from "./offline";
 import type { stepsAfterCommand, stepsBeforeCommand } from "./plan";
 import { releaseOf } from "./release";
-import { prepareForRejoins, type Restore, restoreDatastore, standDown } from "./restore-steps";
+import { prepareForRejoins, type Restore, restoreDatastore, stopNode } from "./restore-steps";
 import type { Servers } from "./servers";
 import { tokenOf } from "./value-changes";
 
@@ -46,11 +46,13 @@ export const steps: Readonly<Record<ScriptedStep, (context: StepContext) => Prom
   "restore-data": async ({ service, restore }) =>
     restoreDatastore(await service(), restore as Restore),
   "forget-member": forgetMember,
-  "rotate-certs": async ({ service }) => (await service()).run("care", "rotate-certs"),
+  "rotate-certs": async ({ service }) => (await service()).run("lifecycle", "rotate-certs"),
   "rotate-token": rotateToken,
   "catch-up": catchUp,
   "save-tokens": async ({ service, change }) =>
-    (await service()).run("care", "save-tokens", { data: { new_token: tokenOf(change.after) } }),
+    (await service()).run("lifecycle", "save-tokens", {
+      data: { new_token: tokenOf(change.after) },
+    }),
   "prepare-rejoins": async ({ service, restore }) =>
     prepareForRejoins(await service(), restore as Restore),
   uncordon,
@@ -120,19 +122,20 @@ async function stop({ service, restore, change }: StepContext): Promise<void> {
       `node ${change.node}: has not been through the cluster's last restore. Run "k3span restore".`,
     );
   }
-  await standDown(await service(), false);
+  await stopNode(await service(), false);
 }
 
 /** etcd refuses a second member of one name, and k3s drops the member when its Node is deleted. */
 async function forgetMember({ service, servers, change: { node } }: StepContext): Promise<void> {
-  const isEmpty = scriptResult(await (await service()).run("care", "look"), "data") === undefined;
-  if (isEmpty) await servers.run("forget", { target: node }, { except: node });
+  const isEmpty =
+    scriptResult(await (await service()).run("lifecycle", "look"), "data") === undefined;
+  if (isEmpty) await servers.run("delete-node", { target: node }, { except: node });
 }
 
 async function rotateToken({ service, change }: StepContext): Promise<void> {
   const { before, after, isBootstrap: first } = change;
   const data = { old_token: before && tokenOf(before), new_token: tokenOf(after), first };
-  await (await service()).run("care", "rotate-token", { data });
+  await (await service()).run("lifecycle", "rotate-token", { data });
 }
 
 /** Runs each minor version in between until the node is Ready with it, and installs the next. */
@@ -151,5 +154,5 @@ async function catchUp(context: StepContext): Promise<void> {
 
 async function uncordon({ servers, change: { node, after } }: StepContext): Promise<void> {
   // A lone server that was just resized may still be booting.
-  await servers.run("resume", { target: node, version: after.version }, { patience: 120 });
+  await servers.run("uncordon", { target: node, version: after.version }, { waitSeconds: 120 });
 }

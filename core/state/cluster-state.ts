@@ -24,7 +24,7 @@ const nodeMemory = z.object({
   applied: z.object({ host: z.string(), service: z.string() }).optional(),
   /** Changes when it moves to another of the user's hosts. */
   generation: z.string().optional(),
-  /** The server that it joined because the front was down. */
+  /** The server that it joined because the bootstrap server was down. */
   via: z.string().optional(),
   /** Whether it may have lost its data, and so must never found a cluster. */
   rejoins: z.literal(true).optional(),
@@ -75,7 +75,7 @@ export const memorySchema = z.object({
   shared: z.record(z.string(), z.string()),
   /** Identifies the cluster's CA to a joining node. */
   caHash: z.string(),
-  /** The servers that give the kubeconfig, and that keep the roster. */
+  /** The bootstrap server and the leader; see core/lifecycle/server-roles.ts. */
   front: z.string().optional(),
   lead: z.string().optional(),
   /** The last operation, after which the roster had to look again. */

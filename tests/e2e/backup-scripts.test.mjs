@@ -80,7 +80,7 @@ describe("the scripts of backup and restore", () => {
     await onHost(`cd /usr/bin
       printf '#!/bin/sh\\necho "$@" >>/root/tailscale.log\\n' >tailscale; chmod +x tailscale
       rm /usr/sbin/ip6tables-restore`);
-    await succeeds(server.run("restore", "stand-down", { keep_data: false }));
+    await succeeds(server.run("restore", "stop", { keep_data: false }));
     assert.equal(
       await onHost("pgrep -fx 'sleep 4321'; cat /root/tailscale.log 2>/dev/null; :"),
       "",
@@ -93,7 +93,7 @@ describe("the scripts of backup and restore", () => {
 
   it("do not take what a failed start leaves behind for data", async () => {
     await onHost(`install -D /dev/null ${dataDir}/server/db/etcd/name`);
-    assert.equal(scriptResult(await succeeds(server.run("care", "look")), "data"), undefined);
+    assert.equal(scriptResult(await succeeds(server.run("lifecycle", "look")), "data"), undefined);
     await onHost(`rm -r ${dataDir}/server/db`);
   });
 
@@ -106,7 +106,7 @@ describe("the scripts of backup and restore", () => {
     await succeeds(server.run("restore", "load", data));
     await start({ "secrets-encryption": true });
     assert.equal(await secret(), "sesame");
-    assert.equal(scriptResult(await succeeds(server.run("care", "look")), "data"), "yes");
+    assert.equal(scriptResult(await succeeds(server.run("lifecycle", "look")), "data"), "yes");
     assert.equal(await onHost("find /tmp/upload /var/cache/k3span -type f 2>/dev/null || :"), "");
   });
 
@@ -118,7 +118,7 @@ describe("the scripts of backup and restore", () => {
   });
 
   it("let an upgrade go ahead without a backup where the datastore is external, and say so", async () => {
-    await succeeds(server.run("restore", "stand-down", { keep_data: false }));
+    await succeeds(server.run("restore", "stop", { keep_data: false }));
     await onHost(`systemd-run /usr/lib/k3span-lab/bin/etcd --data-dir /srv/etcd --unsafe-no-fsync`);
     await start({ "datastore-endpoint": "http://127.0.0.1:2379" });
     const output = await succeeds(server.run("backup", "before-upgrade"));

@@ -117,7 +117,7 @@ async function volumesOn(
   nodes: readonly string[],
 ): Promise<LocalVolume[]> {
   try {
-    const server = await apiServer(shellsOf(context, record), { patience: 0 });
+    const server = await apiServer(shellsOf(context, record), { waitSeconds: 0 });
     return server ? (await holdingsOf(server, nodes)).volumes : [];
   } catch (error) {
     if (!(error instanceof K3spanError)) throw error;

@@ -47,7 +47,7 @@ async function retired(
   dryRun: boolean,
 ): Promise<string[]> {
   const data = { targets: names.join(" "), dry_run: dryRun };
-  const answer = await server.run("cluster", "recall", { data }).catch((error: unknown) => {
+  const answer = await server.run("cluster", "undo-removal", { data }).catch((error: unknown) => {
     if (!(error instanceof K3spanError)) throw error;
     const step = `Kubernetes could not be asked about ${names.join(", ")}: ${error.message}`;
     report({ step, state: "warning" });

@@ -41,7 +41,7 @@ export async function withHoldings(
 /** Undefined when none answers, of which the preview has warned. */
 async function askServer(shells: NodeShells, nodes: string[]): Promise<Holdings | undefined> {
   try {
-    const server = await apiServer(shells, { patience: 0 });
+    const server = await apiServer(shells, { waitSeconds: 0 });
     return server && (await holdingsOf(server, nodes));
   } catch (error) {
     if (error instanceof K3spanError) return undefined;

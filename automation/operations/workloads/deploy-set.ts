@@ -21,7 +21,7 @@ import { kubeconfigOf, runningCluster } from "../cluster/clusters";
 import { findCluster, joinSettings } from "../cluster/find-cluster";
 import { belongsTo, objectsOf, type SetOptions, type SetResult } from "./manifest-sets";
 import { hasDrifted, wasApplied } from "./set-drift";
-import { deleteUnstored, type LiveSet, settleLeavers, unstored } from "./set-leavers";
+import { deleteUnstored, type LiveSet, settleRemoved, unstored } from "./removed-from-set";
 
 interface Target extends Omit<LiveSet, "state"> {
   readonly cluster: string;
@@ -95,7 +95,7 @@ async function bringInLine(
 
   if (!state) await workspace.create(stack);
   const deleted = state
-    ? await settleLeavers(workspace, { ...target, state }, { staying: idsOf(wanted), dryRun })
+    ? await settleRemoved(workspace, { ...target, state }, { staying: idsOf(wanted), dryRun })
     : [];
   const lastReleases = objectsOf(state?.resources ?? []).filter(isReleaseId);
   const request = {

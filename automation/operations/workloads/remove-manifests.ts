@@ -10,7 +10,7 @@ import { withWorkspace } from "../../engine/workspace";
 import { type DryRunOptions, existingCluster } from "../cluster/clusters";
 import { findCluster, type WhichCluster } from "../cluster/find-cluster";
 import { belongsTo, dropSet, setName, type SetResult, setsOf } from "./manifest-sets";
-import { deleteUnstored, type SetLeaver } from "./set-leavers";
+import { deleteUnstored, type RemovedFromSet } from "./removed-from-set";
 import { prepareRemoval } from "./set-removal";
 
 export interface RemoveManifestsOptions extends WhichCluster, DryRunOptions {
@@ -65,7 +65,7 @@ export async function removeManifests(
 async function awaitDeletions(
   { report }: Context,
   kubeconfig: string,
-  deleted: readonly SetLeaver[],
+  deleted: readonly RemovedFromSet[],
 ): Promise<void> {
   const seconds = 120;
   const lingering = deleted.filter(({ id }) => /^(Namespace|Pod)\//.test(id));

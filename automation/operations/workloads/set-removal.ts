@@ -7,7 +7,7 @@ import { uninstalledWith } from "../../../core/kube/helm-records";
 import { isReleaseId } from "../../../core/manifests/releases";
 import type { Context } from "../../context";
 import type { Workspace } from "../../engine/workspace";
-import { type LiveSet, settleLeavers, type SetLeaver } from "./set-leavers";
+import { type LiveSet, settleRemoved, type RemovedFromSet } from "./removed-from-set";
 
 export interface RemovalOptions {
   readonly dryRun: boolean;
@@ -20,11 +20,11 @@ export function prepareRemoval(
   workspace: Workspace,
   set: LiveSet,
   { dryRun, allowDataLoss }: RemovalOptions,
-): Promise<SetLeaver[]> {
+): Promise<RemovedFromSet[]> {
   const warn = (step: string): void => report({ step, state: "warning" });
 
-  async function review(api: KubeApi, leavers: SetLeaver[]): Promise<SetLeaver[]> {
-    const leaving = leavers.filter(({ isKept }) => !isKept);
+  async function review(api: KubeApi, removed: RemovedFromSet[]): Promise<RemovedFromSet[]> {
+    const leaving = removed.filter(({ isKept }) => !isKept);
     const releases = leaving.map(({ id }) => id).filter(isReleaseId);
     const ofReleases = (await Promise.all(releases.map((id) => uninstalledWith(api, id)))).flat();
     const objects = [...leaving.flatMap(({ live }) => live ?? []), ...ofReleases];
@@ -34,19 +34,19 @@ export function prepareRemoval(
     const byHelm = await Promise.all(ofReleases.map((live) => bystandersOf(api, live, removal)));
     refuseDataLoss(byHelm.flat(), { allowDataLoss });
     const lost = byHelm.flat();
-    const reviewed = leavers.map(async (leaver) => {
-      const { id, live, isKept } = leaver;
-      if (isKept || !live) return leaver;
+    const reviewed = removed.map(async (object) => {
+      const { id, live, isKept } = object;
+      if (isKept || !live) return object;
       const bystanders = await bystandersOf(api, live, removal);
       const spared = bystanders
         .map(({ path }) => path)
         .filter((it) => !hasConsent(allowDataLoss, it));
       if (spared.length === 0) {
         lost.push(...bystanders);
-        return leaver;
+        return object;
       }
       warn(`${id} stays, since it holds what is not this set's: ${spared.join(", ")}.`);
-      return { ...leaver, isKept: true, settle: () => giveTo(api, live, "") };
+      return { ...object, isKept: true, settle: () => giveTo(api, live, "") };
     });
     const result = await Promise.all(reviewed);
     for (const { path, message } of lost) warn(`${path} ${message}.`);
@@ -54,6 +54,6 @@ export function prepareRemoval(
   }
 
   return workspace.whenFree(set.stack, () =>
-    settleLeavers(workspace, set, { staying: [], dryRun, review }),
+    settleRemoved(workspace, set, { staying: [], dryRun, review }),
   );
 }

@@ -1,11 +1,11 @@
 #!/bin/sh
 # Steps that a server takes for another node, $target, or for the cluster.
 # look: succeeds if this server's API works.
-# drain: empties the target, unless its kubelet has $version already. resume: undoes that.
+# drain: empties the target, unless its kubelet has $version already. uncordon: undoes that.
 # await: waits until the target is Ready with $version.
-# expel: empties a target that leaves by force; a dead one is forgotten at once.
-# forget: deletes the target's Node.
-# recall: tells how far roster.sh got in removing each of $targets, and undoes a mere drain.
+# force-remove: empties a target that leaves by force; a dead one is deleted at once.
+# delete-node: deletes the target's Node.
+# undo-removal: tells how far roster.sh got in removing each of $targets, and undoes a mere drain.
 # Data: kubeconfig, selector, ready_limit, drain_limit, time_limit, target, version, force,
 #   returns, targets, dry_run.
 . ./prelude.sh
@@ -86,12 +86,12 @@ await_ready() {
   done
 }
 
-forget() {
+delete_node() {
   log=$(kube delete node -l "$selector" --field-selector "metadata.name=$node" --timeout "${ready_limit}s" 2>&1) ||
     fail "could not be taken out of the cluster. Check that most servers run: $log"
 }
 
-recall() {
+undo_removal() {
   members=$(api get nodes -o 'jsonpath={range .items[*]}{.metadata.name}|{.spec.unschedulable}|{.metadata.annotations.etcd\.k3s\.cattle\.io/remove}{"\n"}{end}')
   missing='' drained='' retired=''
   for node in $targets; do
@@ -115,11 +115,11 @@ case $1 in
   look) log=$(kube --request-timeout 10s get --raw /readyz 2>&1) || fail "its API is not ready: $(echo "$log" | tail -n1)" ;;
   drain) drain ;;
   await) await_ready ;;
-  resume)
+  uncordon)
     await_ready
     uncordon
     ;;
-  expel) if ask --raw "/api/v1/nodes/$node/proxy/healthz" >/dev/null; then evict_pods true || :; else forget; fi ;;
-  recall) recall ;;
-  forget) forget ;;
+  force-remove) if ask --raw "/api/v1/nodes/$node/proxy/healthz" >/dev/null; then evict_pods true || :; else delete_node; fi ;;
+  undo-removal) undo_removal ;;
+  delete-node) delete_node ;;
 esac

@@ -1,9 +1,9 @@
 #!/bin/sh
-# The steps of a restore, in their order. All but stand-down run on the first server.
+# The steps of a restore, in their order. All but "stop" run on the first server.
 # fetch: prints the bucket's answer to $request, a config of curl's, in base64.
 # keys: prints the host's keys for Secrets.
 # check: fails unless the server can be restored. stage: checks and keeps the backup at $upload.
-# stand-down: stops k3s and its pods, and puts aside the data unless $keep_data.
+# stop: stops k3s and its pods, and puts aside the data unless $keep_data.
 # load: makes this server the only one, with the staged backup or else its own data.
 # nodes: prints the restored Nodes. ready-nodes: gets them ready for their hosts to join again.
 # Data: those of host.sh and service.sh; request, s3_ca, s3_unverified, s3_limit;
@@ -60,7 +60,7 @@ stage() {
     { rm -f $staged && fail "the backup did not arrive whole. Check the host's free disk, and try again."; }
 }
 
-stand_down() {
+stop_node() {
   [ -f "$notes/owner" ] || return 0
   kill_all
   svc disable
@@ -129,7 +129,7 @@ case $1 in
   keys) keys ;;
   check) check ;;
   stage) stage ;;
-  stand-down) stand_down ;;
+  stop) stop_node ;;
   load) load ;;
   nodes) nodes=$(api get nodes -o json) && result nodes "$(printf %s "$nodes" | base64 -w0)" ;;
   ready-nodes) ready_nodes >/dev/null ;;

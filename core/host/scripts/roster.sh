@@ -49,7 +49,7 @@ note() {
 }
 
 # A removal that is cut short leaves its nodes in the spec. Only this note tells of it.
-note_leavers() {
+note_leaving() {
   note leaving "$(printf '%s\n' "$gone" "$1")"
 }
 
@@ -63,7 +63,7 @@ drain() {
   evict_pods false && return
   # shellcheck disable=SC2086
   api uncordon $leaving >/dev/null
-  note_leavers ''
+  note_leaving ''
   drain_failed
 }
 
@@ -86,7 +86,7 @@ delete_node() {
   api delete node "$node" --ignore-not-found >/dev/null
 }
 
-keep_quorum_without_leavers() {
+keep_quorum_without_them() {
   node=$(echo "$members" | head -n1)
   for _ in 1 2 3 4; do
     # shellcheck disable=SC2086
@@ -100,9 +100,9 @@ keep_quorum_without_leavers() {
 retire() {
   note admitted "$admitted"
   eval "$calls"
-  note_leavers "$leaving"
+  note_leaving "$leaving"
   [ -n "$leaving" ] || return 0
-  [ -z "$members" ] || keep_quorum_without_leavers
+  [ -z "$members" ] || keep_quorum_without_them
   # All at once, so that no pod moves to a node that leaves next.
   # shellcheck disable=SC2086
   api cordon $leaving >/dev/null

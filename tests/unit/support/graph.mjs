@@ -119,8 +119,8 @@ export async function graphOf(program, { outputs = () => ({}), call = () => ({})
 
 /** The graph of a Cluster named k3s; `outputs` has the cluster's own, resolved. */
 export async function clusterGraph(given, mocks) {
-  const { onlyWorkers, sparedNodes, withoutWorkloads, update, ...spec } = given;
-  spec[internal] = { onlyWorkers, sparedNodes, withoutWorkloads, update };
+  const { onlyWorkers, unsettledNodes, withoutWorkloads, update, ...spec } = given;
+  spec[internal] = { onlyWorkers, unsettledNodes, withoutWorkloads, update };
   let outputs;
   const graph = await graphOf(() => {
     const cluster = new Cluster("k3s", { ...spec, k3s: { version: release, ...spec.k3s } });

@@ -218,7 +218,7 @@ describe("a Namespace that leaves", () => {
       object("Namespace", "shop", madeBy("us", "them")),
       object("Secret", "shop/a"),
     ]);
-    const [{ id, heir }] = (await look(api, folderOf(other))).leavers;
+    const [{ id, heir }] = (await look(api, folderOf(other))).removed;
     assert.deepEqual([id, heir], ["Namespace/shop", "them"]);
   });
 });

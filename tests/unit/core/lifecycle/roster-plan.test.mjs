@@ -10,7 +10,7 @@ import { admissions, planRoster, retirement } from "../../../../dist/core/lifecy
 const entries = (byNode = {}) =>
   new Map(Object.entries(byNode).map(([name, text]) => [name, decodeEntry(text)]));
 const goalOf = ({ wanted, previous, ...rest }) => ({
-  spared: [],
+  unsettled: [],
   passedOver: [],
   etcdMembers: [],
   ...rest,
@@ -116,8 +116,8 @@ describe("the roster's plans", () => {
     ],
     ["the removal of a Node that was never wanted", { nodes: { a: node() } }, removal()],
     [
-      "no removal of a spared node",
-      { previous: { a: "m@;" }, nodes: { a: node() }, spared: ["a"] },
+      "no removal of an unsettled node",
+      { previous: { a: "m@;" }, nodes: { a: node() }, unsettled: ["a"] },
       [],
     ],
   ]) {
@@ -141,7 +141,7 @@ describe("the roster", () => {
       [stamp("m@;")],
     ],
     ["does not await a worker that is away without a Node", { passedOver: ["a"] }, false],
-    ["does not await a spared node", { nodes: { a: down() }, spared: ["a"] }, false],
+    ["does not await an unsettled node", { nodes: { a: down() }, unsettled: ["a"] }, false],
     ["does not await a Node that someone deleted", { admitted: ["a m"] }, false],
     ["awaits that Node on a new machine", { admitted: ["a old"] }, true],
     ["does not await a Node that a removal deleted", { leaving: ["a"] }, false],
@@ -184,7 +184,11 @@ describe("the roster", () => {
       { nodes: { b: node("", member), c: down("", member), d: node() } },
       { leaving: ["b", "c", "d"], members: ["c", "b"] },
     ],
-    ["leaves out a leaver without a Node", { previous: { b: "m@;" }, etcdMembers: ["b"] }, {}],
+    [
+      "leaves out a removed node without a Node",
+      { previous: { b: "m@;" }, etcdMembers: ["b"] },
+      {},
+    ],
     [
       "uncordons a Ready Node whose restart was cut short",
       { nodes: { a: node("m@;", drained) } },

@@ -40,7 +40,7 @@ async function played(
   seen.error = await act(server, {
     wanted: decodeEntries(wanted),
     previous: decodeEntries(previous),
-    spared: [],
+    unsettled: [],
     passedOver: [],
     etcdMembers: [],
     readyLimit: 5,
@@ -74,7 +74,7 @@ describe("the roster's steps", () => {
     assert.deepEqual(update.progress, allSteps);
   });
 
-  it("are the same when the preview finds no server, and when a leaver's Node is gone", async () => {
+  it("are the same when the preview finds no server, and when a removed node's Node is gone", async () => {
     const preview = await played(previewRoster, { ...change, listings: undefined });
     const update = await played(updateRoster, {
       ...change,

@@ -8,7 +8,7 @@ import { dataMadeBy } from "./data-loss";
 import { type Fate, fateOf } from "./handover";
 import type { Inventory, InventoryEntry } from "./inventory";
 
-export interface Leaver extends Fate, Pick<InventoryEntry, "origin"> {
+export interface RemovedObject extends Fate, Pick<InventoryEntry, "origin"> {
   readonly id: string;
   readonly live: KubeObject;
   /** Whether Pulumi, left to itself, would delete it. */
@@ -16,12 +16,12 @@ export interface Leaver extends Fate, Pick<InventoryEntry, "origin"> {
 }
 
 /** @param staying the live objects of those that it lists */
-export async function leaversOf(
+export async function removedObjectsOf(
   api: KubeApi,
   owner: string,
   { objects }: Inventory,
   staying: ReadonlyMap<string, KubeObject | undefined>,
-): Promise<Leaver[]> {
+): Promise<RemovedObject[]> {
   const gone = Object.entries(objects).filter(([id]) => !staying.has(id));
   const recorded = gone.map(async ([id, { object, isOwned, origin }]) => {
     const live = await api.get(object);
@@ -33,26 +33,26 @@ export async function leaversOf(
     .filter(({ id }) => !(id in objects) && !staying.has(id));
   // A custom resource's id changes when its CRD becomes known, and it is the same object.
   const stayingUids = new Set([...staying.values()].map((live) => live?.metadata.uid));
-  const leavers = [...(await Promise.all(recorded)).flat(), ...marked]
+  const removed = [...(await Promise.all(recorded)).flat(), ...marked]
     .filter(({ live }) => !stayingUids.has(live.metadata.uid))
-    .map(async (leaver) => ({ ...leaver, ...(await fateOf(api, leaver.live, owner)) }));
-  return Promise.all(leavers);
+    .map(async (object) => ({ ...object, ...(await fateOf(api, object.live, owner)) }));
+  return Promise.all(removed);
 }
 
 /** A file that has been emptied or damaged is no order to prune. */
 export function refuseUnreadFiles(
   { steps, unread = [] }: WorkloadSet,
-  leavers: readonly Leaver[],
+  removed: readonly RemovedObject[],
 ): void {
   const groups = new Set(steps.map(({ group }) => group));
-  const held = ({ group, file }: UnreadFile, { origin }: Leaver): boolean => {
+  const held = ({ group, file }: UnreadFile, { origin }: RemovedObject): boolean => {
     if (!origin) return origin === undefined;
     // A set may be deployed from a folder of another name each time.
     const isSameFolder = origin.group === group || !groups.has(origin.group);
     return isSameFolder && `${origin.file}/`.startsWith(file && `${file}/`);
   };
   const problems = unread.flatMap((file) => {
-    const ids = leavers.filter((it) => !it.isKept && held(file, it)).map(({ id }) => id);
+    const ids = removed.filter((it) => !it.isKept && held(file, it)).map(({ id }) => id);
     const message = `${file.why}, so ${ids.join(", ")} would be deleted`;
     return ids.length > 0 ? { path: file.path, message } : [];
   });

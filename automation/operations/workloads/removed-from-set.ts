@@ -18,7 +18,7 @@ export interface LiveSet {
   readonly kubeconfig: string;
 }
 
-export interface SetLeaver extends Fate {
+export interface RemovedFromSet extends Fate {
   readonly id: string;
   /** Absent for one that a killed update made, and had no time to store. */
   readonly resource?: StoredResource;
@@ -30,25 +30,25 @@ interface SettleOptions {
   readonly staying: readonly string[];
   readonly dryRun: boolean;
   /** May keep more of them, or throw, before anything is changed. */
-  readonly review?: (api: KubeApi, leavers: SetLeaver[]) => Promise<SetLeaver[]>;
+  readonly review?: (api: KubeApi, removed: RemovedFromSet[]) => Promise<RemovedFromSet[]>;
 }
 
 /**
  * Makes the state and the cluster agree on whose each leaving object is, unless in a dry run.
  * Gives those that are to be deleted.
  */
-export function settleLeavers(
+export function settleRemoved(
   workspace: Workspace,
   { stack, state, owner, kubeconfig }: LiveSet,
   { staying, dryRun, review }: SettleOptions,
-): Promise<SetLeaver[]> {
+): Promise<RemovedFromSet[]> {
   const ids = new Set(staying);
   return withApi(kubeconfig, async (api) => {
     const looks = state.resources.flatMap((resource) => {
       const id = objectOfUrn(resource.urn);
       return id && !ids.has(id) ? look(id, resource) : [];
     });
-    async function look(id: string, resource: StoredResource): Promise<SetLeaver> {
+    async function look(id: string, resource: StoredResource): Promise<RemovedFromSet> {
       const stored = isReleaseId(id) ? undefined : storedObject(resource);
       const live = stored && (await api.get(stored));
       if (!live) return { id, resource, isKept: resource.retainOnDelete ?? false };
@@ -57,15 +57,15 @@ export function settleLeavers(
 
     const known = new Set([...ids, ...objectsOf(state.resources)]);
     const found = [...(await Promise.all(looks)), ...(await unstored(api, owner, known))];
-    const leavers = review ? await review(api, found) : found;
-    const outdated = leavers.flatMap(({ resource, isKept }) =>
+    const removed = review ? await review(api, found) : found;
+    const outdated = removed.flatMap(({ resource, isKept }) =>
       resource && isKept !== (resource.retainOnDelete ?? false)
         ? [[resource.urn, isKept] as const]
         : [],
     );
     if (!dryRun && outdated.length > 0) await workspace.setRetention(stack, new Map(outdated));
-    if (!dryRun) await Promise.all(leavers.flatMap(({ settle }) => settle?.() ?? []));
-    return leavers.filter(({ isKept }) => !isKept);
+    if (!dryRun) await Promise.all(removed.flatMap(({ settle }) => settle?.() ?? []));
+    return removed.filter(({ isKept }) => !isKept);
   });
 }
 
@@ -74,7 +74,7 @@ export async function unstored(
   api: KubeApi,
   owner: string,
   known: ReadonlySet<string>,
-): Promise<SetLeaver[]> {
+): Promise<RemovedFromSet[]> {
   const { objects = {} } = (await storedInventory(api, owner)) ?? {};
   const looks = Object.entries(objects).map(async ([id, { object }]) => {
     const live = known.has(id) ? undefined : await api.get(object);
@@ -88,9 +88,9 @@ export async function unstored(
 /** After Pulumi has deleted the others. */
 export function deleteUnstored(
   kubeconfig: string,
-  leavers: readonly SetLeaver[],
+  removed: readonly RemovedFromSet[],
 ): Promise<unknown> {
-  const objects = leavers.flatMap(({ resource, live }) => (resource ? [] : (live ?? [])));
+  const objects = removed.flatMap(({ resource, live }) => (resource ? [] : (live ?? [])));
   return withApi(kubeconfig, (api) =>
     Promise.all(objects.map((it) => api.delete(it, "Background"))),
   );
