@@ -17,10 +17,9 @@ import { NodeLog } from "./node-log";
 import { ObjectLog } from "./object-log";
 import { stackType } from "./state";
 
-/** The program tells of the steps that change a running node. */
+/** What no plan has a step for. The program tells of all other steps. */
 const nodeSteps: Readonly<Record<string, Partial<Record<Change, string>>>> = {
-  host: { created: "installing k3s", deleted: "uninstalling k3s" },
-  service: { created: "starting k3s" },
+  host: { deleted: "uninstalling k3s" },
   access: { created: "fetching the kubeconfig", changed: "fetching the kubeconfig" },
 };
 

@@ -3,6 +3,9 @@ import assert from "node:assert/strict";
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { revealed } from "../../dist/automation/engine/state.js";
+import { sendScripts } from "../../dist/core/host/kept-scripts.js";
+import { scriptCommand, scriptData, scriptInput } from "../../dist/core/host/script.js";
+import { defaults } from "../../dist/core/spec/plan.js";
 import { succeeds } from "../e2e/support/cluster.mjs";
 import { checkout, folderWith } from "../support/files.mjs";
 import { plainSsh, seconds, secondsAndMemory } from "./measure.mjs";
@@ -47,25 +50,38 @@ async function bareProject(stage) {
   return up;
 }
 
-/** Sends fresh hosts the very command lines and input that made `cluster`, by plain ssh. */
+/** The input that puts a host's scripts in place, as a hook does before its first Command. */
+async function keepInput(hostStdin) {
+  const data = scriptData(hostStdin);
+  let input;
+  const run = (script, _, more) => (input = scriptInput(script, { ...data, ...more.data }));
+  await sendScripts({ data, run }, defaults.timeouts);
+  return input;
+}
+
+/** Sends fresh hosts the scripts and the Commands that made `cluster`, by plain ssh, and labels the Nodes. */
 async function replay(stage, cluster, addresses) {
   const resources = await cluster.resources();
   const { hex: id } = resources.find(({ urn }) => urn.endsWith("::k3s-id")).outputs;
-  const files = { workers: "" };
-  for (const { urn, inputs } of resources.filter(({ type }) => type.startsWith("command:"))) {
+  const [master, ...workers] = addresses;
+  const files = { workers: workers.join("\n"), keep: scriptCommand("save"), label: "sh" };
+  for (const { urn, inputs } of resources.filter((it) => /\/(host|service|access)$/.test(it.urn))) {
     const { connection, create, stdin } = revealed(inputs);
     const address = addresses[cluster.addresses.indexOf(connection.host)];
     const part = /\w+$/.exec(urn)[0];
-    // Under another id, so that the roster finds all its nodes new.
-    files[`${address}.${part}`] = stdin.replaceAll(id, `${id}0`);
+    // Under another id, so that they make another cluster.
+    const input = stdin.replaceAll(id, `${id}0`);
+    files[`${address}.${part}`] = input;
     files[part] = create;
+    if (part === "host") files[`${address}.keep`] = await keepInput(input);
   }
-  const [master, ...workers] = addresses;
-  files.workers = workers.join("\n");
+  files[`${master}.label`] = Object.entries(cluster.nodes)
+    .map(([name, { labels }]) => `k3s kubectl label node ${name} rack=${labels.rack} || exit`)
+    .join("\n");
   files.send = `set -e; host=$1; shift
     for part; do ${plainSsh(cluster.ssh)} "$host" "$(cat "$part")" <"$host.$part" >/dev/null; done`;
-  const script = `sh send ${master} host service access &&
-    xargs -P${PARALLEL} -I{} sh send {} host service <workers && sh send ${master} roster`;
+  const script = `sh send ${master} keep host service access &&
+    xargs -P${PARALLEL} -I{} sh send {} keep host service <workers && sh send ${master} label`;
   const cwd = folderWith(files);
   return seconds(() => succeeds(stage.lab.exec(["sh", "-c", script], { cwd })));
 }

@@ -94,7 +94,7 @@ describeSlow("day two", () => {
     await lab.setChannel("stable", newer);
     const podsBefore = await cluster.kubectl("get", "pods", "-n", "hello", "-o", "name");
     await withoutOutage(async () => {
-      const step = /peer1: applying its config…/;
+      const step = /peer1: restart, \d of \d…/;
       await interrupt(cluster, ["upgrade", "--yes"], step, "kill -9 of the engine too");
       assert.equal((await cluster.get("node", "peer1")).spec.unschedulable, true);
       const upgraded = await k3sRuns(lab, [main]);

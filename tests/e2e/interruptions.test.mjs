@@ -64,7 +64,7 @@ describeSlow("interrupted commands", () => {
 
   // Each run gets one step further than the last, and has to recover from it first.
   it("finishes an add that was killed, engine and all, at each step", async () => {
-    for (const step of [/installing k3s…/, /starting k3s…/, /to be Ready.*…/])
+    for (const step of [/install, \d of \d…/, /start, \d of \d…/, /to be Ready.*…/])
       await interrupt(cluster, add, step, withEngine);
     assert.deepEqual(await listed(), { up: ["main"], failed: ["barn"] });
     await succeeds(cluster.k3span(...add));
@@ -100,10 +100,15 @@ describeSlow("interrupted commands", () => {
   });
 
   it("stops cleanly on Ctrl-C, and when only the caller is killed", async () => {
-    const { code, stderr } = await interrupt(cluster, add, /installing k3s…/, "Ctrl-C");
+    const { code, stderr } = await interrupt(cluster, add, /install, \d of \d…/, "Ctrl-C");
     assert.equal(code, 130, stderr);
     assert.match(stderr, /Stopped\. What was done is saved/);
-    const resumed = await interrupt(cluster, add, /starting k3s…/, "kill -9 of its process group");
+    const resumed = await interrupt(
+      cluster,
+      add,
+      /start, \d of \d…/,
+      "kill -9 of its process group",
+    );
     const cleared = await cluster.k3span(...remove);
     assert.equal(cleared.code, 0, cleared.stderr);
     assert.doesNotMatch(resumed.stderr + cleared.stderr, /Cleared the lock/);
@@ -118,7 +123,7 @@ describeSlow("interrupted commands", () => {
       env: { ...cluster.env, K3SPAN_HOME: folderWith() },
       lab: { spawn: (argv, options) => lab.spawn([...rename, ...argv], options) },
     };
-    const running = await startUntil(elsewhere, add, /installing k3s…/);
+    const running = await startUntil(elsewhere, add, /install, \d of \d…/);
     ways[withEngine](running.pid);
 
     const busy = await fails(

@@ -33,7 +33,7 @@ describeSlow("a large installation whose engine was killed", () => {
   it("leaves no host of a founding that destroy does not clear", async () => {
     const addresses = hosts.addresses.slice(0, 34);
     const cluster = new LightCluster(lab, "many", { addresses, ssh: hosts.ssh }).describe();
-    await interrupt(cluster, ["up", "--yes", "--dir", "."], /installing k3s: done/, kill);
+    await interrupt(cluster, ["up", "--yes", "--dir", "."], /install, \d of \d: done/, kill);
     assert.notDeepEqual(await claims(addresses), []);
     assert.ok(!(await cluster.resources()).some(({ type }) => type.startsWith("command:")));
     assert.equal((await failedNodes(cluster)).length, 34);
@@ -51,7 +51,7 @@ describeSlow("a large installation whose engine was killed", () => {
       writeFileSync(join(cluster.dir, "more.json"), JSON.stringify(some));
       return ["add-node", "more.json"];
     };
-    await interrupt(cluster, [...addition(nodes), "--dir", "."], /starting k3s: done/, kill);
+    await interrupt(cluster, [...addition(nodes), "--dir", "."], /start, \d of \d: done/, kill);
     await cluster.apply();
     assert.equal((await failedNodes(cluster)).length, 34);
 

@@ -25,8 +25,8 @@ describeSlow("the library", () => {
       states: ["east up", "west failed"],
       sameGlobals: true,
     });
-    const early = events.slice(0, events.indexOf("east main starting k3s done"));
-    assert.ok(early.includes("west main installing k3s started"), events.join("\n"));
+    const early = events.slice(0, events.indexOf("east main start, 3 of 4 done"));
+    assert.ok(early.includes("west main check-host, 1 of 4 started"), events.join("\n"));
     await Promise.all(hosts.map((host) => assertClean(lab, host)));
   });
 });

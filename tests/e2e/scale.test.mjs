@@ -63,7 +63,7 @@ describeSlow("scale", () => {
   it("finishes a large founding whose engine was killed, on the hosts that it had claimed", async () => {
     const cluster = clusterOf(40).describe();
     const up = ["up", "--yes", "--dir", "."];
-    await interrupt(cluster, up, /node-\d\d: starting k3s: done/, "kill -9 of the engine too");
+    await interrupt(cluster, up, /node-\d\d: start, \d of \d: done/, "kill -9 of the engine too");
     const claimed = await owners(cluster.addresses);
     const saved = (await cluster.resources()).filter(({ type }) => type.startsWith("command:"));
     assert.ok(claimed.length > 0);

@@ -112,7 +112,7 @@ describe("the state", () => {
     });
 
     it("comes back whole, with no room made, after the disk filled up during an update", async () => {
-      const running = await startUntil(withWorker(cluster, "barn"), up, /barn: starting k3s…/);
+      const running = await startUntil(withWorker(cluster, "barn"), up, /barn: start, \d of \d…/);
       // What Pulumi frees is taken too, until it has cut the state short.
       while (isWhole(stateFile(cluster)) && running.child.exitCode === null) {
         disk.fill();
@@ -227,7 +227,7 @@ describe("the state", () => {
       await interrupt(
         withWorker(cluster, "shed"),
         up,
-        /shed: starting k3s…/,
+        /shed: start, \d of \d…/,
         "kill -9 of the engine too",
       );
       const destroy = [
@@ -279,7 +279,7 @@ describe("the state", () => {
       await interrupt(
         withWorker(cluster, "shed"),
         up,
-        /shed: starting k3s…/,
+        /shed: start, \d of \d…/,
         "kill -9 of the engine too",
       );
       disk.cutPower();

@@ -119,7 +119,7 @@ describe("an update's log", () => {
   });
 
   it("reports each node's steps, and gives a failure to its node", () => {
-    const metadata = commandStep("create", "barn", "host");
+    const metadata = commandStep("delete", "barn", "host");
     const { log, heard } = follow([
       { resourcePreEvent: { metadata } },
       said("error", "dial tcp: refused", metadata.urn),
@@ -127,7 +127,7 @@ describe("an update's log", () => {
     ]);
     assert.deepEqual(
       heard,
-      ["started", "failed"].map((state) => ({ node: "barn", step: "installing k3s", state })),
+      ["started", "failed"].map((state) => ({ node: "barn", step: "uninstalling k3s", state })),
     );
     assert.match(log.failures[0], /^node barn: SSH does not answer/);
   });
