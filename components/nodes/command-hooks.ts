@@ -2,9 +2,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import { scriptData } from "../../core/host/script";
 import type { Login } from "../../core/ssh/connect";
+import { resourceHook } from "../hooks";
 import { valueIfKnown } from "../known-values";
 import { unknownText } from "../sdk-internals";
-import { throwForUser } from "../user-error";
 
 /** What the engine is about to do with one Command. A preview leaves out what it does not know. */
 export interface CommandChange {
@@ -18,24 +18,14 @@ export interface CommandChange {
 
 type Listener = (change: CommandChange) => Promise<void>;
 
-/** Hooks share one space of names, whereas two clusters under different parents can have one name. */
-const namesTaken = new Map<string, number>();
-
 /** One hook for all of a cluster's Commands, since each hook costs a call to the engine. */
 export class CommandHooks {
   private readonly listeners = new Map<string, Listener>();
   private readonly hook: pulumi.ResourceHook;
 
   constructor(cluster: string) {
-    const count = (namesTaken.get(cluster) ?? 0) + 1;
-    namesTaken.set(cluster, count);
-    this.hook = new pulumi.ResourceHook(
-      `k3span-${cluster}-${count}`,
-      async (args) =>
-        this.listeners
-          .get(args.name)?.(await changeOf(args))
-          .catch(throwForUser),
-      { onDryRun: true },
+    this.hook = resourceHook(cluster, async (args) =>
+      this.listeners.get(args.name)?.(await changeOf(args)),
     );
   }
 

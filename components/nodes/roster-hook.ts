@@ -4,9 +4,9 @@ import { K3spanError } from "../../core/errors";
 import { scriptData } from "../../core/host/script";
 import { decodeEntries } from "../../core/lifecycle/roster-entry";
 import { previewRoster, type RosterUpdate, updateRoster } from "../../core/lifecycle/roster-steps";
+import { resourceHook } from "../hooks";
 import { valueIfKnown } from "../known-values";
 import { report } from "../report";
-import { throwForUser } from "../user-error";
 import { directShell } from "./direct-shell";
 import type { Shell } from "./host-command";
 
@@ -47,8 +47,6 @@ export function rosterHooks(
         "The roster's server is not part of this update, and has yet to be made. Run the update without --target or --exclude.",
       );
   };
-  const hook = new pulumi.ResourceHook(name, (step) => act(step).catch(throwForUser), {
-    onDryRun: true,
-  });
+  const hook = resourceHook(name, act);
   return { beforeCreate: [hook], beforeUpdate: [hook] };
 }

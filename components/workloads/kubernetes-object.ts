@@ -18,12 +18,14 @@ export interface KubernetesObjectArgs {
   /** The name of its set. */
   readonly owner: string;
   readonly liveObject: LiveObject;
+  /** Whether this update leaves it as it is. */
+  readonly isHeld?: boolean;
 }
 
 /** One object of any kind, named by its identity. One that its set did not make is never deleted. */
 export class KubernetesObject extends pulumi.CustomResource {
   constructor(prefix: string, args: KubernetesObjectArgs, opts: pulumi.CustomResourceOptions) {
-    const { manifest, owner, liveObject } = args;
+    const { manifest, owner, liveObject, isHeld } = args;
     const { isOwned, isServed, live, recreateFor } = liveObject;
     const object = asApplied(manifest, owner, isOwned);
     const ofSecret = groupKind(object) === "Secret" ? [["data"], ["stringData"]] : [];
@@ -47,9 +49,9 @@ export class KubernetesObject extends pulumi.CustomResource {
         additionalSecretOutputs: [
           ...new Set(secretFields.flatMap(([field]) => [String(field), "metadata"])),
         ],
-        ...(isGone
+        ...(isGone && !isHeld
           ? { replaceOnChanges: ["*"], deleteBeforeReplace: true }
-          : { ignoreChanges: opts.ignoreChanges ?? fieldsToHold(object) }),
+          : { ignoreChanges: isHeld ? ["*"] : fieldsToHold(object) }),
         aliases: formerNames(prefix, args),
         customTimeouts: { delete: `${manifest.timeout}s` },
       },
@@ -72,11 +74,7 @@ export function retainedObject(
     ...{ id, object: bare(live), source: "", secretFields: [], validate: false },
   };
   const liveObject = { isOwned: false, live, differs: false, recreateFor: [] };
-  return new KubernetesObject(
-    prefix,
-    { manifest, owner, liveObject },
-    { ...opts, ignoreChanges: ["*"] },
-  );
+  return new KubernetesObject(prefix, { manifest, owner, liveObject, isHeld: true }, opts);
 }
 
 function typeOf({ object }: Manifest, version = object.apiVersion.split("/").pop()): string {

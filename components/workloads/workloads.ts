@@ -19,7 +19,7 @@ import {
 } from "../../core/manifests/workload-set";
 import { parse } from "../../core/spec/parse";
 import { type WorkloadsInput, workloadsSchema } from "../../core/spec/workload-schemas";
-import { resourceTypes } from "../../core/state/names";
+import { objectResourceName, resourceTypes } from "../../core/state/names";
 import { requestVariable } from "../../core/state/request";
 import { factsOrDraft } from "./draft-facts";
 import { kubernetesProvider } from "./kubernetes-provider";
@@ -29,6 +29,7 @@ import { promiseOf, valueIfKnown, withPlainValues } from "../known-values";
 import { unknownText } from "../sdk-internals";
 import { deleteKubeconfigCopiesAtExit } from "./kubeconfig-copies";
 import { KubernetesObject, retainedObject } from "./kubernetes-object";
+import { Recreations } from "./recreations";
 import { throwForUser } from "../user-error";
 
 /** The workload keys of a stack's config (docs/workloads.md), and these. Values may be Outputs. */
@@ -89,6 +90,8 @@ export class Workloads extends pulumi.ComponentResource {
   readonly releases: pulumi.Output<string[]>;
   private readonly owner: string;
   private readonly provider: pulumi.ProviderResource;
+  /** A set has none, since no one targets its updates. */
+  private readonly recreations: Recreations | undefined;
   /** Whether a `destroy` deletes its objects one by one, with no check. */
   private readonly isDestroyUnguarded: boolean;
 
@@ -112,6 +115,7 @@ export class Workloads extends pulumi.ComponentResource {
     );
 
     this.provider = provider;
+    this.recreations = args.isSet ? undefined : new Recreations(name, this);
     this.isDestroyUnguarded = !args.isSet && !opts?.deletedWith;
 
     const checked = this.check(args, kubeconfig).catch(throwForUser);
@@ -123,7 +127,8 @@ export class Workloads extends pulumi.ComponentResource {
     );
     this.objects = pulumi.output(
       checked.then(async (it) => {
-        const ids = await Promise.all(this.register(name, it));
+        const held = await this.heldRecreations(it);
+        const ids = await Promise.all(this.register(name, it, held));
         if (!args.isSet) await this.settleRemoved(name, it).catch(throwForUser);
         await it.rollout?.finish().catch(throwForUser);
         return ids;
@@ -186,8 +191,24 @@ export class Workloads extends pulumi.ComponentResource {
     }
   }
 
+  /** The ids of the objects that would be recreated, if this update leaves them out. */
+  private async heldRecreations({ found }: Checked): Promise<string[]> {
+    const ids = [...(found?.liveObjects ?? [])].flatMap(([id, { recreateFor }]) =>
+      recreateFor.length > 0 ? id : [],
+    );
+    const mayRecreate = (await this.recreations?.begin(ids.length > 0)) ?? true;
+    if (mayRecreate) return [];
+    for (const id of ids)
+      void pulumi.log.warn(`${id} stays as it is until an update without --target.`, this);
+    return ids;
+  }
+
   /** Gives each step's id, once it is ready. */
-  private register(prefix: string, { set, found, rollout }: Checked): Promise<string>[] {
+  private register(
+    prefix: string,
+    { set, found, rollout }: Checked,
+    held: readonly string[],
+  ): Promise<string>[] {
     const { owner, provider } = this;
     const made = new Map<string, { resource: pulumi.Resource; ready: Promise<unknown> }>();
     // Pulumi prints each error that it has not seen, and many waits end in the same one.
@@ -197,8 +218,9 @@ export class Workloads extends pulumi.ComponentResource {
     return set.steps.map((step) => {
       const { id } = step;
       const needs = step.needs.flatMap((it) => made.get(it) ?? []);
+      const isHeld = held.includes(id);
       const dependsOn = Promise.all(needs.map(({ ready }) => ready))
-        .then(() => rollout?.clear(step))
+        .then(() => (isHeld ? undefined : rollout?.clear(step)))
         .then(() => needs.map(({ resource }) => resource), fail);
       const opts = { parent: this, provider, dependsOn };
       const liveObject = found?.liveObjects.get(id) ?? {
@@ -206,17 +228,25 @@ export class Workloads extends pulumi.ComponentResource {
         differs: true,
         recreateFor: [],
       };
+      const recreations =
+        liveObject.recreateFor.length > 0 && !isHeld ? this.recreations : undefined;
       const resource = isManifest(step)
         ? new KubernetesObject(
             prefix,
-            { manifest: step, owner, liveObject },
+            { manifest: step, owner, liveObject, isHeld },
             {
               ...opts,
+              ...(recreations ? { hooks: recreations.hooks } : {}),
               ...(this.outlivesDestroy(step, liveObject) ? { deletedWith: provider } : {}),
             },
           )
         : helmRelease(prefix, step, opts);
-      const ready = promiseOf(resource.urn).then(() => rollout?.ready(step).catch(fail));
+      const ready = promiseOf(resource.urn).then(async () => {
+        // --exclude may name this object alone, and it has been deleted by now.
+        if (isManifest(step) && recreations?.wasMade(objectResourceName(prefix, id)) === false)
+          await rollout?.applyDirectly(step).catch(fail);
+        await rollout?.ready(step).catch(fail);
+      });
       made.set(id, { resource, ready });
       return ready.then(() => id);
     });

@@ -138,8 +138,14 @@ export class ApplyWaiter {
 
   /** `disable` has k3s delete an object that the state, having an unchanged manifest, takes to be there. */
   private async restoreAddonObject(manifest: Manifest): Promise<void> {
-    const { live, isOwned } = this.inspection.liveObjects.get(manifest.id) as LiveObject;
+    const { live } = this.inspection.liveObjects.get(manifest.id) as LiveObject;
     if (live || !packagedAddonOf(manifest.id) || (await this.api.get(manifest.object))) return;
+    await this.applyDirectly(manifest);
+  }
+
+  /** For an object that is gone, and that the engine does not make. */
+  async applyDirectly(manifest: Manifest): Promise<void> {
+    const { isOwned } = this.inspection.liveObjects.get(manifest.id) as LiveObject;
     const { owner } = this.options;
     await this.api.apply(asApplied(manifest, owner, isOwned), fieldManager(owner));
   }

@@ -215,6 +215,29 @@ describe("workloads' guards", () => {
       assert.equal((await cluster.get("pod", "herd-0")).metadata.labels.track, "next");
     });
 
+    it("lose no object with an immutable change to an update that leaves it out", async () => {
+      const fix = (word) =>
+        write("base/fixed.json", listOf([{ ...configMap("fixed", { word }), immutable: true }]));
+      const word = async () => (await cluster.get("configmap", "fixed")).data.word;
+      fix("first");
+      await succeeds(cluster.up());
+      fix("second");
+      assert.match(
+        await succeeds(cluster.up("--target", "**::k3s-main/*")),
+        /fixed stays as it is/,
+      );
+      assert.equal(await word(), "first");
+      await succeeds(cluster.up());
+      assert.equal(await word(), "second");
+      await succeeds(cluster.up("--expect-no-changes"));
+
+      fix("third");
+      await succeeds(cluster.up("--exclude", "**::k3s:ConfigMap/fixed"));
+      assert.equal(await word(), "third");
+      await succeeds(cluster.up());
+      await succeeds(cluster.up("--expect-no-changes"));
+    });
+
     it("prune what a killed update of a set had no time to store", async () => {
       const [first, second] = [configMap("stored", {}), configMap("unstored", {})];
       await succeeds(deploy("killed", [first]));

@@ -6,9 +6,13 @@ import { lostFrom, readSaved } from "../compat/saved.mjs";
 import { succeeds } from "./support/cluster.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 
-const journal = ["file", "operations"].map(
-  (page) => `create urn:pulumi:saved::k3span::random:index/randomId:RandomId::journal-${page}`,
-);
+const markers = [
+  "k3span:index:Cluster$k3span:index:Workloads$random:index/randomId:RandomId::k3s-recreations",
+  "random:index/randomId:RandomId::journal-file",
+  "random:index/randomId:RandomId::journal-operations",
+]
+  .map((resource) => `create urn:pulumi:saved::k3span::${resource}`)
+  .sort();
 
 describe("the saved cluster", () => {
   let lab, cluster, preview;
@@ -25,7 +29,7 @@ describe("the saved cluster", () => {
 
   after(() => lab.resetHost(lab.hosts[0].name));
 
-  it("keeps every resource, and gains only the journal", () => {
+  it("keeps every resource, and gains only the journal and the marker of recreations", () => {
     const saved = readSaved("state.json").deployment.resources.map(({ urn }) => urn);
     const seen = new Set(preview.steps.map(({ urn }) => urn));
     // A preview does not list default providers.
@@ -37,7 +41,7 @@ describe("the saved cluster", () => {
       changes()
         .filter((change) => !change.startsWith("update "))
         .sort(),
-      journal,
+      markers,
     );
   });
 
@@ -46,7 +50,7 @@ describe("the saved cluster", () => {
       changes()
         .filter((change) => !change.includes("$command:remote:Command::"))
         .sort(),
-      journal,
+      markers,
     ));
 
   it("gives every saved field with --json", async () =>
