@@ -54,7 +54,12 @@ func main() {
 	})
 	route("put", bridge.Put)
 	route("deleterange", func(ctx context.Context, request *etcdserverpb.DeleteRangeRequest) (struct{}, error) {
-		_, _, deleted, err := backend.Delete(ctx, string(request.Key), 0)
+		// Kine deletes a key only at its present revision, which k3s too reads first.
+		_, stored, err := backend.Get(ctx, string(request.Key), 0, false)
+		if err != nil || stored == nil {
+			return struct{}{}, err
+		}
+		_, _, deleted, err := backend.Delete(ctx, stored.Key, stored.ModRevision)
 		if err == nil && !deleted {
 			err = errors.New("not deleted")
 		}
