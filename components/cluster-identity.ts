@@ -12,7 +12,7 @@ import { resourceTypes } from "../core/state/names";
 import { parse } from "../core/spec/parse";
 import { countOrPercentage } from "../core/values/schemas";
 import { internal, type WithInternal } from "./internal";
-import { orExpected } from "./known-values";
+import { valueIfKnown } from "./known-values";
 import { ClusterLifecycle, type ClusterUpdate } from "./nodes/cluster-lifecycle";
 import { forUser, throwForUser } from "./user-error";
 
@@ -146,7 +146,10 @@ export class ClusterIdentity extends pulumi.ComponentResource {
       { input: release },
       { parent: this, ignoreChanges: ["input"] },
     );
-    return orExpected(pin, pin.output as pulumi.Output<string>, () => release);
+    // By a promise, so that no node depends on it in the state. Under --target, the engine can save a
+    // dependency that has left the program after its dependents, and then refuses that state.
+    const pinned = valueIfKnown(pin.output as pulumi.Output<string>);
+    return pulumi.output(pinned.then((value) => value ?? release));
   }
 
   private async resolve(requested: string, memory: ClusterMemory | undefined): Promise<string> {

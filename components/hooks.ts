@@ -12,7 +12,7 @@ export function resourceHook(
   const count = (namesTaken.get(name) ?? 0) + 1;
   namesTaken.set(name, count);
   return new pulumi.ResourceHook(
-    `k3span-${name}-${count}`,
+    `${name}-${count}`,
     async (args) => void (await act(args)?.catch(throwForUser)),
     { onDryRun: true },
   );

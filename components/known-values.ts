@@ -2,7 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { asSecrets } from "../core/values/secrets";
 import { isJsonObject } from "../core/objects";
-import { applyEvenIfUnknown } from "./sdk-internals";
+import { applyEvenIfUnknown, unknownText } from "./sdk-internals";
 
 /** It never resolves in a preview that does not know the value. */
 export function promiseOf<T>(input: pulumi.Input<T>): Promise<pulumi.Unwrap<T>> {
@@ -16,6 +16,13 @@ export function valueIfKnown<T>(input: pulumi.Input<T>): Promise<T | undefined> 
       resolve(pulumi.containsUnknowns(value) ? undefined : (value as T)),
     );
   });
+}
+
+/** A secret with the same value. A resource that takes it waits as long, but stores no dependency for it. */
+export function secretWithoutDependencies<T>(input: pulumi.Input<T>): pulumi.Output<T> {
+  return pulumi.secret(
+    valueIfKnown(input).then((value) => value ?? unknownText),
+  ) as pulumi.Output<T>;
 }
 
 /** `output`, or in a preview that does not know it, what it is expected to be. */

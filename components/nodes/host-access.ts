@@ -12,7 +12,7 @@ export class HostAccess {
   login: Login | undefined;
   /** The data of service.sh, once the node's addresses are known. */
   serviceData: ScriptData = {};
-  private scriptsSent: Promise<void> | undefined;
+  private sent: { readonly isNew: boolean } | undefined;
 
   /** @param hostData the data of host.sh, the preflight and cluster.sh */
   constructor(
@@ -23,7 +23,7 @@ export class HostAccess {
 
   /** Whether this update has begun to change the host. */
   get isTouched(): boolean {
-    return this.scriptsSent !== undefined;
+    return this.sent !== undefined;
   }
 
   /** For a machine that may still be booting. */
@@ -31,11 +31,11 @@ export class HostAccess {
     if (seconds && !this.isTouched) await (await this.hostShell()).awaitLogin(seconds);
   }
 
-  /** Once in an update, before the first Command that runs them. */
-  sendScripts(): Promise<void> {
-    return (this.scriptsSent ??= this.hostShell().then((shell) =>
-      sendScripts(shell, this.timeouts),
-    ));
+  /** Before a Command runs them. Those sent for `host` serve `service` too, unless only one of the two is new. */
+  async sendScripts({ isNew }: { isNew: boolean }): Promise<void> {
+    if (this.sent?.isNew === isNew) return;
+    this.sent = { isNew };
+    await sendScripts(await this.hostShell(), this.timeouts, isNew);
   }
 
   /** Not throttled: the Command that a step belongs to holds a place at any jump host. */

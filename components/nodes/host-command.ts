@@ -17,10 +17,9 @@ export interface Shell {
 export interface HostCommandArgs {
   readonly shell: Shell;
   readonly script: ScriptName;
-  /** The script's action for each step in the resource's life. `update` defaults to `create`. */
+  /** The script's actions. An update runs `create` again. */
   readonly actions: {
     readonly create?: string;
-    readonly update?: string;
     readonly delete?: string | undefined;
   };
   /** A change to one of these makes the Command anew. */
@@ -40,7 +39,7 @@ export function hostCommand(
     .apply(([values, password]) =>
       scriptInput(script, { node: shell.node, sudo_password: password, ...values }),
     );
-  return remoteCommand(name, { ...args, stdin }, opts);
+  return remoteCommand(name, { ...args, stdin: pulumi.secret(stdin) }, opts);
 }
 
 export function remoteCommand(
@@ -58,9 +57,8 @@ export function remoteCommand(
     {
       connection: shell.connection,
       create: actions.create && scriptCommand(actions.create),
-      update: actions.update && scriptCommand(actions.update),
       delete: actions.delete && scriptCommand(actions.delete),
-      stdin: pulumi.secret(stdin),
+      stdin,
       triggers,
       logging: "none",
       addPreviousOutputInEnv: false,

@@ -7,7 +7,7 @@ import type { K3sConfig, Proxy, Registries, Role } from "../../core/spec/schema"
 import { nodeTypes } from "../../core/state/names";
 import type { ClusterIdentity } from "../cluster-identity";
 import { internal, type WithInternal } from "../internal";
-import { orExpected } from "../known-values";
+import { orExpected, secretWithoutDependencies } from "../known-values";
 import type { Shell } from "./host-command";
 import { bootTimeoutOf, type Machine } from "./machine";
 import { checkNetwork } from "./network-check";
@@ -144,14 +144,11 @@ export abstract class K3sNode extends pulumi.ComponentResource {
       {
         shell: { node, connection, sudoPassword },
         script: "host",
-        actions: {
-          create: "install",
-          update: "reclaim",
-          delete: onCloud ? undefined : "uninstall",
-        },
+        actions: { create: "install", delete: onCloud ? undefined : "uninstall" },
         triggers: home === undefined ? undefined : [home],
         data: pulumi.output(hostSettings).apply(hostData),
-        after: machine.ready ?? [],
+        // The id outlives the hosts that are claimed with it, also in a destroy that fails.
+        after: [identity.lifetime, ...(machine.ready ?? [])],
         admit: (wanted) => lifecycle.admitHost(wanted),
       },
       {
@@ -213,11 +210,11 @@ export abstract class K3sNode extends pulumi.ComponentResource {
     const service = (this.service = nodeCommand(
       `${name}/service`,
       {
-        shell: this.shell,
+        shell: { ...this.shell, connection: secretWithoutDependencies(stored) },
         script: "service",
-        actions: { create: "start", update: "reconfigure" },
+        actions: { create: "start" },
         data: forService,
-        after: membership.after,
+        after: [host, ...membership.after],
         admit: (wanted) => lifecycle.admitService(wanted),
       },
       {

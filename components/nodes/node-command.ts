@@ -5,7 +5,7 @@ import { type KeptScript, keptScriptInput, type ScriptData } from "../../core/ho
 import { throttled } from "../../core/host/throttle";
 import type { Login } from "../../core/ssh/connect";
 import { promiseOf, valueIfKnown } from "../known-values";
-import { ignoringChangesLater } from "../sdk-internals";
+import { ignoringChangesLater, unknownText } from "../sdk-internals";
 import { throwForUser } from "../user-error";
 import { type HostCommandArgs, remoteCommand } from "./host-command";
 
@@ -34,11 +34,10 @@ export function nodeCommand(
   { ignoreChanges = [], ...opts }: pulumi.CustomResourceOptions,
 ): remote.Command {
   const { node, connection, sudoPassword } = args.shell;
-  const stdin = pulumi
+  const allData = pulumi
     .all([data, sudoPassword])
-    .apply(([values, password]) =>
-      keptScriptInput(script, { node, sudo_password: password, ...values }),
-    );
+    .apply(([values, password]): ScriptData => ({ node, sudo_password: password, ...values }));
+  const stdin = pulumi.output(valueIfKnown(allData).then((known) => stdinOf(script, known)));
   const ignored = [...ignoreChanges];
 
   async function admitted(): Promise<pulumi.Resource[]> {
@@ -59,11 +58,19 @@ export function nodeCommand(
     });
   }
 
-  // The wait is a promise of dependencies, which leaves no trace in the state.
+  // The wait is a promise of dependencies, which leaves no trace in the state. Only `after` is
+  // stored: each further dependency would cost every node two long URNs.
   const command = remoteCommand(
     name,
     { ...args, stdin },
     { ...opts, dependsOn: admitted(), ...ignoringChangesLater(ignored) },
   );
   return command;
+}
+
+/** Encryption makes a text half as long again in the state, so one that holds no secret stays plain. */
+function stdinOf(script: KeptScript, data: ScriptData | undefined): pulumi.Input<string> {
+  if (!data) return pulumi.secret(unknownText);
+  const text = keptScriptInput(script, data);
+  return script === "service" || data.sudo_password || data.proxy ? pulumi.secret(text) : text;
 }

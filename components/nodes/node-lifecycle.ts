@@ -1,6 +1,7 @@
 // One node's way through an update. Promises give it its turn, and hooks plan and act.
 import type { remote } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
+import { K3spanError } from "../../core/errors";
 import type { RemoteShell } from "../../core/host/runner";
 import { type ScriptData, scriptData } from "../../core/host/script";
 import { ThrottledShell } from "../../core/host/throttle";
@@ -139,13 +140,14 @@ export class NodeLifecycle {
       return;
     }
 
+    this.refuseUnknownData(command);
     if (!before && this.silence) throw this.silence;
     const { loginWait } = await this.host.promise;
     await this.awaitLogin(before ? undefined : loginWait);
     if (!before) await this.run(["check-host"]);
     else if (after?.revision && after.revision !== before.revision)
       await checkHost(this.stepSettings());
-    await this.access.sendScripts();
+    await this.access.sendScripts({ isNew: !before });
     if (!before) this.progress.begin(["install"]);
   }
 
@@ -168,6 +170,7 @@ export class NodeLifecycle {
 
   /** The hook of the service Command. */
   async beforeService(command: CommandChange): Promise<void> {
+    this.refuseUnknownData(command);
     const change = await this.planner.changeByService(command);
     await checkRelease(change, this.node.etcd);
     if (pulumi.runtime.isDryRun()) {
@@ -178,7 +181,7 @@ export class NodeLifecycle {
     this.attendance.absence = undefined;
     await this.adopt(change);
     await this.awaitLogin();
-    await this.access.sendScripts();
+    await this.access.sendScripts({ isNew: !command.before });
     await this.run(stepsBeforeCommand);
     this.progress.begin(commandSteps);
   }
@@ -227,6 +230,14 @@ export class NodeLifecycle {
       else if (!this.remembered && !this.cluster.restore) await checkNetwork();
     }
     this.finished.resolve({ ...outcome, exists });
+  }
+
+  private refuseUnknownData({ after }: CommandChange): void {
+    if (after || pulumi.runtime.isDryRun()) return;
+    throw new K3spanError(
+      "refused",
+      `node ${this.name}: needs a resource that this update has not made. Run it again without --target or --exclude.`,
+    );
   }
 
   /** This drain cannot be a hook: a machine that is replaced would need one before its delete. */

@@ -25,8 +25,12 @@ import { factsOrDraft } from "./draft-facts";
 import { kubernetesProvider } from "./kubernetes-provider";
 import { internal, type WithInternal } from "../internal";
 import { helmRelease, renderChart } from "./helm-release";
-import { promiseOf, valueIfKnown, withPlainValues } from "../known-values";
-import { unknownText } from "../sdk-internals";
+import {
+  promiseOf,
+  secretWithoutDependencies,
+  valueIfKnown,
+  withPlainValues,
+} from "../known-values";
 import { deleteKubeconfigCopiesAtExit } from "./kubeconfig-copies";
 import { KubernetesObject, retainedObject } from "./kubernetes-object";
 import { Recreations } from "./recreations";
@@ -104,7 +108,7 @@ export class Workloads extends pulumi.ComponentResource {
       name,
       {
         // Without its dependencies, which would keep a request from removing the server that gave it.
-        kubeconfig: pulumi.secret(kubeconfig.then((value) => value ?? unknownText)),
+        kubeconfig: secretWithoutDependencies(args.kubeconfig),
         clusterIdentifier: args.clusterId,
         // Objects that exist are changed in place, as kubectl would.
         upsertExistingObjects: true,

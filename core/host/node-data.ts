@@ -1,6 +1,6 @@
 // The data that a node's two scripts get.
 import { quotedYaml } from "../quoted-text";
-import { digest } from "../objects";
+import { digest, withoutUndefined } from "../objects";
 import type { Timeouts } from "../spec/plan";
 import type { K3sConfig, Proxy, Registries, Role } from "../spec/schema";
 import * as k3s from "../k3s/config";
@@ -53,21 +53,24 @@ export function hostData(node: HostSettings): ScriptData {
   return {
     owner: `${node.clusterId} ${node.name} (${node.role})`,
     service: serviceOf(node.role),
-    k3s_command: node.role === "worker" ? "agent" : "server",
     data_dir: k3s.dataDir(node.userConfig),
     kubeconfig: k3s.kubeconfigPath(node.userConfig),
-    families: k3s.ipFamilies(node.serverConfig).join(" "),
     private_address: node.privateAddress,
-    offline: node.offline,
     proxy: node.proxy?.url,
-    skip_selinux: k3s.configText(node.userConfig, "selinux") === "false",
-    revision: node.repaired,
+    ...withoutUndefined({ revision: node.repaired }),
   };
 }
 
 /** All that host.sh needs. */
 export function installData(node: HostSettings): ScriptData {
-  return { ...hostData(node), version: node.release, time_limit: node.timeouts.install };
+  return {
+    ...hostData(node),
+    version: node.release,
+    families: k3s.ipFamilies(node.serverConfig).join(" "),
+    offline: node.offline,
+    skip_selinux: k3s.configText(node.userConfig, "selinux") === "false",
+    time_limit: node.timeouts.install,
+  };
 }
 
 /** What every script needs, and cluster.sh beyond that. */
@@ -100,13 +103,11 @@ export function serviceData(node: ServiceSettings): ScriptData {
     [auth?.password ?? [], auth?.auth ?? []].flat(),
   );
   return {
-    service: serviceOf(role),
     role,
     version: release,
     config: k3s.renderConfig(
       metrics === false ? k3s.layerConfigs(config, { "disable+": ["metrics-server"] }) : config,
     ),
-    metrics,
     registries,
     environment,
     fingerprint: shortDigest(
@@ -119,27 +120,30 @@ export function serviceData(node: ServiceSettings): ScriptData {
     cluster_settings: isServer
       ? ""
       : shortDigest([...keysAgentsFetch].map((key) => k3s.configText(node.serverConfig, key))),
-    // Under a cloud's own controller, the node has no address for flannel until that runs.
-    awaits_flannel:
-      isServer &&
-      k3s.configText(config, "flannel-backend") !== "none" &&
-      k3s.configText(config, "disable-cloud-controller") !== "true",
-    healthz_port: k3s.componentFlag(config, "kubelet-arg", "healthz-port"),
+    ...(isServer && {
+      metrics,
+      // Under a cloud's own controller, the node has no address for flannel until that runs.
+      awaits_flannel:
+        k3s.configText(config, "flannel-backend") !== "none" &&
+        k3s.configText(config, "disable-cloud-controller") !== "true",
+      token_sum: digest(node.token),
+    }),
     // What k3s has moved on from, it cannot be taken back to.
     era: shortDigest(node.secret, release, node.token, effective["cluster-init"]),
-    data_dir: k3s.dataDir(config),
-    kubeconfig: k3s.kubeconfigPath(config),
     server_url: k3s.configText(config, "server"),
-    // A balancer forwards only once its health checks have passed.
-    server_wait: node.behindBalancer ? 120 : 25,
     secrets: [...k3s.secretsIn(config), ...logins, node.proxy?.url ?? ""].join("\n"),
-    token_sum: role === "worker" ? "" : digest(node.token),
     // k3s admits a name only with the password that first claimed it.
     node_password: digest(`${node.name}\n${node.secret}`).slice(0, 32),
-    machine: node.machineId,
-    repaired: node.repaired,
-    certificates: node.certificates,
-    restored: node.restored,
+    // No script needs these, so they take no room in the state while they are empty.
+    ...withoutUndefined({
+      // A balancer forwards only once its health checks have passed.
+      server_wait: node.behindBalancer ? 120 : undefined,
+      healthz_port: k3s.componentFlag(config, "kubelet-arg", "healthz-port"),
+      machine: node.machineId,
+      repaired: node.repaired,
+      certificates: node.certificates,
+      restored: node.restored,
+    }),
   };
 }
 

@@ -53,13 +53,11 @@ export const keptFolder = "/var/lib/k3span/v1";
 /** The stdin of a node's Command: the data, and a line that never changes. */
 export function keptScriptInput(name: KeptScript, data: ScriptData): string {
   const file = `${keptFolder}/${name}.sh`;
-  // A host that has been wiped has nothing to uninstall.
-  const isWiped = '[ "$1" = uninstall ] && [ ! -e /etc/rancher/k3s/k3span ]';
-  const advice = `k3span: node $node: ${file} is gone. Run 'k3span repair $node'.`;
-  return [
-    ...assignments(data),
-    `if [ -e ${file} ]; then . ${file}; else ${isWiped} || { echo "${advice}" >&2; exit 1; }; fi`,
-  ].join("\n");
+  const advice = "k3span: node $node: $f is gone. Run 'k3span repair $node'.";
+  // Only a delete has no hook that sends the script, and a host that has been wiped needs none.
+  const ifGone = `[ -e /etc/rancher/k3s/k3span ] || exit 0; echo "${advice}" >&2; exit 1`;
+  const run = name === "host" ? `f=${file}; [ -e $f ] || { ${ifGone}; }; . $f` : `. ${file}`;
+  return [...assignments(data), run].join("\n");
 }
 
 /** The data in a Command's stdin, as text. All but the last line is data, in every release. */

@@ -144,8 +144,8 @@ async function catchUp(context: StepContext): Promise<void> {
   const [first, ...later] = await releasesAhead(context);
   let version = first;
   for (const next of later) {
-    const data = { version, fingerprint: version, era: version };
-    await (await context.service()).run("service", "reconfigure", { data, timeLimit: 0 });
+    const data = { version, fingerprint: version, era: version, is_new: false };
+    await (await context.service()).run("service", "start", { data, timeLimit: 0 });
     if (change.canDrain) await servers.run("await", { target: change.node, version });
     await installRelease(context, next);
     version = next;

@@ -2,7 +2,7 @@
 // update succeeds, so after a failure the journal is all that tells of the work. A stored format.
 import { isDeepStrictEqual } from "node:util";
 import { K3spanError } from "../errors";
-import { filterEntries, sortedEntries } from "../objects";
+import { filterEntries, mapValues, sortedEntries } from "../objects";
 import type { Spec } from "../spec/schema";
 import { workloadKeys } from "../spec/workload-schemas";
 import type { Operation } from "./operation";
@@ -68,14 +68,25 @@ export function refuseDuringRestore(unfinished: readonly Operation[] = []): void
 /** The last entry stays while the file changes nothing that runs, so that such an update shows no change. */
 export function fileEntry(record: ClusterRecord | undefined, wanted: DesiredSpec): string {
   if (!record) return "";
-  const [before, after] = [combinedSpec(record), combinedSpec(wanted)];
+  const [before, after] = [combinedSpec(record), combinedSpec(wanted)].map(whatRuns) as [
+    Spec,
+    Spec,
+  ];
   const nodes = filterEntries(
     wanted.file.nodes ?? {},
-    (node, name) => before.nodes?.[name] !== undefined && !isSame(node, before.nodes[name]),
+    (_, name) =>
+      before.nodes?.[name] !== undefined && !isSame(after.nodes?.[name], before.nodes[name]),
   );
   if (Object.keys(nodes).length === 0 && isSame(settingsOf(before), settingsOf(after)))
     return record.journal?.file?.entry ?? "";
   return JSON.stringify(Object.fromEntries(sortedEntries({ ...settingsOf(wanted.file), nodes })));
+}
+
+/** Without the keys that only a new machine reads. */
+function whatRuns({ clouds = {}, nodes = {}, ...spec }: Spec): Spec {
+  const without = (keys: object = {}): object =>
+    filterEntries({ ...keys }, (_, key) => !["image", "cloudInit"].includes(key));
+  return { ...spec, clouds: mapValues(clouds, without), nodes: mapValues(nodes, without) } as Spec;
 }
 
 export function operationsEntry(operations: readonly Operation[]): string {

@@ -32,10 +32,12 @@ new ConfigMap("id", { metadata: { name: "id" }, data: { id: cluster.clusterId } 
 exports.k3span = cluster.record;
 `;
 
+const launcher = join(checkout, "automation/k3span.js");
+
 describe("a Cluster in the user's own program", () => {
   let lab, stack, main, barn, key;
   const k3span = (command, ...args) =>
-    stack.run(["node", join(checkout, "automation/k3span.js"), command, "--dir", ".", ...args]);
+    stack.run(["node", launcher, command, "--dir", ".", "--cluster", stack.name, ...args]);
 
   before(async () => {
     lab = await sharedLab();

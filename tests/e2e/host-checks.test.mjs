@@ -101,7 +101,7 @@ describe("a host", () => {
       await succeeds(node().run("service", "start"));
       for (const userConfig of [{ "kubelet-arg": "no-such-flag=1" }, { "flannel-conf": "/none" }]) {
         await fails(
-          node({ userConfig }).run("service", "reconfigure"),
+          node({ userConfig }).run("service", "start", { is_new: false }),
           [/keeps exiting.*previous config is back/],
           { seconds: 180 },
         );

@@ -212,7 +212,7 @@ describeSlow("host scripts on machines as they are", () => {
     it("restart nothing the second time", async () => {
       const before = await k3sPid();
       await succeeds(server.run("host", "install", login));
-      await succeeds(server.run("service", "reconfigure", login));
+      await succeeds(server.run("service", "start", { ...login, is_new: false }));
       assert.equal(await k3sPid(), before);
     });
 
@@ -226,7 +226,7 @@ describeSlow("host scripts on machines as they are", () => {
 
     it("give k3s a proxy's URL as text", async () => {
       server.settings.proxy = proxy;
-      await succeeds(server.run("service", "reconfigure", login));
+      await succeeds(server.run("service", "start", { ...login, is_new: false }));
       const environment = await shell(lab, odd, `cat /proc/${(await k3sPid()).trim()}/environ`);
       assert.ok(environment.split("\0").includes(`HTTPS_PROXY=${proxy.url}`), environment);
       await shell(lab, odd, "[ ! -e /executed ]");
@@ -236,7 +236,7 @@ describeSlow("host scripts on machines as they are", () => {
       const userConfig = { "cluster-init": true, "kubelet-arg": "no-such-flag=1" };
       const broken = new ScriptedNode(lab, odd, { userConfig });
       await fails(
-        broken.run("service", "reconfigure", login),
+        broken.run("service", "start", { ...login, is_new: false }),
         [/keeps exiting.*previous config is back/, /no-such-flag/],
         { seconds: 240 },
       );

@@ -213,15 +213,18 @@ describe("the lifecycle of nodes", () => {
     });
   });
 
-  it("changes nothing in a second up", () => succeeds(farm.up("--expect-no-changes")));
+  // A suite, since mocha runs those after the plain tests.
+  describe("at the end", () => {
+    it("changes nothing in a second up", () => succeeds(farm.up("--expect-no-changes")));
 
-  it("is destroyed by plain pulumi from the state alone, with the hosts' scripts", async () => {
-    for (const node of everyone) await farm.shell(node, "test -f /var/lib/k3span/v1/host.sh");
-    writeFileSync(join(farm.dir, "program/main.js"), 'throw new Error("The program ran.");');
-    await succeeds(farm.pulumi("destroy", "--yes", "--skip-preview"));
-    for (const node of everyone) {
-      await farm.shell(node, "test ! -e /var/lib/k3span");
-      await assertClean(lab, farm.hosts[node]);
-    }
+    it("is destroyed by plain pulumi from the state alone, with the hosts' scripts", async () => {
+      for (const node of everyone) await farm.shell(node, "test -f /var/lib/k3span/v1/host.sh");
+      writeFileSync(join(farm.dir, "program/main.js"), 'throw new Error("The program ran.");');
+      await succeeds(farm.pulumi("destroy", "--yes", "--skip-preview"));
+      for (const node of everyone) {
+        await farm.shell(node, "test ! -e /var/lib/k3span");
+        await assertClean(lab, farm.hosts[node]);
+      }
+    });
   });
 });

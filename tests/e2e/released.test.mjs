@@ -51,7 +51,9 @@ const reason = hasCommit(firstRelease) ? "" : " (skipped: this clone lacks that 
 
     farm.checkout = orchard.checkout = await buildRelease(firstRelease);
     const workers = ["barn", "shed", "hut"].map((node) => [node, farm.entry(node, "worker")]);
-    const nodes = { main: farm.entry("main", "master"), ...Object.fromEntries(workers) };
+    // With etcd, since that release cannot back up SQLite.
+    const main = farm.entry("main", "master", { ha: true });
+    const nodes = { main, ...Object.fromEntries(workers) };
     await Promise.all([
       succeeds(farm.addNode({ nodes })),
       succeeds(orchard.addNode({ nodes: { lone: farm.entry("lone", "master") } })),

@@ -1,10 +1,10 @@
 #!/bin/sh
-# install: claims the host for one node and puts k3s $version on it, not started.
-# reclaim: the same, but a k3s that is there stays as it is until the node's turn.
+# install: claims the host for one node and puts k3s $version on it, not started. Unless $is_new,
+#   a k3s that is there stays as it is until the node's turn.
 # upgrade: puts $version in the place of any other, and restarts nothing. look: names the one there.
 # uninstall: undoes that, only if the host is still this node's.
 # claimable: fails where install would refuse the host.
-# preflight.sh has checked the host before. Data: those of claim.sh, service, k3s_command, version,
+# preflight.sh has checked the host before. Data: those of claim.sh, service, version, is_new,
 #   families, offline, proxy, skip_selinux, time_limit.
 . ./prelude.sh
 . ./claim.sh
@@ -13,6 +13,7 @@
 installer=https://get.k3s.io
 [ -z "$proxy" ] || export https_proxy="$proxy" http_proxy="$proxy"
 cache=/var/cache/k3span
+if [ "$service" = k3s ]; then k3s_command=server; else k3s_command=agent; fi
 unit=/etc/systemd/system/$service.service
 if [ -x /sbin/openrc-run ]; then
   init_file=/etc/init.d/$service env_file=/etc/rancher/k3s/$service.env
@@ -86,17 +87,17 @@ uninstall() {
 }
 
 # The scripts stay only on a host that is some node's.
-case $1 in install | reclaim | uninstall) trap '[ -e "$notes/owner" ] || forget_scripts' EXIT ;; esac
+case $1 in install | uninstall) trap '[ -e "$notes/owner" ] || forget_scripts' EXIT ;; esac
 
 case $1 in
-  install | reclaim)
+  install)
     refuse_others
     addresses=
     for family in $families; do
       find_address "$family"
       addresses="${addresses:+$addresses }$address"
     done
-    if [ "$1" = install ] || [ -z "$(installed)" ]; then install; fi
+    if [ "$is_new" = true ] || [ -z "$(installed)" ]; then install; fi
     echo "$addresses" >"$notes/address"
     result address "$addresses"
     [ "$interface" = "$uplink" ] || result interface "$interface"

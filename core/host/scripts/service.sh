@@ -1,14 +1,15 @@
 #!/bin/sh
 # start: writes config.yaml and gets k3s running with it, restarting only if that is needed.
-# reconfigure: the same, for a node that has run before.
+# $is_new is false for a node that has run before.
 # Data: service, role, version, config, registries, environment, fingerprint, era, data_dir,
-#   kubeconfig, server_url, server_wait, secrets, token_sum, node_password, time_limit;
-#   cluster_settings, awaits_flannel and metrics, which node-data.ts explains.
+#   kubeconfig, server_url, server_wait, secrets, node_password, time_limit, cluster_settings;
+#   on a server token_sum, awaits_flannel and metrics. node-data.ts explains them.
 . ./prelude.sh
 . ./init.sh
 . ./quorum.sh
 . ./datastore.sh
 
+[ "$role" != worker ] || metrics='' awaits_flannel=false token_sum=''
 file=/etc/rancher/k3s/config.yaml
 subnet=/run/flannel/subnet.env
 
@@ -54,7 +55,7 @@ journal() {
 await_server() {
   # A login's own proxy would not reach it.
   unset https_proxy HTTPS_PROXY all_proxy ALL_PROXY
-  deadline=$(($(date +%s) + server_wait))
+  deadline=$(($(date +%s) + ${server_wait:-25}))
   until (curl -fks -m5 "$server_url/ping" || wget -qO- --no-check-certificate -T5 -t1 "$server_url/ping") >/dev/null 2>&1; do
     [ "$(date +%s)" -lt $deadline ] ||
       fail "cannot reach the server at $server_url. Check that it runs, and that its firewall (nodeCidrs, on a cloud) admits this host there."
@@ -177,7 +178,7 @@ start() {
 }
 
 [ -f "$notes/owner" ] || fail "k3s is gone from the host. Run 'k3span repair $node'."
-[ "$1" = start ] || [ "$role" = worker ] || [ -n "$server_url" ] || has_data || grep -qs datastore-endpoint $file ||
+[ "$is_new" = true ] || [ "$role" = worker ] || [ -n "$server_url" ] || has_data || grep -qs datastore-endpoint $file ||
   fail "the server has lost its data, and would found a second cluster. Run 'k3span repair $node', or 'k3span restore'."
 [ -z "$token_sum" ] || ! grep -qs "^$token_sum" "$notes/retired-tokens" ||
   fail "a rotation of the token is unfinished. Run 'k3span rotate-token' again."
@@ -187,7 +188,7 @@ if [ "$(cat "$notes/cluster-settings" 2>/dev/null || echo "$cluster_settings")" 
   { [ "$metrics" = true ] && [ -f "$notes/no-metrics" ]; }; then rm -f "$notes/fingerprint"; fi
 
 # A running worker that the state has lost may have been retired since, and only a restart rejoins it.
-if [ "$1 $role" != "start worker" ] && [ "$(cat "$notes/fingerprint" 2>/dev/null)" = "$fingerprint" ] && is_active; then
+if [ "$is_new $role" != "true worker" ] && [ "$(cat "$notes/fingerprint" 2>/dev/null)" = "$fingerprint" ] && is_active; then
   write_files
   [ "$metrics" != false ] || withdraw_metrics_api
 else

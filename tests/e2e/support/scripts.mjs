@@ -30,7 +30,7 @@ export class ScriptedNode {
     };
   }
 
-  /** Resolves to `{ code, stdout, stderr }`. `data` is over the node's own. */
+  /** Resolves to `{ code, stdout, stderr }`. `data` is over the node's own, and may have `is_new: false`. */
   async run(script, action, { user = this.lab.user, address = this.host.address, ...data } = {}) {
     const options = [
       "StrictHostKeyChecking=no",
@@ -43,12 +43,12 @@ export class ScriptedNode {
     const forHost = { ...installData(this.settings), ...preflightData(this.settings) };
     const all = { node: this.settings.name, sudo_password: "", ...forHost, ...own, ...data };
     // As a node's Commands do, these run the copy that the host keeps.
-    const isKept = ["install", "start", "reconfigure", "uninstall"].includes(action);
+    const isKept = ["install", "start", "uninstall"].includes(action);
     if (isKept && action !== "uninstall") {
       let sent;
       const run = async (name, verb, more) =>
         (sent = await this.run(name, verb, { user, address, ...data, ...more.data }));
-      await sendScripts({ data: all, run }, this.settings.timeouts);
+      await sendScripts({ data: all, run }, this.settings.timeouts, all.is_new ?? true);
       if (sent.code !== 0) return sent;
     }
     return this.lab.exec([...ssh, `${user}@${address}`, scriptCommand(action)], {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Cluster } from "../../../dist/components/index.js";
+import { keyPairFrom } from "../../../dist/core/ssh/keys.js";
 import { clusterGraph, graphOf, hostKey, release } from "../support/graph.mjs";
 
 const on = (role, last, more) => ({ role, host: `198.51.100.${last}`, ...more });
@@ -127,6 +128,34 @@ describe("Cluster", () => {
     assert.ok(graph.command("k3s-main/access").secretOutputs.includes("stdout"));
   });
 
+  it("encrypts a host's data when it has a sudo password or a proxy, and only then", async () => {
+    const graph = await clusterGraph({
+      ssh: { key: keyPairFrom("a seed").privateKey },
+      nodes: {
+        ...small,
+        shed: on("worker", 5, { ssh: { sudoPassword: "s3same" } }),
+        silo: on("worker", 6, { proxy: { url: "http://me:s3same@198.51.100.9:3128" } }),
+      },
+    });
+    for (const node of ["main", "barn", "shed", "silo"]) {
+      const { inputs, secretInputs } = graph.command(`k3s-${node}/host`);
+      const holdsSecret = ["shed", "silo"].includes(node);
+      assert.equal(inputs.stdin.includes("s3same"), holdsSecret, node);
+      assert.equal(secretInputs.includes("stdin"), holdsSecret, node);
+      assert.ok(graph.command(`k3s-${node}/service`).secretInputs.includes("stdin"), node);
+    }
+  });
+
+  it("stores no dependency of a node on the pinned channel or on the tokens", async () => {
+    const graph = await clusterGraph({ nodes: small, k3s: { version: "stable" } });
+    assert.deepEqual(graph.command("k3s-barn/host").dependsOn, ["k3s-id"]);
+    assert.deepEqual(graph.command("k3s-barn/service").dependsOn.sort(), [
+      "k3s-barn/host",
+      "k3s-main/service",
+    ]);
+    assert.ok(!graph.command("k3s-roster").dependsOn.includes("k3s-channel-stable"));
+  });
+
   it("keeps the first host key unless the spec gives one", async () => {
     const graph = await clusterGraph({
       nodes: { ...small, barn: on("worker", 4, { ssh: { hostKey: `${hostKey} root@barn` } }) },
@@ -169,10 +198,7 @@ describe("Cluster", () => {
     );
     // Beside its data, stdin has one line, which only names a file.
     for (const { stdin } of before)
-      assert.match(
-        stdin.split("\n").at(-1),
-        /^if \[ -e \/var\/lib\/k3span\/v1\/\w+\.sh \].{0,300}$/,
-      );
+      assert.match(stdin.split("\n").at(-1), /^(f=|\. )\/var\/lib\/k3span\/v1\/\w+\.sh.{0,200}$/);
   });
 
   it("leaves alone the Commands of a worker that is away, and of no other node", async () => {

@@ -40,6 +40,11 @@ describe("the journal", () => {
     assert.equal(fileEntry(record, wanted), "");
   });
 
+  it("keeps its entry for keys that only a new machine reads", () => {
+    const barn = { ...nodes.barn, image: "debian-13", cloudInit: "#cloud-config" };
+    assert.equal(fileEntry(record, fileWith({ nodes: { ...nodes, barn } })), "");
+  });
+
   it("stays open, with nothing to bring, after a failed change is called off", () => {
     const work = unfinishedWork(record, { ...done, file: { id: "f3", entry: "" } });
     assert.deepEqual(work, { file: undefined, operations: [] });
