@@ -83,8 +83,10 @@ export async function startContainer(layout, tools, host) {
     ],
     consoleLog,
   );
+  // An agent that its server refuses never ends its start, and so neither does the boot.
   const probe = `if [ -x /sbin/openrc-run ]; then grep -qs default /run/openrc/softlevel && rc-service -q lab-host status
-    else systemctl is-system-running --wait; systemctl is-active --quiet ssh; fi`;
+    else [ -e /etc/systemd/system/k3s-agent.service ] && limit=10 || limit=120
+      timeout $limit systemctl is-system-running --wait; systemctl is-active --quiet ssh; fi`;
   try {
     await waitUntil("sshd", 120, async () => {
       if (hasExited(container)) throw new Error("Its container stopped.");
