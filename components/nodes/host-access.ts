@@ -1,6 +1,7 @@
 // The logins that a node's steps make on its host, beside those of its Commands.
+import { isDeepStrictEqual } from "node:util";
 import type * as pulumi from "@pulumi/pulumi";
-import { sendScripts } from "../../core/host/kept-scripts";
+import { type NextRun, sendScripts } from "../../core/host/kept-scripts";
 import { RemoteShell } from "../../core/host/runner";
 import type { ScriptData } from "../../core/host/script";
 import type { Timeouts } from "../../core/spec/plan";
@@ -12,7 +13,7 @@ export class HostAccess {
   login: Login | undefined;
   /** The data of service.sh, once the node's addresses are known. */
   serviceData: ScriptData = {};
-  private sent: { readonly isNew: boolean } | undefined;
+  private sent: NextRun | undefined;
 
   /** @param hostData the data of host.sh, the preflight and cluster.sh */
   constructor(
@@ -31,11 +32,11 @@ export class HostAccess {
     if (seconds && !this.isTouched) await (await this.hostShell()).awaitLogin(seconds);
   }
 
-  /** Before a Command runs them. Those sent for `host` serve `service` too, unless only one of the two is new. */
-  async sendScripts({ isNew }: { isNew: boolean }): Promise<void> {
-    if (this.sent?.isNew === isNew) return;
-    this.sent = { isNew };
-    await sendScripts(await this.hostShell(), this.timeouts, isNew);
+  /** Before a Command runs them. Those sent for `host` mostly serve `service` too. */
+  async sendScripts(run: NextRun): Promise<void> {
+    if (isDeepStrictEqual(this.sent, run)) return;
+    this.sent = run;
+    await sendScripts(await this.hostShell(), this.timeouts, run);
   }
 
   /** Not throttled: the Command that a step belongs to holds a place at any jump host. */

@@ -9,6 +9,7 @@ import type { NodeChange, OperationMarks } from "../../core/lifecycle/node-chang
 import {
   commandSteps,
   planNode,
+  renewalSteps,
   stepsAfterCommand,
   stepsBeforeCommand,
 } from "../../core/lifecycle/plan";
@@ -147,7 +148,7 @@ export class NodeLifecycle {
     if (!before) await this.run(["check-host"]);
     else if (after?.revision && after.revision !== before.revision)
       await checkHost(this.stepSettings());
-    await this.access.sendScripts({ isNew: !before });
+    await this.sendScripts(command, []);
     if (!before) this.progress.begin(["install"]);
   }
 
@@ -181,7 +182,7 @@ export class NodeLifecycle {
     this.attendance.absence = undefined;
     await this.adopt(change);
     await this.awaitLogin();
-    await this.access.sendScripts({ isNew: !command.before });
+    await this.sendScripts(command, this.progress.remaining(renewalSteps));
     await this.run(stepsBeforeCommand);
     this.progress.begin(commandSteps);
   }
@@ -313,6 +314,10 @@ export class NodeLifecycle {
       host: () => this.access.hostShell(),
       service: () => this.access.serviceShell(),
     };
+  }
+
+  private sendScripts({ before }: CommandChange, renewals: readonly string[]): Promise<void> {
+    return this.access.sendScripts({ isNew: !before, renewals, isBootstrap: this.isBootstrap });
   }
 
   private awaitLogin(seconds?: number): Promise<void> {

@@ -126,6 +126,7 @@ export function serviceData(node: ServiceSettings): ScriptData {
       awaits_flannel:
         k3s.configText(config, "flannel-backend") !== "none" &&
         k3s.configText(config, "disable-cloud-controller") !== "true",
+      token: node.token,
       token_sum: digest(node.token),
     }),
     // What k3s has moved on from, it cannot be taken back to.

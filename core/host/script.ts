@@ -16,7 +16,6 @@ export type ScriptName =
   | "access"
   | "roster"
   | "cluster"
-  | "lifecycle"
   | "backup"
   | "restore"
   | "stage"

@@ -5,7 +5,7 @@ import type { NodePlan, StepName } from "./node-plan";
 export class PlanRun {
   private plan: NodePlan | undefined;
   private readonly begun = new Set<StepName>();
-  private endStep: ((state: "done" | "failed") => void) | undefined;
+  private readonly open: ReturnType<typeof startStep>[] = [];
 
   constructor(private readonly report: (event: LifecycleEvent) => void) {}
 
@@ -19,12 +19,20 @@ export class PlanRun {
     return this.plan?.steps.includes(step) === true;
   }
 
-  /** Runs those of `names` that the plan has and that are still to do, in the plan's order. */
+  /** Those of `names` that the plan has and that are still to do, in the plan's order. */
+  remaining<Name extends StepName>(names: readonly Name[]): Name[] {
+    return (this.plan?.steps ?? []).filter(
+      (it): it is Name => names.includes(it as Name) && !this.begun.has(it),
+    );
+  }
+
+  /** Runs the remaining ones of `names`, one after another. */
   async run<Name extends StepName>(
     names: readonly Name[],
     work: (step: Name) => Promise<unknown>,
   ): Promise<void> {
-    for (let step = this.begin(names); step; step = this.begin(names)) {
+    for (const step of this.remaining(names)) {
+      this.begin([step]);
       try {
         await work(step);
       } catch (error) {
@@ -35,20 +43,18 @@ export class PlanRun {
     }
   }
 
-  /** Begins the next of `names`, if there is one. A step that a Command does needs only this and `end`. */
-  begin<Name extends StepName>(names: readonly Name[]): Name | undefined {
+  /** Begins the remaining ones of `names` together. Steps that a Command does need only this and `end`. */
+  begin(names: readonly StepName[]): void {
     const { plan } = this;
-    const step = plan?.steps.find(
-      (it): it is Name => names.includes(it as Name) && !this.begun.has(it),
-    );
-    if (!plan || !step) return undefined;
-    this.begun.add(step);
-    this.endStep = startStep(this.report, plan, plan.steps.indexOf(step));
-    return step;
+    if (!plan) return;
+    for (const step of this.remaining(names)) {
+      this.begun.add(step);
+      this.open.push(startStep(this.report, plan, plan.steps.indexOf(step)));
+    }
   }
 
+  /** Ends all that have begun. */
   end(state: "done" | "failed" = "done"): void {
-    this.endStep?.(state);
-    this.endStep = undefined;
+    for (const end of this.open.splice(0)) end(state);
   }
 }

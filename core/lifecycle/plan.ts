@@ -24,8 +24,18 @@ const operations = [
   bringLevel,
 ];
 
-/** Done by the node's `service` Command itself. A plan has one of them at most. */
-export const commandSteps = ["configure", "start", "restart"] as const;
+/** Done by the node's `service` Command, in one run that the host finishes even if its caller is killed. */
+export const commandSteps = [
+  "rotate-certs",
+  "rotate-token",
+  "configure",
+  "start",
+  "restart",
+  "save-tokens",
+] as const;
+
+/** Those of them that its script must be told of. */
+export const renewalSteps = ["rotate-certs", "rotate-token", "save-tokens"] as const;
 
 export const stepsBeforeCommand = [
   "check-host",
@@ -35,17 +45,10 @@ export const stepsBeforeCommand = [
   "stop",
   "restore-data",
   "forget-member",
-  "rotate-certs",
-  "rotate-token",
   "catch-up",
 ] as const;
 
-export const stepsAfterCommand = [
-  "save-tokens",
-  "prepare-rejoins",
-  "uncordon",
-  "wait-ready",
-] as const;
+export const stepsAfterCommand = ["prepare-rejoins", "uncordon", "wait-ready"] as const;
 
 const stepOrder: readonly StepName[] = [
   ...stepsBeforeCommand,

@@ -11,7 +11,6 @@ import type { stepsAfterCommand, stepsBeforeCommand } from "./plan";
 import { releaseOf } from "./release";
 import { prepareForRejoins, type Restore, restoreDatastore, stopNode } from "./restore-steps";
 import type { Servers } from "./servers";
-import { tokenOf } from "./value-changes";
 
 export interface StepSettings {
   readonly servers: Servers;
@@ -46,13 +45,7 @@ export const steps: Readonly<Record<ScriptedStep, (context: StepContext) => Prom
   "restore-data": async ({ service, restore }) =>
     restoreDatastore(await service(), restore as Restore),
   "forget-member": forgetMember,
-  "rotate-certs": async ({ service }) => (await service()).run("lifecycle", "rotate-certs"),
-  "rotate-token": rotateToken,
   "catch-up": catchUp,
-  "save-tokens": async ({ service, change }) =>
-    (await service()).run("lifecycle", "save-tokens", {
-      data: { new_token: tokenOf(change.after) },
-    }),
   "prepare-rejoins": async ({ service, restore }) =>
     prepareForRejoins(await service(), restore as Restore),
   uncordon,
@@ -126,16 +119,9 @@ async function stop({ service, restore, change }: StepContext): Promise<void> {
 }
 
 /** etcd refuses a second member of one name, and k3s drops the member when its Node is deleted. */
-async function forgetMember({ service, servers, change: { node } }: StepContext): Promise<void> {
-  const isEmpty =
-    scriptResult(await (await service()).run("lifecycle", "look"), "data") === undefined;
+async function forgetMember({ host, servers, change: { node } }: StepContext): Promise<void> {
+  const isEmpty = scriptResult(await (await host()).run("host", "look"), "data") === undefined;
   if (isEmpty) await servers.run("delete-node", { target: node }, { except: node });
-}
-
-async function rotateToken({ service, change }: StepContext): Promise<void> {
-  const { before, after, isBootstrap: first } = change;
-  const data = { old_token: before && tokenOf(before), new_token: tokenOf(after), first };
-  await (await service()).run("lifecycle", "rotate-token", { data });
 }
 
 /** Runs each minor version in between until the node is Ready with it, and installs the next. */
@@ -144,7 +130,7 @@ async function catchUp(context: StepContext): Promise<void> {
   const [first, ...later] = await releasesAhead(context);
   let version = first;
   for (const next of later) {
-    const data = { version, fingerprint: version, era: version, is_new: false };
+    const data = { version, fingerprint: version, era: version, is_new: false, renewals: "" };
     await (await context.service()).run("service", "start", { data, timeLimit: 0 });
     if (change.canDrain) await servers.run("await", { target: change.node, version });
     await installRelease(context, next);

@@ -55,7 +55,7 @@ async function keepInput(hostStdin) {
   const data = scriptData(hostStdin);
   let input;
   const run = (script, _, more) => (input = scriptInput(script, { ...data, ...more.data }));
-  await sendScripts({ data, run }, defaults.timeouts, true);
+  await sendScripts({ data, run }, defaults.timeouts, { isNew: true });
   return input;
 }
 

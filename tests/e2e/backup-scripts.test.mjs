@@ -93,7 +93,7 @@ describe("the scripts of backup and restore", () => {
 
   it("do not take what a failed start leaves behind for data", async () => {
     await onHost(`install -D /dev/null ${dataDir}/server/db/etcd/name`);
-    assert.equal(scriptResult(await succeeds(server.run("lifecycle", "look")), "data"), undefined);
+    assert.equal(scriptResult(await succeeds(server.run("host", "look")), "data"), undefined);
     await onHost(`rm -r ${dataDir}/server/db`);
   });
 
@@ -106,7 +106,7 @@ describe("the scripts of backup and restore", () => {
     await succeeds(server.run("restore", "load", data));
     await start({ "secrets-encryption": true });
     assert.equal(await secret(), "sesame");
-    assert.equal(scriptResult(await succeeds(server.run("lifecycle", "look")), "data"), "yes");
+    assert.equal(scriptResult(await succeeds(server.run("host", "look")), "data"), "yes");
     assert.equal(await onHost("find /tmp/upload /var/cache/k3span -type f 2>/dev/null || :"), "");
   });
 

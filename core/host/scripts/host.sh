@@ -1,13 +1,15 @@
 #!/bin/sh
 # install: claims the host for one node and puts k3s $version on it, not started. Unless $is_new,
 #   a k3s that is there stays as it is until the node's turn.
-# upgrade: puts $version in the place of any other, and restarts nothing. look: names the one there.
+# upgrade: puts $version in the place of any other, and restarts nothing.
+# look: names the release that is there, and tells whether a server has its data.
 # uninstall: undoes that, only if the host is still this node's.
 # claimable: fails where install would refuse the host.
 # preflight.sh has checked the host before. Data: those of claim.sh, service, version, is_new,
 #   families, offline, proxy, skip_selinux, time_limit.
 . ./prelude.sh
 . ./claim.sh
+. ./datastore.sh
 . ./uninstall.sh
 
 installer=https://get.k3s.io
@@ -107,7 +109,10 @@ case $1 in
     [ -n "$claim" ] || fail "k3s is gone from the host. Run 'k3span repair $node'."
     install
     ;;
-  look) result version "$(installed)" ;;
+  look)
+    result version "$(installed)"
+    ! has_data || result data yes
+    ;;
   claimable) refuse_others ;;
   uninstall) [ "$claim" != "$owner" ] || uninstall ;;
 esac

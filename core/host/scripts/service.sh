@@ -1,13 +1,14 @@
 #!/bin/sh
 # start: writes config.yaml and gets k3s running with it, restarting only if that is needed.
-# $is_new is false for a node that has run before.
+# $is_new is false for a node that has run before. $renewals are the steps of its plan that renew credentials.
 # Data: service, role, version, config, registries, environment, fingerprint, era, data_dir,
 #   kubeconfig, server_url, server_wait, secrets, node_password, time_limit, cluster_settings;
-#   on a server token_sum, awaits_flannel and metrics. node-data.ts explains them.
+#   on a server token, token_sum, awaits_flannel and metrics. node-data.ts explains them.
 . ./prelude.sh
 . ./init.sh
 . ./quorum.sh
 . ./datastore.sh
+. ./credentials.sh
 
 [ "$role" != worker ] || metrics='' awaits_flannel=false token_sum=''
 file=/etc/rancher/k3s/config.yaml
@@ -95,8 +96,13 @@ verdict() {
   fi
 }
 
+takes() {
+  case " $renewals " in *" $1 "*) ;; *) return 1 ;; esac
+}
+
 restart() {
   svc stop
+  ! takes rotate-certs || rotate_certs
   [ "$awaits_flannel" = false ] || rm -f $subnet
   reset_service
   svc start || fail "k3s's service would not start. Start $service on the host to see why."
@@ -164,6 +170,7 @@ start() {
   ! grep -qs ^node-external-ip $file || echo "$config" | grep -q ^node-external-ip ||
     k3s kubectl --kubeconfig "$data_dir/agent/kubelet.kubeconfig" --request-timeout 5s annotate node "$node" \
       k3s.io/external-ip- flannel.alpha.coreos.com/public-ip-overwrite- >/dev/null 2>&1 || :
+  ! takes rotate-token || rotate_token
   write_files
   rm -f "$notes/fingerprint"
   echo "$version" >"$notes/version"
@@ -193,6 +200,7 @@ if [ "$is_new $role" != "true worker" ] && [ "$(cat "$notes/fingerprint" 2>/dev/
   [ "$metrics" != false ] || withdraw_metrics_api
 else
   start
+  ! takes save-tokens || save_tokens
   rm -f "$notes/no-metrics"
 fi
 [ "$metrics" != false ] || touch "$notes/no-metrics"

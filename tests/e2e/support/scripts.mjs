@@ -48,7 +48,7 @@ export class ScriptedNode {
       let sent;
       const run = async (name, verb, more) =>
         (sent = await this.run(name, verb, { user, address, ...data, ...more.data }));
-      await sendScripts({ data: all, run }, this.settings.timeouts, all.is_new ?? true);
+      await sendScripts({ data: all, run }, this.settings.timeouts, { isNew: all.is_new ?? true });
       if (sent.code !== 0) return sent;
     }
     return this.lab.exec([...ssh, `${user}@${address}`, scriptCommand(action)], {
