@@ -95,6 +95,12 @@ export async function changeNodes(
   if (targeted && unfinished.some(({ kind }) => kind === "rotate-token"))
     throw new K3spanError("busy", "Another call has just begun to rotate the token. Try again.");
 
+  if (work?.file && !targeted) {
+    void pulumi.log.warn(
+      'This also finishes the change that the last "up" left unfinished. To call that off, put the stack file back and run "k3span up".',
+    );
+  }
+
   // A targeted update goes round the unfinished work, and any other finishes it.
   const update = {
     force,

@@ -222,10 +222,8 @@ describe("workloads' guards", () => {
       fix("first");
       await succeeds(cluster.up());
       fix("second");
-      assert.match(
-        await succeeds(cluster.up("--target", "**::k3s-main/*")),
-        /fixed stays as it is/,
-      );
+      await succeeds(cluster.up("--target", "**::k3s-main/*"));
+      assert.match(cluster.transcript, /fixed stays as it is/);
       assert.equal(await word(), "first");
       await succeeds(cluster.up());
       assert.equal(await word(), "second");

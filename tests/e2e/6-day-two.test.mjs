@@ -145,7 +145,13 @@ describeSlow("day two", () => {
       }),
     ]);
     await eventually(() => shell(lab, barn, `! ${written} && systemctl is-active k3s-agent`));
+    const { stderr } = await cluster.k3span("rotate-certs", "--dry-run");
+    assert.match(stderr, /also finishes the change that the last "up" left unfinished/);
+
     changeNodes({ barn: { ...nodes.barn, config: undefined } });
+    const runs = await k3sRuns(lab, [...servers, barn, shed]);
+    await succeeds(cluster.up());
+    assert.deepEqual(await k3sRuns(lab, [...servers, barn, shed]), runs);
   });
 
   it("repairs a stopped service, an edited config and a wiped master, whose data is still there", async () => {

@@ -55,7 +55,7 @@ describeSlow("unfinished work", () => {
   it("of a config change is not taken back by a cloud's new worker, or by a repair", async () => {
     limitPods(farm, 90);
     const freeDisk = await fillDisk(lab, farm.hosts.shed, "/etc/rancher/k3s");
-    await fails(farm.up(), [/node shed: its disk is full/], { seconds: 300 });
+    await fails(farm.k3span("up", "--yes"), [/node shed: its disk is full/], { seconds: 300 });
     await freeDisk();
     assert.equal((await farm.status()).unfinished[0].kind, "config");
 
@@ -142,7 +142,8 @@ describeSlow("a worker that is away", () => {
   it("is passed over by plain pulumi up, and brought level by k3span up", async () => {
     await farm.sleep("shed");
     limitPods(farm, 90);
-    assert.match(await succeeds(farm.up()), /node shed does not answer, and is passed over/);
+    await succeeds(farm.up());
+    assert.match(farm.transcript, /node shed does not answer, and is passed over/);
     await farm.wake("shed");
     assert.deepEqual((await farm.status()).behind, { shed: lab.versions[0] });
     assert.deepEqual(actionsIn(await farm.runAsPlanned("up")), ["shed reconfigure"]);
