@@ -217,8 +217,8 @@ export class Workspace {
   /** Changes the stack's note of the hosts that an update without checkpoints may have claimed. */
   async noteHosts(name: string, change: Omit<RequestOf<"incoming-hosts">, "kind">): Promise<void> {
     this.runner.request.write({ kind: "incoming-hosts", ...change });
-    // The program registers no resource, so the engine must look at none.
-    const target = componentUrns(stackType);
+    // The program only reads the stack's outputs, so the engine must look at nothing else.
+    const target = componentUrns("pulumi:pulumi:StackReference");
     await this.run(name, false, (stack, options) => stack.up({ ...options, target }));
   }
 

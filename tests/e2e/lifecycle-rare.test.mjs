@@ -164,7 +164,7 @@ describeSlow("a worker that is away", () => {
 
   it("is not passed over by a command that names it", async () => {
     await farm.sleep("shed");
-    await fails(farm.k3span("remove-node", "shed", "--yes"), [/node shed: /], { seconds: 400 });
+    await fails(farm.k3span("repair", "shed", "--yes"), [/node shed: /], { seconds: 400 });
     await farm.wake("shed");
     await succeeds(farm.k3span("up", "--yes"));
     await farm.assertLevel(everyone, lab.versions[0]);
