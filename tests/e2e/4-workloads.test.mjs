@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parse } from "yaml";
 import { startWorkloadServer } from "../lab/workloads/index.mjs";
-import { checkout, folderWith } from "../support/files.mjs";
+import { checkout, folderWith, realManifests } from "../support/files.mjs";
 import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean } from "./support/hosts.mjs";
 import { startUntil } from "./support/interrupt.mjs";
@@ -23,7 +23,6 @@ import {
 } from "./support/workloads.mjs";
 
 const marker = `marker${Math.random().toString(36).slice(2)}offer`;
-const realManifests = process.env.K3SPAN_TEST_MANIFESTS ?? join(checkout, "../shared/manifests");
 const example = join(checkout, "examples/workloads/shop");
 
 describe("workloads", () => {

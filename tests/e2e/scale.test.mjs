@@ -47,8 +47,9 @@ describeSlow("scale", () => {
       const [host] = take(1);
       const connections = await hosts.connectionsDuring(() => cluster.addWorker(host));
       const [master] = cluster.addresses;
-      // The server: is it up, and the roster. The node: its key, the installation, the start.
-      assert.deepEqual(connections, [master, host, host, host, master]);
+      // The server: is it up, and the roster. The node: its key, the preflight, its scripts, the
+      // installation, the start, and the network check with its note.
+      assert.deepEqual(connections.toSorted(), [master, master, ...Array(7).fill(host)].sort());
     });
 
     it("keeps the last ten updates, and no backups", async () => {

@@ -1,1 +1,2 @@
-export { attachLab, startLab } from "./lib/lab.mjs";
+export { attachLab, removeLab, startLab } from "./lib/lab.mjs";
+export { prepare } from "./lib/prepare.mjs";
