@@ -47,7 +47,7 @@ export class ClusterLifecycle {
   readonly restore: Restore | undefined;
   /** Resolves once the safeguards have passed and the intent is stored. Nothing is touched before. */
   readonly cleared: Promise<StoredIntent>;
-  /** Resolves at once, except that a restore first stops every host. */
+  /** Resolves once a restore has stopped every host, or dead servers that leave by force have left etcd. */
   readonly hostsPrepared: Promise<void>;
   /** False once a server that k3span did not build, and has no login on, is part of the cluster. */
   canDrain = true;
@@ -67,7 +67,9 @@ export class ClusterLifecycle {
     this.release = valueIfKnown(release).then((known) => known ?? memory?.version.release ?? "");
     this.restore = operation?.kind === "restore" ? operation : undefined;
     this.cleared = this.clear(shells).catch(throwForUser);
-    this.hostsPrepared = this.cleared.then(() => this.stopForRestore()).catch(throwForUser);
+    this.hostsPrepared = this.cleared
+      .then(() => (this.restore ? this.stopForRestore() : this.dropDeadServers()))
+      .catch(throwForUser);
   }
 
   /** For a preview, which goes on without them if no server answers. */
@@ -85,10 +87,20 @@ export class ClusterLifecycle {
 
   /** With `force`, empties the nodes that leave whatever holds their pods, and drops those that are dead. */
   async forceRemovals(): Promise<void> {
+    for (const target of this.leavingByForce()) await this.servers.run("force-remove", { target });
+  }
+
+  /** Before any server's turn: while a dead one counts, etcd's quorum may let no other restart. */
+  private async dropDeadServers(): Promise<void> {
+    const isServer = (name: string): boolean => this.update.memory?.nodes[name]?.role !== "worker";
+    for (const target of this.leavingByForce().filter(isServer))
+      await this.servers.run("delete-if-dead", { target });
+  }
+
+  private leavingByForce(): string[] {
     const { spec, memory, force } = this.update;
-    if (!force || this.restore || spec?.join || pulumi.runtime.isDryRun()) return;
-    const leaving = Object.keys(memory?.nodes ?? {}).filter((name) => !spec?.nodes?.[name]);
-    for (const target of leaving) await this.servers.run("force-remove", { target });
+    if (!force || this.restore || spec?.join || pulumi.runtime.isDryRun()) return [];
+    return Object.keys(memory?.nodes ?? {}).filter((name) => !spec?.nodes?.[name]);
   }
 
   private async clear(shells: NodeShells | undefined): Promise<StoredIntent> {

@@ -237,6 +237,7 @@ describeSlow("day two", () => {
     await lab.stopHost(main.name);
     await succeeds(cluster.addNode({ name: "added", role: "worker", host: shed.address }));
     const runs = await k3sRuns(lab, [peer2]);
+    await fails(k3span("rotate-certs"), [/node main: [^]*nothing was changed/], { code: 2 });
     await fails(k3span("repair", "peer2"), [/node peer2: .*etcd would lose its quorum.* main/], {
       seconds: 180,
     });
@@ -256,7 +257,8 @@ describeSlow("day two", () => {
         "-o",
         "jsonpath={.metadata.uid}",
       );
-    const [before, runs] = [await uid(peer1), await k3sRuns(lab, [peer1, peer2, barn])];
+    // The update also finishes the repair of peer2, which the dead master had held up.
+    const [before, runs] = [await uid(peer1), await k3sRuns(lab, [peer1, barn])];
     changeNodes({ main: undefined });
     const result = JSON.parse(await succeeds(k3span("up", "--force", "--json")));
     assert.deepEqual(result.notCleaned, [{ node: "main", host: main.address }]);
@@ -266,7 +268,7 @@ describeSlow("day two", () => {
     await allReady("peer1", "peer2", "barn", "shed", "added");
     assert.deepEqual(await etcdMembers(lab, peer1), ["peer1", "peer2"]);
     assert.equal((await k3sConfig(lab, barn)).server, `https://${peer1.address}:6443`);
-    assert.deepEqual([await uid(peer1), await k3sRuns(lab, [peer1, peer2, barn])], [before, runs]);
+    assert.deepEqual([await uid(peer1), await k3sRuns(lab, [peer1, barn])], [before, runs]);
     await succeeds(cluster.up("--expect-no-changes"));
     assert.match(cluster.transcript, /2 servers .* Use an odd number/);
   });

@@ -86,7 +86,8 @@ describeSlow("hosts that are hard to reach", () => {
   });
 
   it("get k3s from a mirror, over IPv6 and from behind NAT", async () => {
-    const runs = await k3sRuns(lab, [main, barn]);
+    // The update also finishes the failed repair of barn.
+    const runs = await k3sRuns(lab, [main]);
     await lab.putBehindNat(silo.name);
     cluster.configure({ k3s: { version, source: lab.mirrorUrl } });
     changeNodes({
@@ -97,7 +98,7 @@ describeSlow("hosts that are hard to reach", () => {
     assert.deepEqual(await cluster.readiness(), { main: true, barn: true, shed: true, silo: true });
     assert.equal((await k3sConfig(lab, shed))["node-ip"], shed.address);
     assert.equal((await k3sConfig(lab, silo))["node-external-ip"], undefined);
-    assert.deepEqual(await k3sRuns(lab, [main, barn]), runs);
+    assert.deepEqual(await k3sRuns(lab, [main]), runs);
   });
 
   it("download through a proxy, after k3span has mended the host and rebooted it", async () => {
