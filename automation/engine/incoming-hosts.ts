@@ -2,7 +2,7 @@
 import pLimit from "p-limit";
 import { K3spanError } from "../../core/errors";
 import { JumpHosts } from "../../core/host/jump";
-import { hostData } from "../../core/host/node-data";
+import { installData } from "../../core/host/node-data";
 import { throttled } from "../../core/host/throttle";
 import { layerConfigs } from "../../core/k3s/config";
 import { defaults, type PlannedNode, plannedNodes, serverConfig } from "../../core/spec/plan";
@@ -75,7 +75,7 @@ async function shellOf(
     (await throttled(endpoint.proxy, () =>
       firstHostKey({ ...endpoint, node: name, isNew: false, credentials }),
     ));
-  const data = hostData({
+  const data = installData({
     name,
     role,
     clusterId,
