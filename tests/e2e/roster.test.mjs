@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { fails, succeeds } from "./support/cluster.mjs";
 import { addOns, Farm } from "./support/farm.mjs";
 import { pinPod } from "./support/faults.mjs";
-import { actionsIn, assertStepsEnd } from "./support/plans.mjs";
+import { actionsIn, assertStepsEnd, nodesDisturbed } from "./support/plans.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 
@@ -43,7 +43,10 @@ describeSlow("the roster", () => {
     await farm.kubectl("annotate", "node", "shed", "k3span.io/drained=yes");
     changeBarn({ site: "valley" }, ["gpu=2:NoSchedule"]);
     assert.match(await succeeds(farm.pulumi("preview")), /labels\.site: "hill" → "valley"/);
-    assert.deepEqual(actionsIn(await farm.runAsPlanned("up")), ["barn relabel"]);
+    // Taints are also in config.yaml, for a node that registers anew.
+    const planned = await farm.runAsPlanned("up");
+    assert.deepEqual(actionsIn(planned), ["barn reconfigure", "barn relabel"]);
+    assert.deepEqual(nodesDisturbed(planned.plan), []);
 
     const { metadata, spec } = await farm.get("node", "barn");
     assert.deepEqual(
@@ -81,13 +84,18 @@ describeSlow("the roster", () => {
   });
 
   it("removes a server and a worker as planned, and undoes the failed update's labels", async () => {
-    await farm.kubectl("delete", "pdb", "stubborn");
+    await farm.kubectl("delete", "pdb/stubborn", "pod/stubborn", "--now");
     changeBarn({ site: "valley" }, ["gpu=2:NoSchedule"]);
     changeNodes({ peer: undefined });
     const { plan } = await farm.runAsPlanned("up");
     assert.deepEqual(
       plan.filter(({ steps }) => steps).map(({ node, steps }) => `${node}: ${steps.join(" ")}`),
-      ["barn: label", "peer: drain leave-etcd delete-node", "shed: drain delete-node"],
+      [
+        "barn: configure",
+        "barn: label",
+        "peer: drain leave-etcd delete-node",
+        "shed: drain delete-node",
+      ],
     );
     assert.deepEqual(await names(), ["barn", "main"]);
   });
