@@ -23,7 +23,7 @@ case $* in
   "get nodes -l k3span.io/cluster="*) cat ./* ;;
   "annotate --overwrite node "*" k3span.io/applied="*) echo "$4|True||${5#*=}" >"$4" ;;
   "delete node "*) rm -f "$3" ;;
-  "get --raw /readyz" | "get pods "* | "get node "*.spec.taints* | "label "* | "taint "* | "cordon "* | "drain "*) ;;
+  "get --raw /readyz" | "get pods "* | "get node "*.spec.taints* | "label "* | "taint "* | "cordon "* | "uncordon "* | "drain "*) ;;
   *)
     echo "A light host has no 'kubectl $*'." >&2
     exit 1
