@@ -140,5 +140,5 @@ async function catchUp(context: StepContext): Promise<void> {
 
 async function uncordon({ servers, change: { node, after } }: StepContext): Promise<void> {
   // A lone server that was just resized may still be booting.
-  await servers.run("uncordon", { target: node, version: after.version }, { waitSeconds: 120 });
+  await servers.run("resume", { target: node, version: after.version }, { waitSeconds: 120 });
 }

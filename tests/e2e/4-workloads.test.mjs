@@ -401,7 +401,7 @@ describe("workloads", () => {
       });
     }
 
-    const quick = ["local-path-provisioner", "kube-prometheus"];
+    const quick = ["local-path-provisioner"];
     quick.forEach(lifeOf);
     describeSlow("and the others", () => {
       Object.keys(folders)

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Steps that a server takes for another node, $target, or for the cluster.
 # look: succeeds if this server's API works.
-# drain: empties the target, unless its kubelet has $version already. uncordon: undoes that.
+# drain: empties the target, unless its kubelet has $version already. resume: undoes that.
 # await: waits until the target is Ready with $version.
 # force-remove: empties a target that leaves by force; a dead one is deleted at once.
 # delete-node: deletes the target's Node. delete-if-dead: the same, unless its kubelet shows a sign of life.
@@ -115,7 +115,7 @@ case $1 in
   look) log=$(kube --request-timeout 10s get --raw /readyz 2>&1) || fail "its API is not ready: $(echo "$log" | tail -n1)" ;;
   drain) drain ;;
   await) await_ready ;;
-  uncordon)
+  resume)
     await_ready
     uncordon
     ;;

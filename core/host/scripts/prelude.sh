@@ -45,7 +45,7 @@ fi
 [ "$1" = look ] || { trap : HUP && trap '' PIPE; }
 
 # These actions change nothing on this host, so they wait for no one and hold no one up.
-if [ "$1" != look ] && [ "$1" != drain ] && [ "$1" != await ] && [ "$1" != uncordon ]; then
+if [ "$1" != look ] && [ "$1" != drain ] && [ "$1" != resume ]; then
   # Locking a folder that only root can open leaves no file behind.
   exec 9<~root
   timeout 900 flock 9 || fail "an earlier run is still at work on the host. Try again later."
