@@ -3,7 +3,7 @@
 #   a k3s that is there stays as it is until the node's turn.
 # upgrade: puts $version in the place of any other, and restarts nothing.
 # look: names the release that is there, and tells whether a server has its data.
-# uninstall: undoes that, only if the host is still this node's.
+# uninstall: undoes an install, only if the host is still this node's.
 # claimable: fails where install would refuse the host.
 # preflight.sh has checked the host before. Data: those of claim.sh, service, version, is_new,
 #   families, offline, proxy, skip_selinux, time_limit.
