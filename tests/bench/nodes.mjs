@@ -51,8 +51,10 @@ async function bareProject(stage) {
 }
 
 /** The input that puts a host's scripts in place, as a hook does before its first Command. */
-async function keepInput(hostStdin) {
-  const data = scriptData(hostStdin);
+async function keepInput(hostStdin, version) {
+  // The state holds none of these.
+  const unstored = { version, families: 4, offline: false, skip_selinux: false };
+  const data = { ...scriptData(hostStdin), ...unstored };
   let input;
   const run = (script, _, more) => (input = scriptInput(script, { ...data, ...more.data }));
   await sendScripts({ data, run }, defaults.timeouts, { isNew: true });
@@ -73,7 +75,8 @@ async function replay(stage, cluster, addresses) {
     const input = stdin.replaceAll(id, `${id}0`);
     files[`${address}.${part}`] = input;
     files[part] = create;
-    if (part === "host") files[`${address}.keep`] = await keepInput(input);
+    if (part === "host")
+      files[`${address}.keep`] = await keepInput(input, cluster.settings.k3s.version);
   }
   files[`${master}.label`] = Object.entries(cluster.nodes)
     .map(([name, { labels }]) => `k3s kubectl label node ${name} rack=${labels.rack} || exit`)
