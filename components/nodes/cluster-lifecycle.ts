@@ -68,7 +68,8 @@ export class ClusterLifecycle {
     this.restore = operation?.kind === "restore" ? operation : undefined;
     this.cleared = this.clear(shells).catch(throwForUser);
     this.hostsPrepared = this.cleared
-      .then(() => (this.restore ? this.stopForRestore() : this.dropDeadServers()))
+      .then(() => this.stopForRestore())
+      .then(() => this.dropDeadServers())
       .catch(throwForUser);
   }
 

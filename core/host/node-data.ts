@@ -135,7 +135,7 @@ export function serviceData(node: ServiceSettings): ScriptData {
     secrets: [...k3s.secretsIn(config), ...logins, node.proxy?.url ?? ""].join("\n"),
     // k3s admits a name only with the password that first claimed it.
     node_password: digest(`${node.name}\n${node.secret}`).slice(0, 32),
-    // No script needs these, so they take no room in the state while they are empty.
+    // Scripts do without these, so they take no room in the state while they are empty.
     ...withoutUndefined({
       // A balancer forwards only once its health checks have passed.
       server_wait: node.behindBalancer ? 120 : undefined,

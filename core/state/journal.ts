@@ -68,10 +68,8 @@ export function refuseDuringRestore(unfinished: readonly Operation[] = []): void
 /** The last entry stays while the file changes nothing that runs, so that such an update shows no change. */
 export function fileEntry(record: ClusterRecord | undefined, wanted: DesiredSpec): string {
   if (!record) return "";
-  const [before, after] = [combinedSpec(record), combinedSpec(wanted)].map(whatRuns) as [
-    Spec,
-    Spec,
-  ];
+  const before = whatRuns(combinedSpec(record));
+  const after = whatRuns(combinedSpec(wanted));
   const nodes = filterEntries(
     wanted.file.nodes ?? {},
     (_, name) =>
