@@ -6,7 +6,7 @@ import { specFromConfig } from "../core/state/config";
 import { checkLayout } from "../core/state/layout";
 import { readProjectSettings } from "../core/state/project-settings";
 import { withSecretsMarked } from "../core/state/secret-config";
-import { checkSpelling } from "../core/state/spelling";
+import { checkSpelling, withFlagWordsMarked } from "../core/state/spelling";
 import { StackFile } from "../core/state/stack-file";
 
 export function stackFileName(): string {
@@ -24,7 +24,7 @@ export function stackConfig(): object | undefined {
   return (
     config &&
     withSecretsMarked(
-      config as JsonObject,
+      withFlagWordsMarked(config as JsonObject, file),
       (key) => isConfigSecret(`${project}:${key}`),
       (key) => file.config[`${project}:${key}`] ?? file.config[key],
     )

@@ -5,6 +5,7 @@ import { K3spanError } from "../../core/errors";
 import { refuseTooMany } from "../../core/spec/check";
 import { withListedNodes } from "../../core/spec/node-list";
 import { checkLayout } from "../../core/state/layout";
+import { checkSpelling } from "../../core/state/spelling";
 import { StackFile } from "../../core/state/stack-file";
 import type { FileOutline } from "./checkpoints";
 import { type Project, stackFile } from "./project";
@@ -19,6 +20,7 @@ export function outlineOfFile(project: Project, stack: string): FileOutline {
   const { config } = written;
   // Pulumi may rewrite its copy before the program sees it, and then drops what it does not know.
   checkLayout(written);
+  checkSpelling(written);
   const spec = withListedNodes(
     { nodes: config["k3span:nodes"], nodesFile: config["k3span:nodesFile"] },
     project.dir,

@@ -9,7 +9,7 @@ export interface Found {
   readonly path: string;
 }
 
-const manifestName = /\.(ya?ml|json)(\.j2)?$/i;
+const manifestName = /\.(ya?ml|json|j2)$/i;
 const kustomizationName = /^(kustomization\.ya?ml|Kustomization)$/;
 
 /** What is at or below `root`, without dotfiles: a folder's files by name, then its folders. */

@@ -14,9 +14,9 @@ export class Findings {
     try {
       return work();
     } catch (error) {
-      const { code, line } = error as { code?: string; line?: number };
+      const { code, file = path, line } = error as { code?: string; file?: string; line?: number };
       const message = code === "ENOENT" ? "no such file or folder" : messageOf(error);
-      this.add(line ? `${path}:${line}` : path, message);
+      this.add(line ? `${file}:${line}` : path, message);
       return undefined;
     }
   }

@@ -1,5 +1,6 @@
 // One folder through the pipeline: read, then patch and transform.
 import { isDeepStrictEqual } from "node:util";
+import type { JsonObject } from "../objects";
 import type { FolderSpec } from "../spec/workload-schemas";
 import { isObject } from "./documents";
 import type { ClusterFacts } from "./facts";
@@ -7,6 +8,7 @@ import { Findings } from "./findings";
 import { type Hooks, loadHooks, transform } from "./hooks";
 import { clusterWideAmong, type KubeObject, type SourcedObject } from "./object";
 import { applyPatches } from "./patch";
+import { valuesForHooks } from "./plain-values";
 import { FolderReader, type RenderContext } from "./read";
 import { secretFields, withOtherSecrets } from "./secret-fields";
 import { revealSecrets, secretsOf } from "../values/secrets";
@@ -64,15 +66,17 @@ function shape(
   hooks: Hooks,
   findings: Findings,
 ): Pick<ShapedFolder, "context" | "unread"> & { objects: readonly SourcedObject[] } {
-  const context = {
-    values: folder.values ?? {},
+  const contextWith = (values: JsonObject): RenderContext => ({
+    values,
     get cluster(): ClusterFacts {
       return facts();
     },
-  };
+  });
+  const { values = {} } = folder;
+  const context = contextWith(valuesForHooks(values));
   const known = findings.problems.length;
   const isSound = (): boolean => findings.problems.length === known;
-  const reader = new FolderReader(folder, context, findings);
+  const reader = new FolderReader(folder, contextWith(values), findings);
   const read = reader.read(usedElsewhere);
   const { unread } = reader;
   if (!isSound()) return { objects: read, context, unread };
@@ -83,7 +87,7 @@ function shape(
   );
   // It would prune all that the folder had.
   if (objects.length === 0 && isSound())
-    findings.add(folder.path, "holds no Kubernetes object in a .yaml, .yml or .json file");
+    findings.add(folder.path, "holds no Kubernetes object in a .yaml, .yml, .json or .j2 file");
   return { objects, context, unread };
 }
 

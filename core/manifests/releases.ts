@@ -8,6 +8,7 @@ import type { ReleaseSpec } from "../spec/workload-schemas";
 import { readText } from "../text-file";
 import type { Findings } from "./findings";
 import { objectId } from "./object";
+import { valuesForHelm } from "./plain-values";
 import { mergeValues, revealSecrets } from "../values/secrets";
 import { type Release, stepOf } from "./workload-set";
 import { parseDocuments } from "./yaml";
@@ -29,11 +30,13 @@ export function releaseOf(
   const isLocal = !spec.repo && !/^(oci|https?):\/\//.test(spec.chart);
   const chart = isLocal ? resolveUserPath(baseDir, spec.chart) : spec.chart;
   const valuesFiles = spec.valuesFiles?.map((file) => resolveUserPath(baseDir, file));
+  const refuse = (message: string): void => findings.add(`helm.${name}`, message);
   for (const file of valuesFiles ?? []) {
-    for (const { line, error } of parseDocuments(
-      findings.attempt(file, () => readText(file)) ?? "",
-    ))
+    const text = findings.attempt(file, () => readText(file)) ?? "";
+    for (const { line, value, error } of parseDocuments(text, { values: { file } })) {
       if (error) findings.add(`${file}:${line}`, error);
+      else if (isJsonObject(value)) valuesForHelm(value, refuse);
+    }
   }
   return {
     ...spec,
@@ -43,6 +46,7 @@ export function releaseOf(
     namespace,
     chart,
     valuesFiles,
+    values: spec.values && valuesForHelm(spec.values, refuse),
     chartDigest: isLocal
       ? findings.attempt(`helm.${name}.chart`, () => digestOf(chart))
       : undefined,

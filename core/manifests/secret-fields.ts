@@ -4,17 +4,27 @@ import { isDeepStrictEqual } from "node:util";
 import { fieldOf, isJsonObject, type JsonObject } from "../objects";
 import type { KubeObject } from "./object";
 import { replaceSecrets } from "../values/secrets";
+import { isFlagWord, isTrueWord, isTypedScalar, typedKey } from "../values/typed-scalars";
 import type { FieldPath } from "./workload-set";
 
 /** Each secret keeps its form, so that it parses as the real one does. */
 export function withOtherSecrets<T>(spec: T): T {
   return replaceSecrets(spec, (secret) => {
+    if (isTypedScalar(secret)) {
+      const text = secret[typedKey];
+      const flipped = isTrueWord(text) ? "no" : "yes";
+      return { ...secret, [typedKey]: isFlagWord(text) ? flipped : otherDigits(text) };
+    }
     if (typeof secret !== "string") return typeof secret === "number" ? secret + 1 : !secret;
-    const other = secret
-      .replace(/\d/g, (digit) => (digit === "1" ? "2" : "1"))
-      .replace(/\p{L}/gu, (letter) => (/a/i.test(letter) ? "b" : "a"));
+    const other = otherDigits(secret).replace(/\p{L}/gu, (letter) =>
+      /a/i.test(letter) ? "b" : "a",
+    );
     return other === secret ? `${secret}a` : other;
   });
+}
+
+function otherDigits(text: string): string {
+  return text.replace(/\d/g, (digit) => (digit === "1" ? "2" : "1"));
 }
 
 /** @param other the same object under other secrets; without it, all that can be secret is */

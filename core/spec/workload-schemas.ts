@@ -128,6 +128,9 @@ export const workloadStackSchema = workloadsSchema.extend({
   cluster: value.text.describe("The stack of the cluster that this one's workloads go to."),
 });
 
+/** Matches the dotted paths of what templates, hooks and charts get as values. */
+export const valuePaths = /^(?:manifests\.\d+|helm\..+?)\.(?:values|secretValues)\./;
+
 export const workloadKeys: readonly string[] = Object.keys(workloadsSchema.shape);
 
 export type WorkloadsInput = z.input<typeof workloadsSchema>;

@@ -1,5 +1,6 @@
 // Pulumi tells a program which config keys hold a secret somewhere. The stack's file tells where.
 import { secretKey } from "../values/secrets";
+import { isTypedScalar } from "../values/typed-scalars";
 import { fieldOf, isJsonObject, mapValues, type JsonObject } from "../objects";
 
 /** Where a workload's values stand in a spec. Its other keys are either secret or not by nature. */
@@ -18,6 +19,7 @@ export function withSecretsMarked(
   const marked = (value: unknown, written: unknown, path: string): unknown => {
     const inner = (item: unknown, key: string | number): unknown =>
       marked(item, fieldOf(written, key), `${path}\n${key}`);
+    if (isTypedScalar(value)) return value;
     if (Array.isArray(value)) return value.map(inner);
     if (isJsonObject(value)) return mapValues(value, inner);
     // What the file does not show as plain text, such as a value of an environment, may be secret.

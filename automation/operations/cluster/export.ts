@@ -1,6 +1,7 @@
-import { parse, stringify } from "yaml";
+import { parse, Scalar, stringify } from "yaml";
 import { secretKeys } from "../../../core/k3s/keys";
-import { replaceSecrets } from "../../../core/values/secrets";
+import { mapLeaves, replaceSecrets, secretText } from "../../../core/values/secrets";
+import { isTrueWord, isTypedScalar, typedKey } from "../../../core/values/typed-scalars";
 import { filterEntries, mapValues } from "../../../core/objects";
 import type { Spec } from "../../../core/spec/schema";
 import { withUnfinishedFile } from "../../../core/state/journal";
@@ -36,7 +37,7 @@ export function exportCluster(
       {}) as StackFile;
 
     const sealed = mapSecrets(spec, (secret) => config[`secret:${secrets.indexOf(secret)}`]);
-    const own = Object.entries(sealed as object)
+    const own = Object.entries(mapLeaves(sealed, asWritten) as object)
       .filter(([key, value]) => key === "nodes" || JSON.stringify(value) !== "{}")
       .map(([key, value]) => [`k3span:${key}`, value] as const);
     const others = filterEntries(config, (_, key) => !/^(k3span|secret):/.test(key));
@@ -45,6 +46,12 @@ export function exportCluster(
     const style = { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false } as const;
     return { clusterName: cluster, stackFile: stringify(file, style) };
   });
+}
+
+/** A stack file's values keep only flags such as `no` as typed. */
+function asWritten(leaf: unknown): unknown {
+  if (!isTypedScalar(leaf)) return leaf;
+  return Object.assign(new Scalar(isTrueWord(leaf[typedKey])), { source: leaf[typedKey] });
 }
 
 /** With what is unfinished, and what `upgrade --to` chose: applying the export must undo neither. */
@@ -77,7 +84,7 @@ export function mapSecrets(
 ): unknown {
   // Their secrets are marked, and their keys are the user's own words.
   if (parent === "" ? key === "secrets" : key === "values" || key === "patches")
-    return replaceSecrets(value, (secret) => change(String(secret)));
+    return replaceSecrets(value, (secret) => change(secretText(secret)));
   if (Array.isArray(value)) return value.map((item) => mapSecrets(item, change, key, parent));
   if (value instanceof Object) {
     return mapValues(value as Record<string, unknown>, (item, name) =>

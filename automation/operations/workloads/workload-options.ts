@@ -3,7 +3,7 @@ import path from "node:path";
 import { K3spanError, problemsError } from "../../../core/errors";
 import { Findings } from "../../../core/manifests/findings";
 import { mergeValues } from "../../../core/values/secrets";
-import { parseDocuments } from "../../../core/manifests/yaml";
+import { parseDocuments, type ParseOptions } from "../../../core/manifests/yaml";
 import { resolveUserPath } from "../../../core/paths";
 import {
   filterEntries,
@@ -15,6 +15,7 @@ import { parse } from "../../../core/spec/parse";
 import {
   type ManifestFolder,
   manifestFolderSchema,
+  valuePaths,
   workloadKeys,
   type WorkloadsInput,
   workloadsSchema,
@@ -44,7 +45,7 @@ export function workloadsOf(options: WorkloadOptions): { spec: WorkloadsSpec; ba
   const given = withoutUndefined(options) as JsonObject;
   const pick = (keys: readonly string[]): JsonObject =>
     filterEntries(given, (_, key) => keys.includes(key));
-  const fromFile = options.config === undefined ? {} : readMap(options.config);
+  const fromFile = options.config === undefined ? {} : readMap(options.config, valuePaths);
   const spec = parse(workloadsSchema, { ...fromFile, ...pick(workloadKeys) }, "The config");
   const own = withoutUndefined({
     ...pick(Object.keys(manifestFolderSchema.in.shape).filter((key) => key !== "name")),
@@ -88,19 +89,23 @@ function layered(
   files: readonly string[] = [],
   own: JsonObject | undefined,
 ): JsonObject | undefined {
-  return files.length > 0 ? [...files.map(readMap), own ?? {}].reduce(mergeValues) : own;
+  return files.length > 0
+    ? [...files.map((file) => readMap(file)), own ?? {}].reduce(mergeValues)
+    : own;
 }
 
-function readMap(file: string): JsonObject {
-  const value = readFile(file) ?? {};
+/** @param paths where it has values; by default it is all values */
+function readMap(file: string, paths?: RegExp): JsonObject {
+  const value = readFile(file, { values: { file, paths } }) ?? {};
   if (isJsonObject(value)) return value;
   throw new K3spanError("invalid-input", `${file}: expected keys with values.`);
 }
 
-function readFile(file: string): unknown {
+function readFile(file: string, options?: ParseOptions): unknown {
   const findings = new Findings();
   const [first, second] = parseDocuments(
     findings.attempt(file, () => readText(absolute(file))) ?? "",
+    options,
   );
   if (first?.error) findings.add(`${file}:${first.line}`, first.error);
   if (second) findings.add(`${file}:${second.line}`, "expected one document, and here is another");

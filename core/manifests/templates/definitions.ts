@@ -7,6 +7,8 @@ import { mapLeaves } from "../../values/secrets";
 
 export const definitionsName = /\.tmpl\.ya?ml$/i;
 
+export const valuesInDefinitions = /^(?:define\.\d+\.defaults|apply\.\d+\.values)\./;
+
 const values = z.record(z.string(), z.unknown()).nullish();
 
 export const definitionsSchema = z.strictObject({

@@ -1,172 +1,76 @@
-// Runs one template, within the limits.
-import { isDeepStrictEqual } from "node:util";
-import { Environment, Template } from "nunjucks";
-import { messageOf } from "../../errors";
-import { isJsonObject, type JsonObject } from "../../objects";
-import { inMebibytes } from "../../text-file";
-import { limits } from "../limits";
-import { type Code, compileTemplate } from "./compile";
-import { defaultFilter, type Filter, filters, tests } from "./filters";
-import { defined, isTrue, member, Missing, toList, toText } from "./python";
+// The templates of one folder: reads, parses and runs them.
+import { statSync } from "node:fs";
+import path from "node:path";
+import type { JsonObject } from "../../objects";
+import { readText } from "../../text-file";
+import { Meter } from "./meter";
+import { Globals } from "./runtime/globals";
+import { Interpreter, type LoadedTemplate } from "./runtime/interpreter";
+import { parseTemplate } from "./syntax/statements";
+import type { Template } from "./syntax/tree";
+import { TemplateError } from "./template-error";
 
-class TemplateError extends Error {
-  constructor(
-    message: string,
-    readonly line: number,
-  ) {
-    super(message);
-  }
-}
+export class Renderer {
+  /** By file that is included or imported: one that does so. */
+  readonly parts = new Map<string, string | undefined>();
+  private readonly parsedByText = new Map<string, Template>();
+  private readonly partsByFile = new Map<string, LoadedTemplate>();
 
-/** Nunjucks' own, which behave as Jinja's do. */
-const keptFilters = `abs batch capitalize center dictsort first float indent int last length lower
-  reject replace reverse round select slice sort sum title trim truncate upper urlencode`.split(
-  /\s+/,
-);
+  /** @param root where `include` and `import` look first */
+  constructor(private readonly root: string) {}
 
-export function renderTemplate(source: string, variables: JsonObject): string {
-  const meter = new Meter();
-  try {
-    const code = withLookups(compileTemplate(source), variables, meter);
-    const template = new Template({ type: "code", obj: code } as never, environment(meter));
-    return template.render();
-  } catch (error) {
-    const { lineno = meter.line } = meter.line ? {} : (error as { lineno?: number });
-    // Nunjucks puts the path, a place that is often wrong, and the error's class before the message.
-    const message = messageOf(error).replace(/^\(unknown path\).*\n\s*(\w*Error: )?/, "");
-    throw new TemplateError(message, lineno || source.trimEnd().split("\n").length);
-  }
-}
-
-/** Follows the line that is being run, and ends a template that runs away. */
-class Meter {
-  line = 0;
-  private steps = 0;
-  private printed = 0;
-
-  step(count = 1): void {
-    if ((this.steps += count) > limits.templateSteps)
-      throw new Error(`the template takes over ${limits.templateSteps} steps`);
+  /** @param file the one that holds `source`, if it is a whole file */
+  render(source: string, variables: JsonObject, file?: string): string {
+    const rendering = {
+      globals: new Globals(variables),
+      meter: new Meter(),
+      load: (name: string, from: string | undefined) => this.load(name, from),
+    };
+    return new Interpreter(rendering, file).run(this.parse(source, file).body);
   }
 
-  sized<T extends string | unknown[]>(value: T, before = 0): T {
-    if (Array.isArray(value)) this.step(value.length);
-    else if (before + value.length > limits.bytes)
-      throw new Error(`the template makes over ${inMebibytes(limits.bytes)} of text`);
-    return value;
+  private parse(source: string, file: string | undefined): Template {
+    try {
+      const template = this.parsedByText.get(source) ?? parseTemplate(source);
+      this.parsedByText.set(source, template);
+      this.noteReferences(template, file);
+      return template;
+    } catch (error) {
+      if (!(error instanceof TemplateError) || error.file) throw error;
+      throw new TemplateError(error.message, error.line, file);
+    }
   }
 
-  print(text: string): string {
-    this.printed += this.sized(text, this.printed).length;
-    return text;
+  /** A file stays a part while the branch that includes it is switched off. */
+  private noteReferences({ references }: Template, from: string | undefined): void {
+    for (const name of references) {
+      const known = this.parts.size;
+      const file = this.find(name, from);
+      if (file && this.parts.size > known) this.readPart(file);
+    }
   }
-}
 
-function environment(meter: Meter): Environment {
-  const env = new Environment([], { autoescape: false });
-  const kept = keptFilters.map((name) => [name, env.getFilter(name) as Filter] as const);
-  const operations = Object.entries(operationsWith(meter)).map(
-    ([name, operation]) => [`$${name}`, operation] as const,
-  );
-  const all = [...kept, ...Object.entries(filters), ...operations].map(
-    ([name, filter]): [string, Filter] => [
-      name,
-      function (this: unknown, ...args: [never, ...never[]]): unknown {
-        const result: unknown = filter.apply(this, args.map(defined) as typeof args);
-        // Nunjucks wraps what a macro gives, for an escaping that is switched off here.
-        return result instanceof String ? String(result) : result;
-      },
-    ],
-  );
-  return Object.assign(env, {
-    filters: { ...Object.fromEntries(all), default: defaultFilter, d: defaultFilter },
-    tests: { ...(env as { tests?: object }).tests, ...tests },
-  });
-}
+  private find(name: string, from: string | undefined): string | undefined {
+    const file = [this.root, ...(from ? [path.dirname(from)] : [])]
+      .map((folder) => path.resolve(folder, name))
+      .find((candidate) => statSync(candidate, { throwIfNoEntry: false })?.isFile());
+    if (!file) return undefined;
+    if (file !== from) this.parts.set(file, from);
+    return file;
+  }
 
-/** What the rewritten syntax tree calls. */
-function operationsWith(meter: Meter): Record<string, Filter> {
-  const concat = (a: unknown, b: unknown): string => meter.sized(toText(a) + toText(b));
-  return {
-    at: (line: number) => meter.step(Math.sign((meter.line = line))),
-    print: (value: unknown) => meter.print(toText(value)),
-    truth: isTrue,
-    items: (value: unknown) => meter.sized(toList(value)),
-    equal: (a: unknown, b: unknown) => isDeepStrictEqual(a, b),
-    concat,
-    add: (a: unknown, b: unknown) => {
-      if (typeof a === "number" && typeof b === "number") return a + b;
-      if (typeof a === "string" && typeof b === "string") return concat(a, b);
-      if (Array.isArray(a) && Array.isArray(b)) return meter.sized(a.concat(b) as unknown[]);
-      throw new Error("+ takes two numbers, texts or lists; ~ joins anything as text");
-    },
-    contains: (holder: unknown, item: unknown) =>
-      typeof holder === "string"
-        ? holder.includes(toText(item))
-        : toList(holder).some((it) => isDeepStrictEqual(it, item)),
-    append: (list: unknown[], item: unknown) => list.push(item),
-    assign: (holder: JsonObject, key: string, value: unknown) => (holder[key] = value),
-  };
-}
+  private load(name: string, from: string | undefined): LoadedTemplate | undefined {
+    const file = this.find(name, from);
+    return file === undefined ? undefined : this.readPart(file);
+  }
 
-interface Scopes {
-  readonly context: { getVariables(): JsonObject };
-  readonly frame: { lookup(name: string): unknown };
-}
-
-function withLookups(code: Code, variables: JsonObject, meter: Meter): Code {
-  const toMap = ({ __keywords, ...fields }: JsonObject = {}): JsonObject => fields;
-  const globals: JsonObject = {
-    True: true,
-    False: false,
-    None: null,
-    dict: toMap,
-    namespace: toMap,
-    range: (...args: number[]) => {
-      const [start = 0, stop = 0, step = 1] = args.length > 1 ? args : [0, ...args];
-      const length = Math.max(0, Math.ceil((stop - start) / step));
-      meter.step(length);
-      return Array.from({ length }, (_, index) => start + index * step);
-    },
-  };
-  // The names by which maps were reached, so that an error can say `values.db.port`.
-  const names = new WeakMap<object, string>();
-  const reached = (value: unknown, name: string): unknown => {
-    if (isJsonObject(value)) names.set(value, name);
-    return value;
-  };
-  const lookups = {
-    contextOrFrameLookup(
-      context: Scopes["context"],
-      frame: Scopes["frame"],
-      name: string,
-    ): unknown {
-      const local = frame.lookup(name);
-      if (local !== undefined) return local;
-      const scope = [context.getVariables(), variables, globals].find((it) =>
-        Object.hasOwn(it, name),
-      );
-      return scope ? reached(scope[name], name) : new Missing(name);
-    },
-    memberLookup(holder: unknown, key: string | number): unknown {
-      const value = member(holder, defined(key));
-      const name = [
-        ...(isJsonObject(holder) && names.has(holder) ? [names.get(holder)] : []),
-        key,
-      ].join(".");
-      return value instanceof Missing && value !== holder
-        ? new Missing(name)
-        : reached(value, name);
-    },
-    callWrap(callee: unknown, name: string, context: unknown, args: unknown[]): unknown {
-      if (typeof defined(callee) !== "function") throw new Error(`${name} cannot be called`);
-      const result = Reflect.apply(callee as Filter, context, args) as unknown;
-      return result instanceof String ? String(result) : result;
-    },
-  };
-  return {
-    ...code,
-    root: (env, context, frame, runtime, done) =>
-      code.root(env, context, frame, { ...runtime, ...lookups }, done),
-  };
+  private readPart(file: string): LoadedTemplate {
+    // Jinja drops a file's last line break.
+    const part = this.partsByFile.get(file) ?? {
+      file,
+      body: this.parse(readText(file).replace(/\r?\n$/, ""), file).body,
+    };
+    this.partsByFile.set(file, part);
+    return part;
+  }
 }

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { renderTemplate } from "../../../../dist/core/manifests/templates/render.js";
+import { Renderer } from "../../../../dist/core/manifests/templates/render.js";
 import { parseDocuments } from "../../../../dist/core/manifests/yaml.js";
-import { objectsOf } from "../../support/workloads.mjs";
+import { folderWith } from "../../../support/files.mjs";
+import { objectsOf, renderFolder } from "../../support/workloads.mjs";
 
 const values = {
   nothing: null,
@@ -14,7 +15,8 @@ const values = {
     { name: "c", role: "worker" },
   ],
 };
-const render = (text, own = values) => renderTemplate(text, { values: structuredClone(own) });
+const renderer = new Renderer(folderWith({}));
+const render = (text, own = values) => renderer.render(text, { values: own });
 
 describe("the template language", () => {
   // Each result is Jinja's.
@@ -51,6 +53,24 @@ describe("the template language", () => {
     "{${ '  a\\n   b\\n' | to_yaml_str_block }$}": "|+2\n      a\n       b\n",
     "{${ {'a': 1} | to_json_yaml_str_block(indent=0, pretty_indent=1) }$}": '|+1\n {\n  "a": 1\n }',
     "{${ values.map | to_yaml(2, 2) }$}": "\n  a:\n    - 1\n    - true\n  z: é\n",
+    // Ansible's.
+    "{${ ['yes', 'On', 'TRUE', '1', 1, true, 'no', '', 0, 2] | map('bool') | map('int') | join }$}":
+      "1111110000",
+    "{${ 'é!' | b64encode }$} {${ 'w6kh' | b64decode }$}": "w6kh é!",
+    "{${ 'a' | hash }$}": "86f7e437faa5a7fce15d1ddcb9eaeaea377667b8",
+    "{${ 'a' | hash('md5') }$} {${ ('a' | hash(hashtype='sha256'))[:8] }$}":
+      "0cc175b9c0f1b6a831c399e269772661 ca978112",
+    "{${ {'b': [1, 2.0], 'a': {'c': 'no', 'd': none}} | to_nice_yaml }$}":
+      "a:\n    c: 'no'\n    d: null\nb:\n- 1\n- 2.0\n",
+    "{${ {'b': [{'x': 1, 'z': 'é'}], 'a': 1} | to_nice_yaml(indent=2, sort_keys=false) }$}":
+      "b:\n- x: 1\n  z: é\na: 1\n",
+    [String.raw`{${"$"}{ 'v1.2' | regex_replace('^v(\\d+)\\.(?P<minor>\\d+)$', '\\g<minor>-\\1$&') }$}`]:
+      "2-1$&",
+    [String.raw`{${"$"}{ 'é_1 b-c' | regex_replace('[^\w\-]') | regex_replace('\\b\w', 'x', count=1) }$}`]:
+      "x_1b-c",
+    [String.raw`{${"$"}{ 'A\na\n' | regex_replace('^a$', '{b}', ignorecase=true, multiline=true) }$}`]:
+      "{b}\n{b}\n",
+    [String.raw`{${"$"}{ 'a{B}\n' | regex_replace('(?i){b}$', '') }$}`]: "a\n",
   };
   for (const [template, expected] of Object.entries(cases)) {
     it(`renders ${JSON.stringify(template)}`, () => assert.equal(render(template), expected));
@@ -65,10 +85,21 @@ describe("the template language", () => {
     "{${ nope | upper }$}": [1, /nope is undefined/],
     "{${ 1 < nope }$}": [1, /nope is undefined/],
     "{${ values.constructor }$}": [1, /values.constructor is undefined/],
-    "\n{${ 1 | nope }$}": [2, /filter not found: nope/],
-    "\n\n{% iff %}\n": [3, /unknown block tag: iff/],
-    "\n{% include 'a' %}\n\n": [2, /cannot load others/],
-    "{${ 1 | to_yaml }$}": [1, /needs level_indent/],
+    "\n{${ 1 | nope }$}": [2, /there is no filter nope/],
+    "\n\n{% iff %}\n": [3, /there is no tag iff/],
+    "\n{% include 'a' %}\n\n": [2, /there is no template a/],
+    "a\n{% if 1 %}\n\n": [2, /this block has no endif/],
+    "\n{${ 1 }}\n\n": [2, /has no }\$}/],
+    "\n${#list[@]}\n": [2, /inside {% raw %}/],
+    "{% if false %}\n{% elif nope %}{% endif %}": [2, /nope is undefined/],
+    "{${ 'a' | lowr }$}": [1, /Did you mean "lower"/],
+    "{${ 'a!' | b64decode }$}": [1, /not Base64/],
+    "{${ 'a' | regex_replace('(') }$}": [1, /the pattern is not valid/],
+    "{${ 'a' * 10 ** 9 }$}": [1, /32 MiB/],
+    "{${ 'a' | center(10 ** 9) }$}": [1, /32 MiB/],
+    "{${ [1] * 10 ** 9 }$}": [1, /steps/],
+    "{${ 9 ** (9 ** 9) }$}": [1, /too large/],
+    "{${ 1 | to_yaml }$}": [1, /the argument level_indent is missing/],
     "{% for a in range(1000000000) %}{% endfor %}": [1, /over 1000000 steps/],
     "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}": [1, /steps/],
     "{% set s = namespace(a='a') %}{% for i in range(60) %}{% set s.a = s.a ~ s.a %}{% endfor %}": [
@@ -109,6 +140,46 @@ describe("templates in a folder", () => {
     const files = { "a.yaml.j2": map("{${ values.a }$}"), "b.yaml": map("'b{${ values.a }$}'") };
     assert.deepEqual(names(files, { values: { a: "x" } }), ["x", "b{${ values.a }$}"]);
     assert.deepEqual(names(files, { values: { a: "x" }, template: true }), ["x", "bx"]);
+  });
+
+  it("include any name that ends in .j2", () => {
+    assert.deepEqual(names({ "web.j2": map("{${ 'web' }$}") }), ["web"]);
+  });
+
+  it("include and import files from the folder or from beside them, which are then no manifests", () => {
+    const files = {
+      "macros.j2": "{% macro name(n) %}{${ values.site }$}-{${ n }$}{% endmacro %}",
+      "sub/all.j2": `{% from 'macros.j2' import name %}
+{% for n in [1, 2] %}---\n{% include 'map.yaml.j2' %}\n{% endfor %}
+{% if false %}{% include 'off.yaml' %}{% endif %}`,
+      "sub/map.yaml.j2": map("{${ name(n) }$}"),
+      "off.yaml": map("switched-off"),
+    };
+    const { steps, notes } = renderFolder(files, { values: { site: "barn" } });
+    assert.deepEqual(
+      steps.map(({ id }) => id),
+      ["ConfigMap/barn-1", "ConfigMap/barn-2"],
+    );
+    assert.match(notes[0], /off.yaml is not applied by itself, since it is a part of \S+all.j2/);
+  });
+
+  it("name the included file that has the mistake, for each that includes it", () => {
+    const files = {
+      "a.j2": "{% include '.b' %}",
+      ".b": "\n\n{${ nope }$}",
+      "c.j2": "{% include '.d' %}",
+      ".d": "\n{% iff %}",
+    };
+    assert.throws(() => names(files), /\.b:3: nope is undefined\n.*\.d:2: there is no tag iff$/);
+  });
+
+  it("cannot change the values that the next one sees", () => {
+    const change = "{% set _ = values.list.append(1) %}";
+    const files = {
+      "a.j2": change + map("a{${ values.list | length }$}"),
+      "b.j2": change + map("b{${ values.list | length }$}"),
+    };
+    assert.deepEqual(names(files, { values: { list: [] } }), ["a1", "b1"]);
   });
 
   it("see the cluster's facts, where a cluster is named", () => {

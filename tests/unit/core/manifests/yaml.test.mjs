@@ -45,6 +45,13 @@ describe("Kubernetes' YAML", () => {
     );
   });
 
+  it("takes a huge number as a schema's bound, which is a float, and nowhere else", () => {
+    const schema = (key) => `v: [{ openAPIV3Schema: { ${key}: 9223372036854775807 } }]`;
+    assert.equal(read(schema("maximum")).value.v[0].openAPIV3Schema.maximum, 2 ** 63);
+    assert.match(read(schema("default")).error, /default is too large a number/);
+    assert.match(read("spec: { maximum: 9223372036854775807 }").error, /too large a number/);
+  });
+
   it("refuses aliases that explode, and nesting without end", () => {
     const levels = Array.from(
       { length: 12 },
