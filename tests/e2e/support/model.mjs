@@ -40,7 +40,6 @@ export class Life {
   constructor(lab, name) {
     this.lab = lab;
     this.farm = new Farm(lab, name, Object.keys(roles));
-    this.backupFile = join(this.farm.home, "backup.tar.gz");
     this.releases = [...lab.versions, lab.nextMinorRelease];
   }
 
@@ -118,7 +117,10 @@ export class Life {
       return { title: `repair ${patient}`, words: ["repair", patient] };
     }
     if (command === "restore") {
-      if (!this.isRestoring) await succeeds(farm.k3span("backup", this.backupFile));
+      if (!this.isRestoring) {
+        this.backupFile = join(farm.home, `backup-${mark}.tar.gz`);
+        await succeeds(farm.k3span("backup", this.backupFile));
+      }
       return this.restoration();
     }
     if (command === "edit") {
