@@ -32,7 +32,10 @@ const sshAdvice: readonly (readonly [RegExp, string])[] = [
     /dial tcp|^connect E|^getaddrinfo |waiting for handshake/,
     "SSH does not answer. Check the address and the port, and that the host is up",
   ],
-  [/exited without exit status|\bEOF\b/, "the SSH connection dropped. Run the same command again"],
+  [
+    /exited without exit status|\bEOF\b|connection reset|broken pipe|ECONNRESET|EPIPE|Keepalive timeout/,
+    "the SSH connection dropped. Run the same command again",
+  ],
 ];
 
 /** Whether an error of k3span's own client comes from a host, or a jump host, that is up and says no. */

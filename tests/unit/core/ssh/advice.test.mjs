@@ -9,6 +9,16 @@ describe("a script's failure", () => {
   it("is given in the script's own words", () =>
     assert.equal(explainFailure("node a", failure("k3span: node a: no.")), "node a: no."));
 
+  it("names a dropped connection, however it ended", () => {
+    for (const cause of [
+      "EOF",
+      "read ECONNRESET",
+      "write EPIPE",
+      "read tcp: connection reset by peer",
+    ])
+      assert.match(explainFailure("node a", cause), /^node a: the SSH connection dropped/);
+  });
+
   it("names a full disk, and leaves the command line out", () =>
     assert.equal(
       explainFailure("node a", failure("install: No space left on device")),
