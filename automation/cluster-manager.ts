@@ -1,7 +1,7 @@
 import { K3spanError } from "../core/errors";
 import type { KubeObject } from "../core/manifests/object";
 import { withoutUndefined } from "../core/objects";
-import { withoutDeadAgent } from "../core/ssh/agent";
+import { withProviderAgent } from "../core/ssh/provider-agent";
 import { stackFileSchema } from "../core/state/json-schema";
 import type { ClusterOutputs } from "../core/state/outputs";
 import { addFlat, type AddFlatOptions, type AddFlatResult } from "./compat/add-flat";
@@ -276,18 +276,25 @@ export class ClusterManager {
 
   private async call<Options, Result>(
     operation: (context: Context, options: Options) => Result | Promise<Result>,
-    { lockTimeout, parallel, onProgress: report, signal, ...options }: Options & CallOptions,
+    {
+      lockTimeout,
+      parallel,
+      onProgress: report,
+      signal,
+      askPassphrase,
+      ...options
+    }: Options & CallOptions,
   ): Promise<Result> {
-    const { env } = this.context;
     const context = {
       ...this.context,
-      env: { ...env, ...(await withoutDeadAgent({ ...process.env, ...env })) },
-      ...withoutUndefined({ lockTimeout, parallel, report, signal }),
+      ...withoutUndefined({ lockTimeout, parallel, report, signal, askPassphrase }),
     } as Context;
     try {
       context.signal?.throwIfAborted();
       if (!readers.has(operation)) refuseUserProject(context.project);
-      return await operation(context, options as Options);
+      return await withProviderAgent({ ...process.env, ...context.env }, async (agent) =>
+        operation({ ...context, env: { ...context.env, ...agent } }, options as Options),
+      );
     } catch (error) {
       if (!context.signal?.aborted || (error as K3spanError).code === "aborted") throw error;
       throw new K3spanError(

@@ -24,6 +24,8 @@ export interface CallOptions {
   readonly onProgress?: ((progress: Progress) => void) | undefined;
   /** Stops the call once the steps under way are done and saved. The same call resumes it. */
   readonly signal?: AbortSignal | undefined;
+  /** Is asked for the passphrase of an SSH key that the agent does not hold. @default no one is */
+  readonly askPassphrase?: ((keyFile: string) => Promise<string | undefined>) | undefined;
 }
 
 export interface ManagerOptions extends CallOptions {
@@ -45,6 +47,7 @@ export interface Context {
   readonly parallel: number | undefined;
   readonly report: (progress: Progress) => void;
   readonly signal: AbortSignal | undefined;
+  readonly askPassphrase: CallOptions["askPassphrase"];
 }
 
 export function createContext(options: ManagerOptions): Context {
@@ -65,5 +68,6 @@ export function createContext(options: ManagerOptions): Context {
     parallel: options.parallel,
     report: options.onProgress ?? (() => undefined),
     signal: options.signal,
+    askPassphrase: options.askPassphrase,
   };
 }

@@ -4,11 +4,12 @@ import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs } from "../components";
 import type { InternalClusterArgs } from "../components/checked-cluster";
 import { internal } from "../components/internal";
+import { withLoginsFound } from "../core/lifecycle/find-logins";
 import { probeHosts } from "../core/lifecycle/probe";
 import { guardLeavingHosts } from "../core/lifecycle/uninstall-guard";
-import { K3spanError } from "../core/errors";
+import { K3spanError, messageOf } from "../core/errors";
 import { withoutUndefined } from "../core/objects";
-import { withoutDeadAgent } from "../core/ssh/agent";
+import { standInForDeadAgent } from "../core/ssh/provider-agent";
 import { rootName } from "../core/state/names";
 import {
   fileEntry,
@@ -31,12 +32,25 @@ import { stackFileName } from "./stack-config";
 import { declareIdentity, refuseUnsavedMachines } from "./without-checkpoints";
 
 export async function applyClusterFile(
-  { projectDir: baseDir, force, identityOnly }: RequestOf<"up">,
+  { projectDir: baseDir, force, identityOnly, passphrases = {} }: RequestOf<"up">,
   config: object | undefined,
   record: ClusterRecord | undefined,
   consent: Pick<ClusterArgs, "allowDataLoss">,
 ): Promise<pulumi.Inputs> {
-  const fromFile = config && applyFile(record, config, baseDir);
+  await standInForDeadAgent(process.env).catch((error: unknown) => {
+    const cause = `SSH_AUTH_SOCK names an agent that has gone (${messageOf(error)})`;
+    void pulumi.log.warn(`${cause}, so Pulumi can log in to no host, even with a key. Unset it.`);
+  });
+  const withLogins =
+    config &&
+    (await withLoginsFound(config, {
+      ...{ baseDir, passphrases, env: process.env, offline: pulumi.runtime.isDryRun() },
+      stored: record && combinedSpec(record),
+      memory: record?.memory,
+      sharedSsh: record?.added.ssh,
+      warn: (message) => void pulumi.log.warn(message),
+    }));
+  const fromFile = withLogins && applyFile(record, withLogins, baseDir);
   if (identityOnly) return declareIdentity(combinedSpec(fromFile ?? withoutFile(record)), record);
   const journal = new StackJournal(record);
   const work = await (fromFile ? journal.read("operations") : journal.read("file", "operations"));
@@ -47,12 +61,6 @@ export async function applyClusterFile(
     unfinished,
   );
   await announceRemovals(record, ownership);
-  // The k3span command hides such an agent, but a program has no say in its providers' environment.
-  if ("SSH_AUTH_SOCK" in (await withoutDeadAgent(process.env))) {
-    void pulumi.log.warn(
-      "SSH_AUTH_SOCK names an agent that has gone, so Pulumi can log in to no host, even with a key. Unset it.",
-    );
-  }
   const storeIntent = async (): Promise<StoredIntent> =>
     fromFile ? journal.write("file", fileEntry(record, fromFile)) : journal.intent();
   const update = { force, unfinished, storeIntent };

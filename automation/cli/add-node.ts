@@ -69,7 +69,7 @@ export function defineAddNode(program: Command): void {
     )
     .option("--ssh-user <user>", "root, or a user with sudo (default: root)")
     .option("--ssh-port <port>", "(default: 22)")
-    .option("--ssh-key <path>", "a private key file (default: the SSH agent)")
+    .option("--ssh-key <path>", "a private key file (default: what ssh would use)")
     .option(
       "--ssh-host-key <key>",
       "the host's public key (default: known_hosts, or first contact)",

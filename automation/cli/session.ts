@@ -1,5 +1,6 @@
 // A command's call of the library, with its progress shown and Ctrl-C obeyed.
 import type { ClusterManager } from "../cluster-manager";
+import { askPassphrase } from "./passphrase";
 import { displayOn } from "./progress";
 import type { CommonFlags } from "./shared";
 
@@ -28,6 +29,7 @@ export async function withManager<T>(
         parallel,
         onProgress: display.show,
         signal: abort.signal,
+        askPassphrase: process.stdin.isTTY ? askPassphrase : undefined,
       }),
     );
   } finally {

@@ -5,7 +5,13 @@ import { JumpHosts } from "../../core/host/jump";
 import { installData } from "../../core/host/node-data";
 import { throttled } from "../../core/host/throttle";
 import { layerConfigs } from "../../core/k3s/config";
-import { defaults, type PlannedNode, plannedNodes, serverConfig } from "../../core/spec/plan";
+import {
+  defaults,
+  loginOf,
+  type PlannedNode,
+  plannedNodes,
+  serverConfig,
+} from "../../core/spec/plan";
 import { firstHostKey } from "../../core/ssh/first-contact";
 import type { IncomingHosts } from "../../core/state/incoming-hosts";
 import type { Context } from "../context";
@@ -67,13 +73,18 @@ async function shellOf(
   jumpHosts: JumpHosts,
 ): Promise<NodeShell> {
   const { name, role, host = "", ssh } = node;
-  const { user, password, key: privateKey, passphrase: privateKeyPassword } = ssh;
-  const credentials = { user, password, privateKey, privateKeyPassword };
+  const credentials = loginOf(ssh);
   const endpoint = { host, port: ssh.port, proxy: await jumpHosts.loginFor(node) };
   const hostKey =
     ssh.hostKey ??
     (await throttled(endpoint.proxy, () =>
-      firstHostKey({ ...endpoint, node: name, isNew: false, credentials }),
+      firstHostKey({
+        ...endpoint,
+        node: name,
+        isNew: false,
+        credentials,
+        knownHosts: ssh.knownHosts,
+      }),
     ));
   const data = installData({
     name,
@@ -89,6 +100,6 @@ async function shellOf(
     context,
     name,
     { ...endpoint, ...credentials, hostKey },
-    { ...data, node: name, sudo_password: ssh.sudoPassword ?? password },
+    { ...data, node: name, sudo_password: ssh.sudoPassword ?? ssh.password },
   );
 }

@@ -5,6 +5,8 @@ import type * as automation from "@pulumi/pulumi/automation";
 import { codeOf } from "../../core/durable-file";
 import { K3spanError, messageOf } from "../../core/errors";
 import { perJumpHost } from "../../core/host/throttle";
+import { preferAgentKeysOf } from "../../core/lifecycle/locked-keys";
+import { combinedSpec } from "../../core/state/ownership";
 import { componentUrns } from "../../core/state/names";
 import type { ClusterOutputs } from "../../core/state/outputs";
 import type { Request, RequestOf } from "../../core/state/request";
@@ -140,6 +142,7 @@ export class Workspace {
           : exportedCluster(deployment ?? {}, name),
       );
       this.seen.set(name, state);
+      if (state.record) preferAgentKeysOf(combinedSpec(state.record));
       return state;
     } catch (error) {
       this.refuseDamaged(name);

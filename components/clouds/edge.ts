@@ -1,13 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { NodeMemory } from "../../core/state/cluster-state";
-import type { PlannedEdgeNode } from "../../core/spec/plan";
-import type { SshSpec } from "../../core/spec/schema";
+import type { PlannedEdgeNode, PlannedSsh } from "../../core/spec/plan";
 import { addressOf } from "../../core/ssh/address";
 import { from, inputsOf, type Source } from "../inputs/node-inputs";
-import type { Machine } from "../nodes/machine";
+import { internal } from "../internal";
+import type { Machine, MachineWithKnownHosts } from "../nodes/machine";
 
 /** A machine that the user already has, or that the user's program makes. */
-export function edgeMachine(node: PlannedEdgeNode, memory: NodeMemory | undefined): Machine {
+export function edgeMachine(
+  node: PlannedEdgeNode,
+  memory: NodeMemory | undefined,
+): MachineWithKnownHosts {
   const { host, ssh } = node;
   const { machine: own, ...sources } = inputsOf(node);
   const { connection, sudoPassword } = loginAt(from(sources.host, host), ssh, sources.login);
@@ -18,6 +21,7 @@ export function edgeMachine(node: PlannedEdgeNode, memory: NodeMemory | undefine
     ...own,
     connection: { ...own?.connection, ...connection },
     sudoPassword,
+    [internal]: { knownHosts: ssh.knownHosts },
     pinnedHostKey: own?.pinnedHostKey ?? lastHostKey(own?.id, memory),
     privateAddress: from(sources.privateAddress, node.privateAddress),
     publicAddress:
@@ -35,7 +39,7 @@ function lastHostKey(id: Machine["id"], memory: NodeMemory | undefined): Machine
 
 export function loginAt(
   host: pulumi.Input<string>,
-  ssh: SshSpec,
+  ssh: PlannedSsh,
   source?: Source,
 ): Pick<Machine, "connection" | "sudoPassword"> {
   return {
@@ -47,6 +51,7 @@ export function loginAt(
       privateKeyPassword: from(source, ssh.key && ssh.passphrase),
       password: from(source, ssh.password),
       hostKey: from(source, ssh.hostKey),
+      ...(ssh.agentSocket && { agentSocketPath: ssh.agentSocket }),
     },
     sudoPassword: from(source, ssh.sudoPassword),
   };

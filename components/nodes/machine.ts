@@ -1,5 +1,7 @@
 import type { types } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
+import type { KnownHosts } from "../../core/ssh/known-hosts";
+import type { WithInternal } from "../internal";
 
 /** A Linux host that a node can be put on. Nodes never ask which cloud made it. */
 export interface Machine {
@@ -30,6 +32,9 @@ export interface Machine {
   /** Its address for nodes on other networks. @default the private one */
   readonly publicAddress?: pulumi.Input<string | undefined>;
 }
+
+/** Only a node of a spec has taken settings from OpenSSH's config. */
+export type MachineWithKnownHosts = WithInternal<Machine, { knownHosts: KnownHosts | undefined }>;
 
 const defaultBootTimeout = 300;
 

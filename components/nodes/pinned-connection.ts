@@ -5,7 +5,8 @@ import { defaults } from "../../core/spec/plan";
 import type { Login } from "../../core/ssh/connect";
 import { firstHostKey } from "../../core/ssh/first-contact";
 import { throttled } from "../../core/host/throttle";
-import { bootTimeoutOf, type Machine } from "./machine";
+import { internal } from "../internal";
+import { bootTimeoutOf, type Machine, type MachineWithKnownHosts } from "./machine";
 import { throwForUser } from "../user-error";
 
 /** Hundreds of key exchanges at once would keep this one thread past their time limit. */
@@ -83,11 +84,13 @@ function learnHostKey(
     const prerequisites = ready
       .filter((it) => pulumi.CustomResource.isInstance(it))
       .map((it) => it.id);
-    const { user, password, privateKey, privateKeyPassword } = connection;
+    const { user, password, privateKey, privateKeyPassword, agentSocketPath } = connection;
     return pulumi
       .output({
         credentials:
-          id === undefined ? { user, password, privateKey, privateKeyPassword } : undefined,
+          id === undefined
+            ? { user, password, privateKey, privateKeyPassword, agentSocketPath }
+            : undefined,
         host: connection.host,
         port: connection.port ?? defaults.ssh.port,
         proxy: connection.proxy,
@@ -103,6 +106,7 @@ function learnHostKey(
             isNew: id !== undefined,
             bootTimeout: bootTimeoutOf(machine),
             credentials,
+            knownHosts: (machine as MachineWithKnownHosts)[internal]?.knownHosts,
           }),
         ).catch((error: unknown) => {
           onSilence(error);

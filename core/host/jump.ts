@@ -24,18 +24,27 @@ export class JumpHosts {
     if (host === own && port === ssh.port) return undefined;
 
     // The node's password is not for the jump host's eyes, but its key gives nothing away.
-    const { key, passphrase } = jump.key || jump.password ? jump : ssh;
+    const { key, passphrase, agentSocket } =
+      jump.key || jump.password || jump.agentKey ? jump : ssh;
     const credentials = {
       user,
       password: jump.password,
       privateKey: key,
       privateKeyPassword: key && passphrase,
+      agentSocketPath: agentSocket,
     };
     const endpoint = sshEndpoint(host, port);
     const learn = (): string | Promise<string> =>
       this.offline
         ? ""
-        : firstHostKey({ node: `${name}'s jump host`, host, port, isNew: false, credentials });
+        : firstHostKey({
+            node: `${name}'s jump host`,
+            host,
+            port,
+            isNew: false,
+            credentials,
+            knownHosts: jump.knownHosts,
+          });
     const pin = (this.keys[endpoint] = jump.hostKey ?? this.keys[endpoint] ?? learn());
     return Promise.resolve(pin).then((hostKey) => ({ host, port, ...credentials, hostKey }));
   }

@@ -1,7 +1,7 @@
 import { scriptResult } from "../host/script";
 import { hostData } from "../host/node-data";
 import type { ClusterMemory, NodeMemory } from "../state/cluster-state";
-import { isCloudNode, type PlannedEdgeNode, plannedNodes } from "../spec/plan";
+import { isCloudNode, loginOf, type PlannedEdgeNode, plannedNodes } from "../spec/plan";
 import type { Spec } from "../spec/schema";
 import { presentedKey } from "../ssh/connect";
 import { firstHostKey } from "../ssh/first-contact";
@@ -49,9 +49,13 @@ async function movedNodes(shells: NodeShells, jumpHosts: JumpHosts): Promise<Pro
       proxy: await jumpHosts.loginFor(node),
     };
     // This also makes sure that the host answers, before its key is taken for another's.
-    const { user, password, key: privateKey, passphrase: privateKeyPassword } = node.ssh;
-    const credentials = { user, password, privateKey, privateKeyPassword };
-    const key = await firstHostKey({ ...endpoint, node: node.name, isNew: false, credentials });
+    const key = await firstHostKey({
+      ...endpoint,
+      node: node.name,
+      isNew: false,
+      credentials: loginOf(node.ssh),
+      knownHosts: node.ssh.knownHosts,
+    });
     const presented = await presentedKey(endpoint, was.hostKey).catch(() => presentedKey(endpoint));
     if (presented === was.hostKey && !(await isClone(shells, node, was))) return;
     moved[node.name] = node.ssh.hostKey ?? key;

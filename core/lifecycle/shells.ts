@@ -3,9 +3,9 @@ import { layerConfigs } from "../k3s/config";
 import { clusterData } from "../host/node-data";
 import type { ScriptData } from "../host/script";
 import type { ClusterMemory, NodeMemory } from "../state/cluster-state";
-import { defaults, isCloudNode, type PlannedNode } from "../spec/plan";
+import { defaults, isCloudNode, loginOf, type PlannedNode } from "../spec/plan";
 import type { Spec, SshSpec } from "../spec/schema";
-import type { Login, SessionOptions } from "../ssh/connect";
+import type { SessionOptions } from "../ssh/connect";
 import { JumpHosts } from "../host/jump";
 import { ThrottledShell } from "../host/throttle";
 
@@ -23,7 +23,7 @@ export class NodeShells {
     const was = this.memory.nodes[name] as NodeMemory;
     const login = {
       // A cloud's machine keeps the login that it was made with.
-      ...credentialsOf({ ...(was.ssh ?? ssh), password: ssh.password }),
+      ...loginOf({ ...(was.ssh ?? ssh), password: ssh.password }),
       host: node.host ?? was.host,
       port: isCloudNode(node) ? was.port : ssh.port,
       hostKey: ssh.hostKey ?? was.hostKey ?? "",
@@ -40,7 +40,7 @@ export class NodeShells {
     const { host = "", ssh } = this.spec.join ?? {};
     const hostKey = ssh?.hostKey ?? this.memory.joined?.hostKey;
     if (!ssh || !hostKey) return undefined;
-    const login = { ...credentialsOf(ssh), host, port: ssh.port, hostKey };
+    const login = { ...loginOf(ssh), host, port: ssh.port, hostKey };
     return new ThrottledShell(this.session, host, login, this.data(host, ssh));
   }
 
@@ -53,8 +53,4 @@ export class NodeShells {
       sudoPassword: ssh.sudoPassword ?? ssh.password,
     });
   }
-}
-
-function credentialsOf({ user, password, key, passphrase }: SshSpec): Partial<Login> {
-  return { user, password, privateKey: key, privateKeyPassword: passphrase };
 }

@@ -21,6 +21,8 @@ export interface CheckOptions {
   readonly partial?: boolean;
   /** The cluster has been founded, and can do without its master. */
   readonly running?: boolean;
+  /** A key file that only the agent or a passphrase opens is no problem yet. */
+  readonly keysLater?: boolean;
 }
 
 /** Parses a spec and reads its key files and expands its groups, or throws one error with every problem. */
@@ -29,7 +31,7 @@ export function checkSpec(given: unknown, baseDir: string, options: CheckOptions
   refuseTooMany(input);
   const parsed = check(specSchema, input);
   const withHosts = resolveAliases(withSourceFrom(baseDir, parsed.value ?? validPart(input)));
-  const withKeys = inlineKeys(withHosts.spec, baseDir);
+  const withKeys = inlineKeys(withHosts.spec, baseDir, options.keysLater);
   const { spec, problems: groupProblems } = expandGroups(withKeys.spec);
   const cluster = options.complete?.(spec) ?? spec;
   refuseTooMany(cluster);

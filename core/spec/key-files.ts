@@ -2,11 +2,15 @@ import { readFileSync } from "node:fs";
 import { messageOf, type Problem } from "../errors";
 import { resolveUserPath } from "../paths";
 import { mapValues, withoutUndefined } from "../objects";
-import { usableKey } from "../ssh/key-text";
+import { isEncryptedKey, usableKey } from "../ssh/key-text";
 import type { Spec, SshSpec } from "./schema";
 
 /** Replaces each `keyPath` and `keyEnv` by the key itself, so that the spec needs no local file from here on. */
-export function inlineKeys(spec: Spec, baseDir: string): { spec: Spec; problems: Problem[] } {
+export function inlineKeys(
+  spec: Spec,
+  baseDir: string,
+  keysLater = false,
+): { spec: Spec; problems: Problem[] } {
   const problems: Problem[] = [];
 
   function inlineKey<T extends Pick<SshSpec, "key" | "keyPath" | "keyEnv" | "passphrase">>(
@@ -19,6 +23,8 @@ export function inlineKeys(spec: Spec, baseDir: string): { spec: Spec; problems:
         throw new Error(`give key or keyPath${keyEnv ? " or keyEnv" : ""}, not both`);
       const fromEnv = keyEnv && readKeyVariable(keyEnv);
       const text = keyPath ? readKeyFile(resolveUserPath(baseDir, keyPath)) : (fromEnv ?? key);
+      if (keysLater && keyPath && text && (isEncryptedKey(text) || /^\S+ AAAA/.test(text)))
+        return given;
       return withoutUndefined({
         ...given,
         keyPath: undefined,

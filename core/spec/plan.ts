@@ -3,9 +3,12 @@ import { cloudNamed } from "../clouds";
 import type { CloudNode } from "../clouds/cloud";
 import { configText, layerConfigs } from "../k3s/config";
 import { sortedEntries, withoutUndefined } from "../objects";
+import type { Login } from "../ssh/connect";
+import type { Secrets } from "../ssh/credentials";
 import type {
   CloudNodeSpec,
   EdgeNodeSpec,
+  FoundSsh,
   K3sConfig,
   NodeSpec,
   Reach,
@@ -24,9 +27,14 @@ export const defaults = {
   timeouts: { install: 600, start: 300, ready: 300, drain: 300 } as Timeouts,
 };
 
+type FromOpenSsh = Pick<FoundSsh, "agentSocket" | "knownHosts">;
+
+export type PlannedSsh = Omit<SshSpec, "jump"> &
+  FromOpenSsh & { jump?: (NonNullable<SshSpec["jump"]> & FromOpenSsh) | null | undefined };
+
 interface Planned {
   readonly name: string;
-  readonly ssh: SshSpec & { readonly user: string; readonly port: number };
+  readonly ssh: PlannedSsh & { readonly user: string; readonly port: number };
 }
 
 export type PlannedEdgeNode = EdgeNodeSpec & Planned;
@@ -65,11 +73,35 @@ function planNode(name: string, node: NodeSpec, spec: Spec): PlannedNode {
 }
 
 function sshFor(node: NodeSpec, spec: Spec): PlannedNode["ssh"] {
-  const { passphrase, ...shared } = spec.ssh ?? {};
-  // The shared passphrase belongs to the shared key.
-  const own = { ...(node.ssh?.key ? {} : { passphrase }), ...withoutUndefined(node.ssh ?? {}) };
-  const ssh = { ...shared, ...own };
+  const { foundSsh: found = {} } = node;
+  const layers: PlannedSsh[] = [found, spec.ssh ?? {}, node.ssh ?? {}];
+  const ssh = layers.map(withoutUndefined).reduce((below, layer) => {
+    // A passphrase or an agent's socket belongs to the key beside it.
+    const { key, passphrase, agentKey, agentSocket, ...rest } = below;
+    const jump =
+      layer.jump && layer.jump.host === found.jump?.host
+        ? { jump: { ...found.jump, ...layer.jump } }
+        : {};
+    return { ...(layer.key || layer.agentKey ? rest : below), ...layer, ...jump };
+  });
   return { ...ssh, user: ssh.user ?? defaults.ssh.user, port: ssh.port ?? defaults.ssh.port };
+}
+
+/** In the words of a Command's `connection`. */
+export function loginOf({
+  user,
+  password,
+  key,
+  passphrase,
+  agentSocket,
+}: PlannedSsh): Secrets & Pick<Login, "user"> {
+  return {
+    user,
+    password,
+    privateKey: key,
+    privateKeyPassword: passphrase,
+    agentSocketPath: agentSocket,
+  };
 }
 
 /** The config that decides for the whole cluster: the shared one, and the master's over it. */

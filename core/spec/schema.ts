@@ -30,6 +30,11 @@ const login = z.strictObject({
   key: value.text.optional().describe("The key's text instead; a secret."),
   passphrase: value.text.optional().describe("The key's passphrase; a secret."),
   password: value.text.optional().describe("The login's password; a secret."),
+  agentKey: value
+    .shaped(/^\S+ AAAA\S+/, "a public key such as ssh-ed25519 AAAA…")
+    .overwrite((line) => line.split(" ", 2).join(" "))
+    .optional()
+    .describe("A public key: log in through the SSH agent, and offer this one first."),
 });
 
 const ssh = login.extend({
@@ -52,6 +57,22 @@ const hostSsh = ssh.extend({
       "Not for the whole cluster: the host's public key, `ssh-ed25519 AAAA…`. Default: known_hosts, else the first contact.",
     ),
 });
+
+const foundLogin = login.extend({
+  agentSocket: value.text.optional(),
+  knownHosts: z
+    .strictObject({
+      userFiles: z.array(value.text).optional(),
+      globalFiles: z.array(value.text).optional(),
+      alias: value.text.optional(),
+      strict: z.boolean().optional(),
+    })
+    .optional(),
+});
+
+const foundSsh = foundLogin.extend({ jump: foundLogin.extend({ host: value.host }).optional() });
+
+export type FoundSsh = z.output<typeof foundSsh>;
 
 const tags = z.record(value.text, scalar.transform(String));
 
@@ -105,6 +126,11 @@ const edgeNode = anyNode.extend({
     .optional()
     .describe(
       "The address of one of its own interfaces, for its neighbours and etcd. Default: the one that SSH arrives at.",
+    ),
+  foundSsh: foundSsh
+    .optional()
+    .describe(
+      "Only in an export: what k3span took from OpenSSH's config and keys. `ssh` goes over it.",
     ),
 });
 

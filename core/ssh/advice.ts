@@ -11,7 +11,11 @@ const sshAdvice: readonly (readonly [RegExp, string])[] = [
     "the host's SSH key is not the pinned one. If you know why it changed, give the new one as ssh.hostKey; a new node takes its key from known_hosts, so correct that",
   ],
   [
-    /unable to authenticate|too many authentication|authentication methods failed/i,
+    /too many authentication/i,
+    "SSH hung up before the agent's right key. The k3span command offers that one first; for plain pulumi, keep fewer keys in the agent",
+  ],
+  [
+    /unable to authenticate/,
     "SSH refused the login. Check ssh.user, and the key, password or agent",
   ],
   [
@@ -20,7 +24,7 @@ const sshAdvice: readonly (readonly [RegExp, string])[] = [
   ],
   [
     /unhandled key type|Unsupported OpenSSH private key type/,
-    "a key on a hardware token works only through the SSH agent. Add it there, and leave out ssh.keyPath",
+    "a key on a hardware token works only through the SSH agent. Add it there",
   ],
   [
     /input: parameter (null or )?not set/,
@@ -40,13 +44,14 @@ const sshAdvice: readonly (readonly [RegExp, string])[] = [
 
 /** Whether an error of k3span's own client comes from a host, or a jump host, that is up and says no. */
 export function isRefusal(message: string): boolean {
-  return /authentication|Host denied|no matching|prohibited|privateKey/i.test(message);
+  return /refused the login|Host denied|no matching|prohibited|privateKey/i.test(message);
 }
 
 /** @param subject the node or object whose resource failed */
 export function explainFailure(subject: string, message: string): string {
   const fromScript = /k3span: (node [^]*)/.exec(message)?.[1];
   if (fromScript) return fromScript.trim();
+  if (message.includes("SSH refused the login of ")) return `${subject}: ${message}`;
   const advice =
     subject.startsWith("node ") && sshAdvice.find(([pattern]) => pattern.test(message))?.[1];
   // The provider repeats the command line, which is the same for every script.

@@ -2,9 +2,13 @@
 import { once } from "node:events";
 import type { Duplex } from "node:stream";
 import { promisify } from "node:util";
-import type { Client, ConnectConfig, ParsedKey, ServerHostKeyAlgorithm } from "ssh2";
+import type * as ssh2 from "ssh2";
+import type { AnyAuthMethod, Client, ConnectConfig, ParsedKey, ServerHostKeyAlgorithm } from "ssh2";
 import { messageOf } from "../errors";
+import { type Credential, credentialsOf, LoginRefused, type Secrets } from "./credentials";
 import { readableKey } from "./keys";
+import { keyInAgent, signThroughAgents } from "./ssh2-internals";
+import { keyLine } from "./wire";
 
 export interface Endpoint {
   readonly host: string;
@@ -14,11 +18,8 @@ export interface Endpoint {
 }
 
 /** In the shape of the command provider's `connection`. */
-export interface Login extends Endpoint {
+export interface Login extends Endpoint, Secrets {
   readonly user?: string | undefined;
-  readonly password?: string | undefined;
-  readonly privateKey?: string | undefined;
-  readonly privateKeyPassword?: string | undefined;
   /** The pinned key, as `type base64`. */
   readonly hostKey: string;
 }
@@ -30,30 +31,92 @@ export interface SessionOptions {
 }
 
 /** Lends `use` a client that has logged in. It rejects as soon as the connection fails. */
-export function withLogin<T>(
+export async function withLogin<T>(
   login: Login,
   options: SessionOptions,
   use: (client: Client) => Promise<T>,
 ): Promise<T> {
-  const { user = "root", password, privateKey, privateKeyPassword, hostKey } = login;
+  const credentials = await credentialsOf(login, { ...process.env, ...options.env });
+  return logIn(login, credentials, options, use);
+}
+
+/** The first of these that the host lets in; undefined if it asks for none. */
+export function acceptedCredential(
+  login: Login,
+  credentials: readonly Credential[],
+  options: SessionOptions,
+): Promise<Credential | undefined> {
+  return logIn(login, credentials, options, (_, accepted) => Promise.resolve(accepted));
+}
+
+export function describeLogin({ user = "root", host, port = 22 }: Login): string {
+  return `${user} at ${host} port ${port}`;
+}
+
+async function logIn<T>(
+  login: Login,
+  credentials: readonly Credential[],
+  options: SessionOptions,
+  use: (client: Client, accepted: Credential | undefined) => Promise<T>,
+): Promise<T> {
+  const { user: username = "root", hostKey } = login;
+  const library = await loadSsh2();
+  const attempts = credentials.flatMap((credential) =>
+    methodsFor(library, username, credential).map((method) => ({ credential, method })),
+  );
+  // The first attempt is with no credential, which is all that Tailscale's SSH wants.
+  let made = -1;
   const config: ConnectConfig = {
-    username: user,
-    password,
-    // PAM often takes a password only this way.
-    tryKeyboard: password !== undefined,
-    privateKey: privateKey && readableKey(privateKey),
-    passphrase: privateKeyPassword,
-    agent: privateKey || password ? undefined : { ...process.env, ...options.env }.SSH_AUTH_SOCK,
+    username,
+    authHandler: () => (made++ < 0 ? "none" : (attempts[made - 1]?.method ?? false)),
     algorithms: { serverHostKey: algorithmsFor(hostKey) },
     hostVerifier: (presented: Buffer) => keyLine(presented) === hostKey,
   };
   return withClient(login, config, options, async (client) => {
-    client.on("keyboard-interactive", (_name, _text, _language, prompts, answer) =>
-      answer(prompts.map(() => password ?? "")),
-    );
+    signThroughAgents(client);
     await once(client, "ready");
-    return use(client);
+    return use(client, attempts[made - 1]?.credential);
+  }).catch((error: unknown) => {
+    if (!/^(All configured authentication|Too many authentication)/i.test(messageOf(error)))
+      throw error;
+    const tried = [...new Set(attempts.slice(0, made).map(({ credential }) => credential))];
+    throw new LoginRefused(describeLogin(login), tried, credentials.slice(tried.length));
   });
+}
+
+function methodsFor(
+  library: typeof ssh2,
+  username: string,
+  credential: Credential,
+): AnyAuthMethod[] {
+  if (credential.kind === "agent")
+    return [
+      {
+        type: "publickey",
+        username,
+        key: keyInAgent(library, credential.socket, credential.publicKey),
+      },
+    ];
+  if (credential.kind === "key") {
+    const key = library.utils.parseKey(readableKey(credential.privateKey), credential.passphrase);
+    if (key instanceof Error) throw new Error(`Cannot parse privateKey: ${key.message}`);
+    return [{ type: "publickey", username, key }];
+  }
+  const { password } = credential;
+  return [
+    { type: "password", username, password },
+    // PAM often takes a password only this way.
+    {
+      type: "keyboard-interactive",
+      username,
+      prompt: (_name, _text, _language, prompts, answer) => answer(prompts.map(() => password)),
+    },
+  ];
+}
+
+/** Most updates need no connection of the program's own. */
+async function loadSsh2(): Promise<typeof ssh2> {
+  return (await import("ssh2")).default;
 }
 
 /**
@@ -103,8 +166,7 @@ async function withClient<T>(
   options: SessionOptions,
   use: (client: Client) => Promise<T>,
 ): Promise<T> {
-  // Loaded here, as most updates need no connection of the program's own.
-  const { Client } = (await import("ssh2")).default;
+  const { Client } = await loadSsh2();
   const { signal } = options;
 
   async function connect(sock?: Duplex): Promise<T> {
@@ -139,10 +201,6 @@ async function withClient<T>(
   }).catch((error: unknown) => {
     throw reached ? error : new Error(`jump host ${proxy.host}: ${messageOf(error)}`);
   });
-}
-
-function keyLine(key: Buffer): string {
-  return `${key.toString("ascii", 4, 4 + key.readUInt32BE())} ${key.toString("base64")}`;
 }
 
 function algorithmsFor(hostKey: string): ServerHostKeyAlgorithm[] {

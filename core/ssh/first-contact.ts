@@ -1,11 +1,8 @@
 // Learns a host's key before any credential is sent to it.
-import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError, messageOf } from "../errors";
 import { announcedKeys, type Endpoint, type Login, presentedKey, signsWithSha1 } from "./connect";
-import { bestHostKey, knownHostKey } from "./known-hosts";
+import { bestHostKey, type KnownHosts, locallyKnownKey } from "./known-hosts";
 
 export interface Contact extends Endpoint {
   readonly node: string;
@@ -14,19 +11,25 @@ export interface Contact extends Endpoint {
   readonly isNew: boolean;
   /** How long the host may take to answer, in seconds. @default 300 for a new machine, else 5 */
   readonly bootTimeout?: number | undefined;
+  readonly knownHosts?: KnownHosts | undefined;
+  /** For k3span's own client, which can verify an RSA key. */
+  readonly acceptsRsa?: boolean;
   /** Used only under an RSA key of known_hosts, to learn a better one. */
   readonly credentials?: Omit<Login, keyof Endpoint | "hostKey"> | undefined;
 }
 
 /** The key that known_hosts has for the host, else the one that the host presents now. */
 export async function firstHostKey(contact: Contact): Promise<string> {
-  const { host, port, isNew } = contact;
-  const knownHosts = [path.join(homedir(), ".ssh/known_hosts"), "/etc/ssh/ssh_known_hosts"]
-    .filter((file) => existsSync(file))
-    .map((file) => readFileSync(file, "utf8"));
-  const known = isNew ? undefined : knownHostKey(knownHosts.join("\n"), host, port);
+  const { node, host, port, isNew, knownHosts, acceptsRsa } = contact;
+  const known = isNew ? undefined : locallyKnownKey(host, port, knownHosts);
+  if (!known && knownHosts?.strict) {
+    throw new K3spanError(
+      "unreachable",
+      `node ${node}: no known_hosts file has a key of ${knownHosts.alias ?? host}, and ssh's config sets StrictHostKeyChecking. Add the key there, or give it as ssh.hostKey.`,
+    );
+  }
   const key = known ?? (await awaitKey(contact));
-  return isRsa(key) ? inPlaceOfRsa(contact, key) : key;
+  return isRsa(key) && !acceptsRsa ? inPlaceOfRsa(contact, key) : key;
 }
 
 const isRsa = (key: string): boolean => key.startsWith("ssh-rsa ");

@@ -1,5 +1,6 @@
 // Private keys as people keep them.
 import { createPrivateKey } from "node:crypto";
+import { keyLine, readFields } from "./wire";
 
 export interface PrivateKey {
   readonly key: string;
@@ -38,6 +39,21 @@ export function usableKey(text: string, passphrase: string | undefined): Private
 export function isOpenKey(text: string): boolean {
   const key = keyBlock(text);
   return key !== undefined && !isEncrypted(key);
+}
+
+export function isEncryptedKey(text: string): boolean {
+  const key = keyBlock(text);
+  return key !== undefined && isEncrypted(key);
+}
+
+/** As `type base64`. OpenSSH's format has it in the clear, and the others do not. */
+export function publicHalf(text: string): string | undefined {
+  const [, body] = /BEGIN OPENSSH PRIVATE KEY-----([^-]*)/.exec(text) ?? [];
+  if (!body) return undefined;
+  const afterName = Buffer.from(body, "base64").subarray("openssh-key-v1\0".length);
+  // The cipher, the key derivation and its options come first, and then the number of keys.
+  const skipped = readFields(afterName, 3).reduce((length, field) => length + 4 + field.length, 4);
+  return readFields(afterName.subarray(skipped), 1).map(keyLine)[0];
 }
 
 /** openssl puts parameters and attributes around a key, and CI variables escape or indent its lines. */

@@ -1,5 +1,6 @@
 import { createHash, createPrivateKey, createPublicKey } from "node:crypto";
 import type * as ssh2 from "ssh2";
+import { fields, uint32 } from "./wire";
 
 export interface KeyPair {
   /** In OpenSSH's format. */
@@ -82,14 +83,4 @@ function ed25519Pair(seed: Buffer): KeyPair {
     ].join("\n"),
     publicKey: `ssh-ed25519 ${publicPart.toString("base64")}`,
   };
-}
-
-function fields(...values: (string | Buffer)[]): Buffer {
-  return Buffer.concat(values.flatMap((value) => [uint32(value.length), Buffer.from(value)]));
-}
-
-function uint32(value: number): Buffer {
-  const bytes = Buffer.alloc(4);
-  bytes.writeUInt32BE(value);
-  return bytes;
 }

@@ -1,4 +1,17 @@
 import { createHmac } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import path from "node:path";
+
+/** OpenSSH's settings, where they are not its defaults. */
+export interface KnownHosts {
+  readonly userFiles?: string[] | undefined;
+  readonly globalFiles?: string[] | undefined;
+  /** HostKeyAlias: the name to look for, in the place of the host and its port. */
+  readonly alias?: string | undefined;
+  /** Whether a host that none of the files has is refused. */
+  readonly strict?: boolean | undefined;
+}
 
 /** Best first. The command provider verifies an RSA key by SHA-1, which current servers refuse. */
 const keyTypes = [
@@ -8,6 +21,23 @@ const keyTypes = [
   "ecdsa-sha2-nistp521",
   "ssh-rsa",
 ];
+
+/** The best key that this machine knows of a host. */
+export function locallyKnownKey(
+  host: string,
+  port: number,
+  settings: KnownHosts = {},
+): string | undefined {
+  const {
+    userFiles = [path.join(homedir(), ".ssh/known_hosts")],
+    globalFiles = ["/etc/ssh/ssh_known_hosts"],
+    alias,
+  } = settings;
+  const texts = [...userFiles, ...globalFiles]
+    .filter((file) => existsSync(file))
+    .map((file) => readFileSync(file, "utf8"));
+  return knownHostKey(texts.join("\n"), alias ?? host, alias ? 22 : port);
+}
 
 /** The best key that a known_hosts file has for a host, as `type base64`. */
 export function knownHostKey(knownHosts: string, host: string, port: number): string | undefined {

@@ -6,6 +6,7 @@ import type { Operation } from "./operation";
 import type { Orphan } from "../clouds/orphans";
 import type { ErrorCode } from "../errors";
 import type { WorkloadSet } from "../manifests/workload-set";
+import type { Passphrases } from "../ssh/identity-files";
 import type { Spec } from "../spec/schema";
 
 /** Names the file that holds the request; a request has secrets, and may be large. */
@@ -43,6 +44,7 @@ type Work =
   | {
       readonly kind: "up";
       readonly projectDir: string;
+      readonly passphrases?: Passphrases | undefined;
       readonly force?: boolean | undefined;
       /** In the place of the file's, for this update alone. */
       readonly allowDataLoss?: WorkloadSet["allowDataLoss"] | undefined;

@@ -184,14 +184,6 @@ describeSlow("logins", () => {
       assert.match(await succeeds(cluster.k3span("logs", "pi")), /\n.*\n/);
     });
 
-    it("tell of that agent under plain pulumi, which cannot do without it", async function () {
-      if (process.arch !== "x64") this.skip();
-      const cwd = join(cluster.home, ".k3span/project");
-      const preview = ["pulumi", "preview", "--non-interactive", "--stack", cluster.name];
-      const output = await succeeds(cluster.run(preview, { cwd }));
-      assert.match(output, /SSH_AUTH_SOCK names an agent that has gone/);
-    });
-
     it("refuse one of them under a second name, and then leave both clean", async function () {
       if (process.arch !== "x64") this.skip();
       const twin = { name: "twin", role: "worker", host: `${other.name}.lab` };

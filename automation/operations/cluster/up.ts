@@ -8,6 +8,7 @@ import { clearIncomingHosts, unsavedNodes } from "../../engine/incoming-hosts";
 import { undoInterruptedInstalls, warnOfStranded } from "../../engine/interrupted";
 import { NodeLog } from "../../engine/node-log";
 import { guardHosts } from "../../engine/node-shell";
+import { withPassphrases } from "../../engine/passphrases";
 import { stackFile } from "../../engine/project";
 import { changeCluster } from "../../engine/recovery";
 import { listsNode, outlineOfFile } from "../../engine/stack-file";
@@ -60,7 +61,12 @@ export async function up(
       cluster,
       state,
       force,
-      () => retryOnConflict(() => workspace.update(cluster, request, { dryRun, nodeLog })),
+      () =>
+        withPassphrases(context, (passphrases) =>
+          retryOnConflict(() =>
+            workspace.update(cluster, { ...request, passphrases }, { dryRun, nodeLog }),
+          ),
+        ),
     );
     const { log, outputs } = result;
     if (state && !dryRun) {

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { K3spanError } from "../../../core/errors";
 import { tokenPassword } from "../../../core/k3s/config";
 import { filterEntries, isJsonObject, withoutUndefined } from "../../../core/objects";
+import { withLoginsFound } from "../../../core/lifecycle/find-logins";
 import { checkSpec } from "../../../core/spec/check";
 import { type NodeInput, type Spec, type SpecInput, specSchema } from "../../../core/spec/schema";
 import { workloadKeys, type WorkloadsInput } from "../../../core/spec/workload-schemas";
@@ -9,6 +10,7 @@ import { combinedSpec } from "../../../core/state/ownership";
 import type { Context } from "../../context";
 import type { DataLossOptions } from "../../engine/force";
 import { NodeLog } from "../../engine/node-log";
+import { withPassphrases } from "../../engine/passphrases";
 import { changeCluster } from "../../engine/recovery";
 import type { StackState } from "../../engine/state";
 import { type Workspace, withWorkspace } from "../../engine/workspace";
@@ -106,9 +108,11 @@ export async function addNodes(
   options: AddNodesOptions,
 ): Promise<AddNodesResult> {
   const { dryRun = false, update, allowDataLoss, baseDir = process.cwd() } = options;
-  const given = requestedSpec(options, baseDir);
-  const names = Object.keys(given.nodes ?? {});
-  const hasMaster = Object.values(given.nodes ?? {}).some(({ role }) => role === "master");
+  const request = requestedSpec(options);
+  // Mistakes are found before any backend is opened. Only the keys wait for what the cluster has settled.
+  const { nodes: requested = {} } = checkSpec(request, baseDir, { partial: true, keysLater: true });
+  const names = Object.keys(requested);
+  const hasMaster = Object.values(requested).some(({ role }) => role === "master");
 
   return withWorkspace(context, async (workspace) => {
     const cluster = await findCluster(workspace, options, hasMaster ? "default" : undefined);
@@ -118,6 +122,7 @@ export async function addNodes(
       const join = hasMaster ? undefined : joinSettings(cluster, state, options, baseDir);
       if (!hasMaster && !join) refuseStranger(cluster, state, options, names);
       if (state && !state.record) refuseLeftovers(cluster, state, names);
+      const given = await withLogins(context, request, state, options);
       const change = { add: withoutUndefined({ ...given, join }), update, allowDataLoss };
       checkChange(state, change);
 
@@ -159,7 +164,27 @@ export async function addNodes(
 }
 
 /** Checked, and as the record will hold it, so that a repeated call compares equal. */
-function requestedSpec(options: AddNodesOptions, baseDir: string): Spec {
+async function withLogins(
+  context: Context,
+  request: object,
+  state: StackState | undefined,
+  { baseDir = process.cwd(), update, dryRun = false }: AddOptions,
+): Promise<Spec> {
+  const stored = state?.record && combinedSpec(state.record);
+  const found = await withPassphrases(context, (passphrases) =>
+    withLoginsFound(request, {
+      ...{ baseDir, passphrases, stored, anew: update && !dryRun, offline: dryRun },
+      env: { ...process.env, ...context.env },
+      memory: state?.record?.memory,
+      sharedSsh: stored?.ssh,
+      warn: (step) => context.report({ step, state: "warning" }),
+    }),
+  );
+  return JSON.parse(JSON.stringify(checkSpec(found, baseDir, { partial: true }))) as Spec;
+}
+
+/** Still unchecked. */
+function requestedSpec(options: AddNodesOptions): object {
   const { nodes, requestId } = options;
   const entries = Object.entries((nodes instanceof Object ? nodes : {}) as Record<string, NewNode>);
   if (entries.length === 0 || !entries.every(([, node]) => isJsonObject(node)))
@@ -178,10 +203,7 @@ function requestedSpec(options: AddNodesOptions, baseDir: string): Spec {
   );
   const stray = [...workloadKeys, "join"].find((key) => key in settings);
   if (stray) throw new K3spanError("invalid-input", `${stray}: only a stack file takes this key.`);
-  const spec = checkSpec({ ...settings, nodes: Object.fromEntries(named) }, baseDir, {
-    partial: true,
-  });
-  return JSON.parse(JSON.stringify(spec)) as Spec;
+  return { ...settings, nodes: Object.fromEntries(named) };
 }
 
 /** A joiner that finds the cluster being founded fails here for the lock, and so waits its turn. */

@@ -44,7 +44,7 @@ const reason = spawnSync("ssh", ["-V"]).error ? " (skipped: needs OpenSSH's ssh)
     const jump = { host: "198.51.100.1", user: "ann", port: 2200 };
     assert.deepEqual(resolved({ host: "barn", ssh: { port: 22 } }), {
       host: "10.0.0.4",
-      ssh: { user: "pi", port: 22, keyPath: "~/.ssh/farm", jump },
+      ssh: { user: "pi", port: 22, keyPath: `${process.env.HOME}/.ssh/farm`, jump },
     });
     assert.deepEqual(resolved({ host: "shed" }).ssh.jump, { host: "gate.example", user: "pi" });
   });
