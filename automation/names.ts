@@ -35,3 +35,8 @@ export function nameForNode(
   // Two requests that drew the same words would be taken for one.
   return `${prefix}-${twoWords(seed)}-${digest(seed).slice(-6)}`;
 }
+
+/** cluster-builder's form allows `Edge_01`, which is the node `edge-01` wherever it is named. */
+export function asNodeName(typed: string): string {
+  return typed.toLowerCase().replaceAll("_", "-");
+}

@@ -1,6 +1,7 @@
 const built = require("../automation/built.js");
 
 built("components/sdk-internals.js").omitCreationStacks();
+built("core/start-folder.js");
 
 // Pulumi downloads the plugin of every package below its entry point's folder, used or not, so
 // this one is kept away from node_modules. Paths in a stack file still start at the project.

@@ -10,7 +10,7 @@ import { noteRun } from "../core/kube/inventory";
 import { renderWorkloads } from "../core/manifests/render";
 import { parse } from "../core/spec/parse";
 import { workloadStackSchema } from "../core/spec/workload-schemas";
-import { rootName, setOwner } from "../core/state/names";
+import { rootName, setOwner, stackOwner } from "../core/state/names";
 import { factsOf } from "../core/state/ownership";
 import type { ClusterRecord } from "../core/state/record";
 import { type RequestOf, setOutput } from "../core/state/request";
@@ -25,7 +25,7 @@ export async function applyWorkloadFile(
   const { access, record } = await openCluster(cluster);
   const { objects, releases } = new Workloads(rootName, {
     ...access,
-    setName: `stack.${pulumi.getStack()}`,
+    setName: stackOwner(pulumi.getStack()),
     ...internalArgs<InternalWorkloadsArgs>({
       rendered: renderWorkloads(spec, baseDir, () => factsOf(cluster.replace(/.*\//, ""), record)),
       lastReleases,

@@ -17,6 +17,7 @@ export interface WorkloadFlags {
   readonly set?: JsonObject;
   readonly patches?: string;
   readonly hooks?: string;
+  readonly restartOnChange?: boolean;
 }
 
 export const dataLossFlag = [
@@ -40,7 +41,11 @@ export function withWorkloadFlags(command: Command): Command {
       setValue,
     )
     .option("--patches <file>", "a list of patches")
-    .option("--hooks <module>", "a JavaScript module of transformers and validators");
+    .option("--hooks <module>", "a JavaScript module of transformers and validators")
+    .option(
+      "--restart-on-change",
+      "roll a workload when a ConfigMap or Secret that it names changes",
+    );
 }
 
 function setValue(pair: string, earlier: JsonObject = {}): JsonObject {
@@ -54,6 +59,7 @@ export function workloadOptions(folder: string | undefined, flags: WorkloadFlags
   const { config, include, exclude, namespace, createNamespace, template, hooks } = flags;
   return {
     ...{ folder, config, include, exclude, namespace, createNamespace, template, hooks },
+    restartOnChange: flags.restartOnChange,
     values: flags.set,
     valuesFiles: flags.values,
     secretValuesFiles: flags.secretValues,

@@ -6,7 +6,7 @@ import { withoutUndefined } from "../../core/objects";
 import { parse } from "../../core/spec/parse";
 import { roles } from "../../core/spec/schema";
 import * as value from "../../core/values/schemas";
-import { nameForNode, twoWords } from "../names";
+import { asNodeName, nameForNode, twoWords } from "../names";
 import type { AddNodesOptions, NewNode } from "../operations/nodes/add-node";
 
 /** Its callers send an empty string or null for what they leave out. */
@@ -164,7 +164,7 @@ function toNode(
     openstack: () => openStackKeys(flat),
   };
   return withoutUndefined({
-    name: flat.resource_name?.toLowerCase().replaceAll("_", "-") ?? generated,
+    name: asNodeName(flat.resource_name ?? generated),
     role: flat.k3s_role,
     cloud,
     ha: flat.k3s_role === "master" ? flat.ha : undefined,

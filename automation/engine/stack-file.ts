@@ -1,13 +1,15 @@
 // What the wrapper needs of a stack's file before Pulumi has read it.
 import { existsSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { K3spanError } from "../../core/errors";
+import { K3spanError, messageOf } from "../../core/errors";
 import { refuseTooMany } from "../../core/spec/check";
 import { withListedNodes } from "../../core/spec/node-list";
 import { checkLayout } from "../../core/state/layout";
 import { checkSpelling } from "../../core/state/spelling";
-import { StackFile } from "../../core/state/stack-file";
+import { invalidYamlError, StackFile } from "../../core/state/stack-file";
 import type { FileOutline } from "./checkpoints";
+import { EngineExit } from "./failures";
+import { loadSdk } from "./pulumi-cli";
 import { type Project, stackFile } from "./project";
 
 /** Pulumi passes all config in one environment variable, and Linux limits each to this. */
@@ -37,6 +39,17 @@ export function outlineOfFile(project: Project, stack: string): FileOutline {
     );
   }
   return { nodes: (spec as Partial<FileOutline>).nodes ?? {}, keys: Object.keys(config) };
+}
+
+/** If Pulumi has failed on the stack's file. Its own error names a copy or no file, and may quote a secret. */
+export function refuseInvalidYaml(project: Project, stack: string, error: unknown): void {
+  const isPulumis = error instanceof EngineExit || error instanceof loadSdk().CommandError;
+  const [found, line] =
+    /(?:invalid YAML file|yaml: unmarshal errors)(?:[^]*?line (\d+))?/.exec(messageOf(error)) ?? [];
+  const file = stackFile(project, stack);
+  if (!isPulumis || !found || !existsSync(file)) return;
+  checkLayout(new StackFile(file));
+  if (line) throw invalidYamlError(file, Number(line));
 }
 
 /** By its own entry, or as a member of a group. */

@@ -22,7 +22,7 @@ import type { NodeLog } from "./node-log";
 import { ensureProject, writeProject, writeReadingProject } from "./project";
 import { loadSdk } from "./pulumi-cli";
 import { type EngineOperation, Runner, type RunOptions } from "./runner";
-import { copyStackFile, outlineOfFile } from "./stack-file";
+import { copyStackFile, outlineOfFile, refuseInvalidYaml } from "./stack-file";
 import { type Deployment, StackState, stackType } from "./state";
 import type { UpdateLog } from "./update-log";
 import { exportedCluster, refuseUserProject } from "./user-stack";
@@ -331,6 +331,7 @@ export class Workspace {
   /** Pulumi's own error names no file. */
   private namingDamage<T>(name: string, command: Promise<T>): Promise<T> {
     return command.catch((error: unknown) => {
+      refuseInvalidYaml(this.context.project, name, error);
       if (!lockHolders(error)?.length) this.refuseDamaged(name);
       throw error;
     });

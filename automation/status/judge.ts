@@ -23,7 +23,9 @@ export interface Finding {
     | "marks"
     | "certificates"
     | "etcd"
-    | "stray";
+    | "stray"
+    | "object-missing"
+    | "object-not-ready";
   readonly message: string;
 }
 

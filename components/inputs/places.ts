@@ -35,7 +35,7 @@ const places: Readonly<Record<string, Place>> = {
   "edge.(public|private)Address": { standIn: "192.0.2.1" },
   [String.raw`(\w+\.)?(labels|tags)\..+`]: text,
   [String.raw`(\w+\.)?proxy.url`]: { standIn: `http://${standInText}`, secret: "hidden" },
-  [String.raw`(\w+\.)?registries.configs.+\.auth\.\w+`]: hiddenText,
+  [String.raw`(\w+\.)?registries.(configs.+\.auth|auths.+)\.\w+`]: hiddenText,
   [String.raw`(\w+\.)?registries.mirrors.+\.endpoint\.\d+`]: text,
 
   "(aws|openstack|hetzner|libvirt).cloudInit": { standIn: `#!${standInText}`, secret: "hidden" },

@@ -1,25 +1,28 @@
+import { randomUUID } from "node:crypto";
 import type * as kubernetes from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { descriptionOf, valuesOf } from "../../core/manifests/releases";
 import { replaceSecrets } from "../../core/values/secrets";
 import type { Release } from "../../core/manifests/workload-set";
 import { objectResourceName } from "../../core/state/names";
+import { stablePathTo } from "./chart-links";
 
 /** A real Helm release, with its hooks, that `helm list` shows. */
 export function helmRelease(
   prefix: string,
   release: Release,
+  { isInterrupted }: { readonly isInterrupted: boolean },
   opts: pulumi.CustomResourceOptions,
 ): pulumi.CustomResource {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- only stacks with releases pay for loading it
   const helm = require("@pulumi/kubernetes/helm/v3/release") as typeof kubernetes.helm.v3;
-  const { id, name, namespace, chart, version, repo, username, password } = release;
+  const { id, name, namespace, chart, chartDigest, version, repo, username, password } = release;
   return new helm.Release(
     objectResourceName(prefix, id),
     {
       name,
       namespace,
-      chart,
+      chart: chartDigest ? stablePathTo(chart, chartDigest) : chart,
       version,
       repositoryOpts: { repo, username, password: password && pulumi.secret(password) },
       valueYamlFiles: release.valuesFiles?.map((file) => new pulumi.asset.FileAsset(file)),
@@ -35,8 +38,10 @@ export function helmRelease(
       skipAwait: true,
       timeout: release.timeout,
       maxHistory: 10,
+      // Helm reads it only to verify. A new one makes an upgrade, also if the values were put back.
+      keyring: isInterrupted ? randomUUID() : undefined,
     },
-    opts,
+    { ...opts, ignoreChanges: isInterrupted ? [] : ["keyring"] },
   );
 }
 

@@ -26,14 +26,14 @@ export interface KubernetesObjectArgs {
 export class KubernetesObject extends pulumi.CustomResource {
   constructor(prefix: string, args: KubernetesObjectArgs, opts: pulumi.CustomResourceOptions) {
     const { manifest, owner, liveObject, isHeld } = args;
-    const { isOwned, isServed, live, recreateFor } = liveObject;
+    const { isOwned, isServed, live, recreateFor, firstPatch } = liveObject;
     const object = asApplied(manifest, owner, isOwned);
     const ofSecret = groupKind(object) === "Secret" ? [["data"], ["stringData"]] : [];
     const secretFields = [...ofSecret, ...manifest.secretFields];
     // By the time that the provider acts, the object is not there to be updated.
     const isGone = recreateFor.length > 0 || (isServed && (!live || isBeingDeleted(live)));
-    // With an unknown, a preview does not try the successor out against the object that is still there.
-    if (recreateFor.length > 0 && pulumi.runtime.isDryRun())
+    // With an unknown, a preview does not try the manifest out against the object as it still is.
+    if ((recreateFor.length > 0 || firstPatch) && pulumi.runtime.isDryRun())
       object.metadata.annotations = {
         ...object.metadata.annotations,
         "k3span.io/uid": unknownText,

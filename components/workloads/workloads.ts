@@ -23,6 +23,7 @@ import { objectResourceName, resourceTypes } from "../../core/state/names";
 import { requestVariable } from "../../core/state/request";
 import { factsOrDraft } from "./draft-facts";
 import { kubernetesProvider } from "./kubernetes-provider";
+import { resourceHook } from "../hooks";
 import { internal, type WithInternal } from "../internal";
 import { helmRelease, renderChart } from "./helm-release";
 import {
@@ -166,6 +167,7 @@ export class Workloads extends pulumi.ComponentResource {
       isDryRun,
       lastReleases,
       disabledAddons,
+      makesAllItNeeds: args.rendered !== undefined,
     });
     this.report(set, found);
     if (isDryRun) return { set, api, found };
@@ -176,7 +178,10 @@ export class Workloads extends pulumi.ComponentResource {
   }
 
   /** Tells what the engine's own plan does not show. */
-  private report({ steps }: WorkloadSet, { warnings, liveObjects, upgrades }: Inspection): void {
+  private report(
+    { steps }: WorkloadSet,
+    { warnings, liveObjects, upgrades, standings }: Inspection,
+  ): void {
     const recreations = [...liveObjects].flatMap(([id, { recreateFor, live }]) => {
       if (!live || recreateFor.length === 0) return [];
       const orphans = leavesPodsRunning(live) && live.kind !== "StorageClass";
@@ -186,7 +191,13 @@ export class Workloads extends pulumi.ComponentResource {
         : " With wait: false its pods stay; delete those that the new one does not take over.";
       return `${id} is recreated, since ${recreateFor.join(", ")} cannot change.${orphans ? fate : ""}`;
     });
-    for (const message of [...warnings, ...recreations]) void pulumi.log.warn(message, this);
+    const interrupted = [...standings].flatMap(([id, { pending }]) =>
+      pending.length > 0
+        ? `${id} was left in progress by an update that did not end, and is applied anew.`
+        : [],
+    );
+    for (const message of [...warnings, ...recreations, ...interrupted])
+      void pulumi.log.warn(message, this);
     for (const changes of [...upgrades.values()].flatMap((it) => it.changes ?? [])) {
       const text = process.env[requestVariable]
         ? releaseChangesNote + JSON.stringify(changes)
@@ -226,7 +237,7 @@ export class Workloads extends pulumi.ComponentResource {
       const dependsOn = Promise.all(needs.map(({ ready }) => ready))
         .then(() => (isHeld ? undefined : rollout?.clear(step)))
         .then(() => needs.map(({ resource }) => resource), fail);
-      const opts = { parent: this, provider, dependsOn };
+      const opts = { parent: this, provider, dependsOn, ...changeHooks(prefix, step, rollout) };
       const liveObject = found?.liveObjects.get(id) ?? {
         isOwned: isOwnedBy(owner, id, undefined),
         differs: true,
@@ -244,7 +255,12 @@ export class Workloads extends pulumi.ComponentResource {
               ...(this.outlivesDestroy(step, liveObject) ? { deletedWith: provider } : {}),
             },
           )
-        : helmRelease(prefix, step, opts);
+        : helmRelease(
+            prefix,
+            step,
+            { isInterrupted: Boolean(found?.standings.get(id)?.pending.length) },
+            opts,
+          );
       const ready = promiseOf(resource.urn).then(async () => {
         // --exclude may name this object alone, and it has been deleted by now.
         if (isManifest(step) && recreations?.wasMade(objectResourceName(prefix, id)) === false)
@@ -277,6 +293,18 @@ export class Workloads extends pulumi.ComponentResource {
     });
     await Promise.all(settling);
   }
+}
+
+function changeHooks(
+  prefix: string,
+  step: Manifest | Release,
+  rollout: ApplyWaiter | undefined,
+): pulumi.ResourceOptions {
+  if (!rollout?.needsHook(step)) return {};
+  const hook = resourceHook(`${prefix}-change`, ({ oldInputs }) =>
+    rollout.beforeChange(step, !oldInputs),
+  );
+  return { hooks: { beforeCreate: [hook], beforeUpdate: [hook] } };
 }
 
 async function render(args: WorkloadsArgs): Promise<WorkloadSet> {

@@ -99,8 +99,12 @@ export function serviceData(node: ServiceSettings): ScriptData {
   // An ha server's `cluster-init` says nothing, as it has had etcd from its start.
   const effective = role === "ha" ? { ...config, "cluster-init": null } : config;
   const environment = proxyEnvironment(node.proxy);
-  const logins = Object.values(node.registries?.configs ?? {}).flatMap(({ auth }) =>
-    [auth?.password ?? [], auth?.auth ?? []].flat(),
+  const { configs = {}, auths = {} } = node.registries ?? {};
+  const logins = [
+    ...Object.values(configs).map(({ auth }) => auth),
+    ...Object.values(auths),
+  ].flatMap((auth) =>
+    [auth?.password, auth?.auth, auth?.identity_token].flatMap((secret) => secret || []),
   );
   return {
     role,

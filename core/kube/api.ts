@@ -18,8 +18,19 @@ interface ApiResource {
 export interface Refusal {
   readonly code: number;
   readonly message: string;
-  readonly details?: { readonly causes?: readonly { field?: string; message?: string }[] };
+  readonly details?: { readonly causes?: readonly Cause[] };
 }
+
+export interface Cause {
+  readonly field?: string;
+  readonly message?: string;
+}
+
+export type JsonPatch = readonly {
+  op: "replace" | "remove" | "test";
+  path: string;
+  value?: unknown;
+}[];
 
 interface Call {
   readonly method?: "PATCH" | "DELETE";
@@ -35,7 +46,11 @@ export class KubeApi {
   private readonly agent: Agent;
   private readonly resourceLists = new Map<string, Promise<readonly ApiResource[]>>();
 
-  constructor(kubeconfig: string) {
+  /** @param timeout seconds for each answer */
+  constructor(
+    kubeconfig: string,
+    private readonly timeout = 45,
+  ) {
     const { server, ...tls } = apiCredentials(kubeconfig);
     this.server = server;
     this.agent = new Agent({ ...tls, keepAlive: true, maxSockets: 8 });
@@ -98,6 +113,16 @@ export class KubeApi {
     if (message) throw new K3spanError("update-failed", message);
   }
 
+  async jsonPatch(live: KubeObject, patch: JsonPatch, fieldManager: string): Promise<void> {
+    const { status, body } = await this.sendJsonPatch(live, patch, { fieldManager });
+    if (status >= 300) throw new K3spanError("update-failed", refusalIn(status, body).message);
+  }
+
+  /** Nothing is stored. */
+  async takesJsonPatch(live: KubeObject, patch: JsonPatch): Promise<boolean> {
+    return (await this.sendJsonPatch(live, patch, { dryRun: "All" })).status < 300;
+  }
+
   /** Deletes this very object, and no successor of its name. */
   async delete(live: KubeObject, propagationPolicy: "Background" | "Orphan"): Promise<void> {
     const path = (await this.pathOf(live)) ?? "";
@@ -132,6 +157,18 @@ export class KubeApi {
     return status < 300 ? undefined : refusalIn(status, body);
   }
 
+  private async sendJsonPatch(
+    live: KubeObject,
+    patch: JsonPatch,
+    options: Record<string, string>,
+  ): Promise<{ status: number; body: string }> {
+    return this.send(`${await this.pathOf(live)}?${new URLSearchParams(options).toString()}`, {
+      method: "PATCH",
+      headers: { "content-type": "application/json-patch+json" },
+      body: patch,
+    });
+  }
+
   private async pathOf(object: KubeObject): Promise<string | undefined> {
     const resource = await this.resourceOf(object);
     if (!resource) return undefined;
@@ -160,8 +197,12 @@ export class KubeApi {
     { body, ...options }: Call,
   ): Promise<{ status: number; body: string }> {
     try {
-      const call = request(this.server + path, { ...options, agent: this.agent, timeout: 45_000 });
-      call.on("timeout", () => call.destroy(new Error("no answer in 45 s")));
+      const call = request(this.server + path, {
+        ...options,
+        agent: this.agent,
+        timeout: this.timeout * 1000,
+      });
+      call.on("timeout", () => call.destroy(new Error(`no answer in ${this.timeout} s`)));
       // Node frames no body of a DELETE by itself.
       const payload = body ? JSON.stringify(body) : "";
       call.setHeader("content-length", Buffer.byteLength(payload)).end(payload);
@@ -186,8 +227,9 @@ export class KubeApi {
 export async function withApi<T>(
   kubeconfig: string,
   work: (api: KubeApi) => Promise<T>,
+  timeout?: number,
 ): Promise<T> {
-  const api = new KubeApi(kubeconfig);
+  const api = new KubeApi(kubeconfig, timeout);
   return work(api).finally(() => api.close());
 }
 

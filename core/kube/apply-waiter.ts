@@ -12,12 +12,14 @@ import {
   objectId,
   runsPods,
 } from "../manifests/object";
+import { mapValues } from "../objects";
 import { isReleaseId } from "../manifests/releases";
 import { isManifest, type Manifest, type Ordered, type Release } from "../manifests/workload-set";
 import { isLateKind, lateApiVersions, packagedAddonOf, unserved } from "./addons";
 import type { KubeApi } from "./api";
 import { refuseInvalid } from "./check-schemas";
 import { asInstalled } from "./helm-records";
+import { forgetRevisions } from "./helm-recovery";
 import { protectData, releaseData, type RenderChart } from "./helm-upgrade";
 import { writeInventory } from "./inventory";
 import { deleteUnadopted, dependentsOf, inTheWayOf } from "./orphans";
@@ -25,6 +27,7 @@ import { asApplied, fieldManager } from "./ownership";
 import { pollUntil } from "./poll";
 import { healthOf, helmWorkloads, whyNotReady } from "./readiness";
 import { leavesPodsRunning, deleteForRecreate } from "./recreate";
+import { dropRuledOut } from "./ruled-out-fields";
 import { Schemas } from "./schemas";
 import type { LiveObject } from "./live-object";
 import type { Inspection } from "./inspect-objects";
@@ -60,7 +63,13 @@ export class ApplyWaiter {
     const { last, next } = this.inspection.inventory;
     await writeInventory(this.api, this.options.owner, {
       objects: { ...next.objects, ...last.objects },
-      releases: { ...last.releases, ...next.releases },
+      releases: {
+        ...last.releases,
+        ...mapValues(next.releases, (entry, id) => ({
+          ...entry,
+          isInstalling: this.inspection.standings.get(id)?.isInstalling,
+        })),
+      },
     });
   }
 
@@ -76,8 +85,24 @@ export class ApplyWaiter {
 
   private async clearRelease(release: Release): Promise<void> {
     await this.lateKindsServed(release);
+    await forgetRevisions(this.api, this.inspection.standings.get(release.id)?.pending ?? []);
     const upgrade = this.inspection.upgrades.get(release.id);
     if (upgrade) await protectData(this.api, upgrade);
+  }
+
+  /** Whether `beforeChange` has anything to do. */
+  needsHook({ id }: Manifest | Release): boolean {
+    const { liveObjects, standings } = this.inspection;
+    return Boolean(liveObjects.get(id)?.firstPatch ?? standings.get(id)?.unsaved.length);
+  }
+
+  /** For a hook, which the engine calls only when it is about to make or update the step. */
+  async beforeChange({ id }: Manifest | Release, isCreation: boolean): Promise<void> {
+    const { live, firstPatch } = this.inspection.liveObjects.get(id) ?? {};
+    if (live && firstPatch) await dropRuledOut(this.api, live, firstPatch);
+    // Helm installs nothing under a name that is in use.
+    if (isCreation)
+      await forgetRevisions(this.api, this.inspection.standings.get(id)?.unsaved ?? []);
   }
 
   /** On a kind that k3s has yet to bring, Helm fails at once, or the chart leaves the object out. */

@@ -18,6 +18,17 @@ export interface HelmRecord {
 
 export const resourcePolicy = "helm.sh/resource-policy";
 
+/** The Secrets in which Helm keeps a release's revisions, without their data. The newest is first. */
+export async function helmRevisions(api: KubeApi, id: string): Promise<KubeObject[]> {
+  const [name, namespace = "default"] = id.split("/").slice(1).reverse();
+  const secrets = await api.list(
+    { apiVersion: "v1", kind: "Secret" },
+    { namespace, labelSelector: `owner=helm,name=${name}`, brief: true },
+  );
+  const version = ({ metadata }: KubeObject): number => Number(metadata.labels?.version);
+  return secrets.toSorted((a, b) => version(b) - version(a));
+}
+
 /**
  * Undefined when the release is not installed.
  * @param revision an upgrade starts from the `deployed` one, and an uninstall from the `latest`
@@ -27,17 +38,9 @@ export async function helmRecordOf(
   id: string,
   revision: "deployed" | "latest",
 ): Promise<HelmRecord | undefined> {
-  const [name, namespace = "default"] = id.split("/").slice(1).reverse();
-  const secrets = await api.list(
-    { apiVersion: "v1", kind: "Secret" },
-    { namespace, labelSelector: `owner=helm,name=${name}`, brief: true },
-  );
-  const label = (secret: KubeObject, key: string): unknown => secret.metadata.labels?.[key];
-  const newestFirst = secrets.toSorted(
-    (a, b) => Number(label(b, "version")) - Number(label(a, "version")),
-  );
+  const newestFirst = await helmRevisions(api, id);
   const chosen =
-    newestFirst.find((it) => revision === "latest" || label(it, "status") === "deployed") ??
+    newestFirst.find((it) => revision === "latest" || it.metadata.labels?.status === "deployed") ??
     newestFirst[0];
   const stored = chosen && fieldOf<string>(await api.get(chosen), "data", "release");
   if (!stored) return undefined;

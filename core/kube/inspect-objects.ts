@@ -1,18 +1,33 @@
 // A look at the cluster before anything is applied: whose each object is, and what would go wrong.
-import { problemsError } from "../errors";
-import { bare, type KubeObject } from "../manifests/object";
+import { type Problem, problemsError } from "../errors";
+import {
+  bare,
+  definedKind,
+  groupKind,
+  isCustom,
+  type KubeObject,
+  objectId,
+} from "../manifests/object";
 import { secretsOf } from "../values/secrets";
-import { isManifest, isRelease, type WorkloadSet } from "../manifests/workload-set";
+import { isManifest, isRelease, type Manifest, type WorkloadSet } from "../manifests/workload-set";
 import { Addons } from "./addons";
 import type { KubeApi } from "./api";
 import { checkSchemas } from "./check-schemas";
 import { refuseDataLoss } from "./data-loss";
+import { type ReleaseStanding, standingOf } from "./helm-recovery";
 import { type RenderChart, type Upgrade, upgradeOf } from "./helm-upgrade";
 import { type Inventory, readInventory } from "./inventory";
 import { type RemovedObject, removedObjectsOf, refuseUnreadFiles } from "./removed-objects";
 import { helmWorkloads } from "./readiness";
 import { lossesOf } from "./removal";
-import { judge, lookUp, type LiveObject, type Verdict } from "./live-object";
+import {
+  type Found,
+  judge,
+  type Judging,
+  lookUp,
+  type LiveObject,
+  type Verdict,
+} from "./live-object";
 
 export interface Inspection {
   readonly liveObjects: ReadonlyMap<string, LiveObject>;
@@ -21,6 +36,7 @@ export interface Inspection {
   readonly removed: readonly RemovedObject[];
   /** By the release's id. */
   readonly upgrades: ReadonlyMap<string, Upgrade>;
+  readonly standings: ReadonlyMap<string, ReleaseStanding>;
   /** That of the last update, and what it is to be after this one. */
   readonly inventory: { readonly last: Inventory; readonly next: Inventory };
   readonly addons: Addons;
@@ -34,6 +50,8 @@ export interface InspectOptions {
   readonly lastReleases?: readonly string[] | undefined;
   /** What k3s's `disable` is to list, where that is known. */
   readonly disabledAddons?: readonly string[] | undefined;
+  /** False where other resources of the same program may make what the set needs. */
+  readonly makesAllItNeeds?: boolean | undefined;
   /** Without it, the upgrades of releases are not looked at. */
   readonly renderChart?: RenderChart | undefined;
 }
@@ -55,10 +73,21 @@ export async function inspectObjects(
   refuseUnreadFiles(set, removed);
   await checkSchemas(api, set, new Map(found.map((it) => [it.manifest.id, it])), addons);
 
-  const verdicts = await Promise.all(found.map((it) => judge(api, addons, it, owner, last)));
-  const refusals = verdicts.flatMap(({ refusal }) => refusal ?? []);
+  const judging = { api, addons, owner, last, hasUnsettledSchema: unsettledSchemas(set, found) };
+  const verdicts = await Promise.all(found.map((it) => judge(it, judging)));
+  const refusals = [
+    ...verdicts.flatMap(({ refusal }) => refusal ?? []),
+    ...(options.makesAllItNeeds ? await withoutNamespace(api, set, found) : []),
+  ];
   if (refusals.length > 0) throw problemsError("refused", "The cluster cannot take this", refusals);
 
+  const standings = new Map(
+    await Promise.all(
+      set.steps
+        .filter(isRelease)
+        .map(async ({ id }) => [id, await standingOf(api, id, last, lastReleases)] as const),
+    ),
+  );
   const next = inventoryOf(set, verdicts, last, lastReleases);
   const upgrades = await upgradesOf(api, set, next, options);
   const { own, collateral } = await lossesOf(api, {
@@ -75,6 +104,7 @@ export async function inspectObjects(
     helmWorkloads: set.steps.some(isRelease) ? await helmWorkloads(api) : [],
     removed,
     upgrades,
+    standings,
     inventory: { last, next },
     addons,
     warnings: [
@@ -84,6 +114,46 @@ export async function inspectObjects(
       ...collateral.map(({ path, message }) => `${path} ${message}.`),
     ],
   };
+}
+
+/** Any release may bring a custom kind, or change it. */
+function unsettledSchemas(
+  { steps }: WorkloadSet,
+  found: readonly Found[],
+): Judging["hasUnsettledSchema"] {
+  const changing = new Set(
+    found.filter(({ differs }) => differs).map(({ manifest }) => definedKind(manifest.object)),
+  );
+  const hasReleases = steps.some(isRelease);
+  return ({ object }) => isCustom(object) && (hasReleases || changing.has(groupKind(object)));
+}
+
+/** A release or an operator's resource may make a Namespace, so with those nothing is sure. */
+async function withoutNamespace(
+  api: KubeApi,
+  { steps }: WorkloadSet,
+  found: readonly Found[],
+): Promise<Problem[]> {
+  if (steps.some((step) => !isManifest(step) || isCustom(step.object))) return [];
+  const listed = new Set(steps.map(({ id }) => id));
+  const firstIn = new Map<string, Manifest>();
+  for (const { manifest, live } of found.toReversed()) {
+    const { namespace } = manifest.object.metadata;
+    if (live || !namespace || !manifest.validate || /^(default$|kube-)/.test(namespace)) continue;
+    if (
+      !listed.has(objectId("Namespace", undefined, namespace)) &&
+      (await api.resourceOf(manifest.object))?.namespaced
+    )
+      firstIn.set(namespace, manifest);
+  }
+  const problems = [...firstIn].map(async ([name, { id, source }]) => {
+    if (await api.get({ apiVersion: "v1", kind: "Namespace", metadata: { name } })) return [];
+    return {
+      path: source,
+      message: `${id} needs the Namespace ${name}. Add it to the manifests, or set createNamespace`,
+    };
+  });
+  return (await Promise.all(problems)).flat();
 }
 
 function inventoryOf(

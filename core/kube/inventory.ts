@@ -10,7 +10,13 @@ import { fieldManager, isManagedBy, lastIdOf, ownerOf } from "./ownership";
 /** A stored format: add to it, and change nothing. */
 export interface Inventory {
   readonly objects: Readonly<Record<string, InventoryEntry>>;
-  readonly releases: Readonly<Record<string, { readonly hadSecrets: boolean }>>;
+  readonly releases: Readonly<Record<string, ReleaseEntry>>;
+}
+
+interface ReleaseEntry {
+  readonly hadSecrets: boolean;
+  /** Whether an update has begun to install it, and none has finished since. */
+  readonly isInstalling?: boolean | undefined;
 }
 
 export interface InventoryEntry {
@@ -36,6 +42,14 @@ export async function storedInventory(api: KubeApi, owner: string): Promise<Inve
   const stored = fieldOf<string>(await api.get(configMapOf(owner)), "binaryData", dataKey);
   if (!stored) return undefined;
   return JSON.parse(gunzipSync(Buffer.from(stored, "base64")).toString()) as Inventory;
+}
+
+export async function hasInventories(api: KubeApi): Promise<boolean> {
+  const maps = await api.list(
+    { apiVersion: "v1", kind: "ConfigMap" },
+    { namespace: "kube-system", brief: true },
+  );
+  return maps.some(({ metadata }) => /^k3span-.*-[\da-f]{8}$/.test(metadata.name));
 }
 
 /** Where none is stored, the objects' own marks tell what they can. */

@@ -6,9 +6,9 @@ import type { Manifest } from "../manifests/workload-set";
 import type { Addons } from "./addons";
 import type { KubeApi } from "./api";
 import { lossWith } from "./data-loss";
+import { describeFaults, type Trial, tryOut } from "./dry-run";
 import type { Inventory } from "./inventory";
 import { asApplied, fieldManager, isOwnedBy } from "./ownership";
-import { immutableChanges } from "./recreate";
 
 export interface LiveObject {
   /** Whether the set made it, or will, and so may delete it. */
@@ -20,6 +20,7 @@ export interface LiveObject {
   readonly differs: boolean;
   /** The immutable fields for whose change it must be recreated. */
   readonly recreateFor: readonly string[];
+  readonly firstPatch?: Trial["firstPatch"];
 }
 
 export type Found = Omit<LiveObject, "recreateFor"> & { readonly manifest: Manifest };
@@ -51,38 +52,50 @@ export interface Verdict extends Found, LiveObject {
   readonly override?: string | undefined;
 }
 
+export interface Judging {
+  readonly api: KubeApi;
+  readonly addons: Addons;
+  readonly owner: string;
+  readonly last: Inventory;
+  /** Whether the update itself may change what the cluster takes for this manifest's kind. */
+  readonly hasUnsettledSchema: (manifest: Manifest) => boolean;
+}
+
 export async function judge(
-  api: KubeApi,
-  addons: Addons,
   found: Found,
-  owner: string,
-  last: Inventory,
+  { api, addons, owner, last, hasUnsettledSchema }: Judging,
 ): Promise<Verdict> {
-  const { manifest, live, isOwned, differs } = found;
-  const { id, object, source } = manifest;
+  const { manifest, isOwned, differs } = found;
+  const { id, object, source, secretFields, validate } = manifest;
   const inPlace = { ...found, recreateFor: [] };
   const refused = (message: string): Verdict => ({
     ...inPlace,
     refusal: { path: source, message: `${id} ${message}` },
   });
-  if (!live || isBeingDeleted(live)) return inPlace;
+  const { live } = found;
+  const isChecked = validate && !hasUnsettledSchema(manifest);
+  if (live ? isBeingDeleted(live) : !isChecked || !isOwned) return inPlace;
 
-  const undone = await addons.override(manifest, live);
+  const undone = live && (await addons.override(manifest, live));
   // Refusing a change that the set has made already would only block its other changes.
   if (undone && !undone.isRival && !last.objects[id]?.mayOverride) return refused(undone.message);
   const override = undone && `${id} ${undone.message}.`;
 
   // Dropping a field from a pod's template is a change too, and makes no difference in `differs`.
   if (!differs && !runsPods(object)) return { ...inPlace, override };
-  let recreateFor: string[];
+  let trial: Trial;
   try {
-    const wanted = asApplied(manifest, owner, isOwned);
-    recreateFor = await immutableChanges(api, wanted, live, fieldManager(owner));
+    trial = await tryOut(api, asApplied(manifest, owner, isOwned), live, fieldManager(owner));
   } catch (error) {
     if (error instanceof K3spanError) throw error;
     return refused(messageOf(error));
   }
-  if (recreateFor.length === 0) return { ...inPlace, override };
+  const { recreateFor, firstPatch, faults } = trial;
+  if (faults.length > 0 && isChecked) {
+    const hidesValues = object.kind === "Secret" || secretFields.length > 0;
+    return refused(`is not valid: ${describeFaults(faults, hidesValues)}`);
+  }
+  if (recreateFor.length === 0) return { ...inPlace, firstPatch, override };
   const change = `a change to ${recreateFor.join(", ")}`;
   if (!isOwned)
     return refused(

@@ -3,7 +3,7 @@ import { K3spanError } from "../errors";
 import { fieldOf } from "../objects";
 import { crdKind, groupKind, isBeingDeleted, type KubeObject } from "../manifests/object";
 import type { Manifest } from "../manifests/workload-set";
-import type { KubeApi } from "./api";
+import type { KubeApi, Refusal } from "./api";
 import { pollUntil } from "./poll";
 
 const immutable =
@@ -17,14 +17,14 @@ const orphaning = [
   "StorageClass.storage.k8s.io",
 ];
 
-/** The fields that keep `live` from becoming `wanted` in place. Kubernetes is the judge. */
+/** The fields that keep `live` from becoming `wanted` in place. Its `refusal` of a dry run tells. */
 export async function immutableChanges(
   api: KubeApi,
   wanted: KubeObject,
   live: KubeObject,
-  fieldManager: string,
+  { refusal, fieldManager }: { refusal: Refusal | undefined; fieldManager: string },
 ): Promise<string[]> {
-  // A dry run of a large CRD takes seconds.
+  // A large CRD gets no dry run.
   if (groupKind(wanted) === crdKind) {
     return [
       ["spec", "scope"],
@@ -33,7 +33,7 @@ export async function immutableChanges(
       .filter((path) => fieldOf(wanted, ...path) !== fieldOf(live, ...path))
       .map((path) => path.join("."));
   }
-  const { code, details } = (await api.refusal(wanted, fieldManager)) ?? {};
+  const { code, details } = refusal ?? {};
   const causes = code === 422 ? (details?.causes ?? []) : [];
   const fixed = causes.filter(({ message = "" }) => immutable.test(message));
   if (fixed.length === 0) return [];

@@ -13,6 +13,7 @@ import { limits } from "./limits";
 import { identifier, type KubeObject } from "./object";
 import { inApplyOrder } from "./order";
 import { releaseOf } from "./releases";
+import { withConfigDigests } from "./restart-on-change";
 import { maskSecretsOf, secretKey } from "../values/secrets";
 import { type Manifest, stepOf, type WorkloadSet } from "./workload-set";
 
@@ -61,7 +62,8 @@ export function renderWorkloads(
   refuseIfUnsound();
   for (const { folder, hooks, context } of shaped)
     validate(manifests, folder.hooks ?? "", hooks, context, findings);
-  const steps = inApplyOrder(manifests, releases, findings);
+  const restarting = new Set(folders.filter((it) => it.restartOnChange).map(nameOf));
+  const steps = inApplyOrder(withConfigDigests(manifests, restarting), releases, findings);
   refuseIfUnsound();
   const unread = shaped.flatMap(({ folder, unread }) =>
     unread.map((file) => ({ ...file, group: nameOf(folder) })),

@@ -71,6 +71,9 @@ export const manifestFolderSchema = z
     patches: z.array(patchSchema).optional().describe("Applied in order, after templates."),
     hooks: value.text.optional().describe("A JavaScript module of transformers and validators."),
     validate: value.flag.optional().describe("Check against the schemas first. Default true."),
+    restartOnChange: value.flag
+      .optional()
+      .describe("Roll a workload when a ConfigMap or Secret that it names changes. Default false."),
     ...shared,
   })
   .transform(withSecretValues);

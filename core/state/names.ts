@@ -76,3 +76,8 @@ export function manifestStackName(cluster: string, set: string): string {
 export function setOwner(set: string): string {
   return `manifests.${set}`;
 }
+
+/** The same for a stack of workloads alone. */
+export function stackOwner(stack: string): string {
+  return `stack.${stack}`;
+}

@@ -48,10 +48,7 @@ export class StackFile {
     } catch (error) {
       // Its message would quote the line, which may hold a password.
       const { mark } = error as Partial<YAMLException>;
-      throw new K3spanError(
-        "invalid-input",
-        `${this.path} is not valid YAML${mark ? ` at line ${mark.line + 1}` : ""}. Look there for a slip of indentation, a key that is repeated, or text that needs quotes.`,
-      );
+      throw invalidYamlError(this.path, mark && mark.line + 1);
     }
   }
 
@@ -97,8 +94,21 @@ export class StackFile {
     try {
       return document.toJS({ maxAliasCount: 10_000 }) as unknown;
     } catch (error) {
-      // The rest of its message is an alias's name, which may be a password that starts with *.
+      visit(document, {
+        Alias: (_, alias) => {
+          if (alias.resolve(document)) return;
+          throw invalidYamlError(this.path, this.lineCounter.linePos(alias.range?.[0] ?? 0).line);
+        },
+      });
+      // The rest of its message may be an alias's name, which may be a password that starts with *.
       throw new K3spanError("invalid-input", `${this.path}: ${messageOf(error).split(": ")[0]}`);
     }
   }
+}
+
+export function invalidYamlError(file: string, line: number | undefined): K3spanError {
+  return new K3spanError(
+    "invalid-input",
+    `${file} is not valid YAML${line ? ` at line ${line}` : ""}. Look there for a slip of indentation, a key that is repeated, or text that needs quotes.`,
+  );
 }

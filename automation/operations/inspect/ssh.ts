@@ -5,6 +5,7 @@ import type { ClientChannel, ExecOptions, PseudoTtyOptions } from "ssh2";
 import type { Context } from "../../context";
 import { exitCode } from "../../../core/host/runner";
 import { NodeShell } from "../../engine/node-shell";
+import { asNodeName } from "../../names";
 import { withWorkspace } from "../../engine/workspace";
 import { type ClusterOptions, existingCluster } from "../cluster/clusters";
 
@@ -28,7 +29,7 @@ export interface SshResult {
 
 export function shellOf(context: Context, { cluster, node }: NodeOptions): Promise<NodeShell> {
   return withWorkspace(context, async (workspace) =>
-    NodeShell.of(context, await existingCluster(workspace, cluster), node),
+    NodeShell.of(context, await existingCluster(workspace, cluster), asNodeName(node)),
   );
 }
 

@@ -13,6 +13,7 @@ import { type Finding, judge, type NodeState } from "../../status/judge";
 import { type Observation, observe } from "../../status/observe";
 import { type OpenWork, openWork, unfinishedUpgrade } from "../../status/unfinished";
 import { deletedDomains } from "../../status/virtual-machines";
+import { workloadFindings } from "../../status/workloads";
 import {
   type ClusterOptions,
   type ClusterSummary,
@@ -46,7 +47,10 @@ export function status(context: Context, { cluster }: ClusterOptions): Promise<S
   return withWorkspace(context, async (workspace) => {
     const state = await existingCluster(workspace, cluster);
     const { record, outputs } = state;
-    const hosts = await observeHosts(context, workspace, cluster, state);
+    const [hosts, ofWorkloads] = await Promise.all([
+      observeHosts(context, workspace, cluster, state),
+      observeWorkloads(context, workspace, cluster, state),
+    ]);
     const kubeNodes =
       [...hosts.values()].find((host) => host.kubeNodes)?.kubeNodes ??
       (await foreignNodes(context, state));
@@ -108,6 +112,7 @@ export function status(context: Context, { cluster }: ClusterOptions): Promise<S
       const message = `an update did not finish making the ${describeNote(stray)}. If that update was killed, the next change deletes what it left.`;
       problems.push({ node: nodeOfUrn(stray.urn), code: "interrupted", message });
     }
+    problems.push(...ofWorkloads);
     return {
       ...summarize(cluster, outputs),
       healthy: problems.length === 0,
@@ -115,6 +120,23 @@ export function status(context: Context, { cluster }: ClusterOptions): Promise<S
       ...work,
       problems,
     };
+  });
+}
+
+async function observeWorkloads(
+  context: Context,
+  workspace: Workspace,
+  cluster: string,
+  { outputs }: StackState,
+): Promise<Finding[]> {
+  if (!outputs.kubeconfig) return [];
+  return workloadFindings(workspace, cluster, outputs.kubeconfig).catch((error: unknown) => {
+    if (!(error instanceof K3spanError)) throw error;
+    context.report({
+      step: `The workloads could not be looked at. ${error.message}`,
+      state: "warning",
+    });
+    return [];
   });
 }
 

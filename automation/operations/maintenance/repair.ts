@@ -10,6 +10,7 @@ import {
   newHostKeys,
   type TrustOptions,
 } from "./maintenance";
+import { asNodeName } from "../../names";
 import { status } from "../inspect/status";
 
 export interface RepairOptions extends MaintenanceOptions, TrustOptions {
@@ -28,7 +29,7 @@ const mended: readonly Finding["code"][] = [
 export function repair(context: Context, options: RepairOptions): Promise<MaintenanceResult> {
   return maintain(context, "repair", options, async (cluster) => {
     const { state, record } = cluster;
-    const named = options.names ?? [];
+    const named = options.names?.map(asNodeName) ?? [];
     checkNodes(cluster, named);
     const problems = named.length > 0 ? [] : (await status(context, options)).problems;
     const having = (...codes: Finding["code"][]): string[] =>

@@ -1,6 +1,7 @@
 import { K3spanError } from "../../../core/errors";
 import { nodeOfUrn } from "../../../core/state/names";
 import type { Context } from "../../context";
+import { asNodeName } from "../../names";
 import type { DataLossOptions, ForceOptions } from "../../engine/force";
 import {
   checkNodes,
@@ -15,7 +16,8 @@ export interface ReplaceOptions extends MaintenanceOptions, ForceOptions, DataLo
 }
 
 export function replace(context: Context, options: ReplaceOptions): Promise<MaintenanceResult> {
-  const { name, force, allowDataLoss } = options;
+  const { force, allowDataLoss } = options;
+  const name = asNodeName(options.name);
   return maintain(context, "replace", options, (cluster) => {
     checkNodes(cluster, [name]);
     const { instanceId, protect } = cluster.record.memory.nodes[name] ?? {};

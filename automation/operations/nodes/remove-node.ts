@@ -10,6 +10,7 @@ import { guardHosts } from "../../engine/node-shell";
 import { changeCluster } from "../../engine/recovery";
 import type { StackState } from "../../engine/state";
 import { withWorkspace, type Workspace } from "../../engine/workspace";
+import { asNodeName } from "../../names";
 import type { NodeOutcome } from "../../plan";
 import { applyNodeChange, checkChange } from "./change-nodes";
 import {
@@ -39,7 +40,8 @@ export function removeNode(
   context: Context,
   options: RemoveNodeOptions,
 ): Promise<RemoveNodeResult> {
-  const { cluster, names, force, allowDataLoss, dryRun = false } = options;
+  const { cluster, force, allowDataLoss, dryRun = false } = options;
+  const names = options.names.map(asNodeName);
   return withWorkspace(context, (workspace) =>
     changeCluster(context, workspace, options, existingCluster, async (state) => {
       const { nodes, record } = state;

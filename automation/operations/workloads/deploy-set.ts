@@ -80,7 +80,7 @@ async function bringInLine(
   const { cluster, name, stack, state, owner, kubeconfig, dryRun } = target;
   if (!state && dryRun) {
     const { warnings } = await withApi(kubeconfig, (api) =>
-      inspectObjects(api, wanted, { owner, isDryRun: true }),
+      inspectObjects(api, wanted, { owner, isDryRun: true, makesAllItNeeds: true }),
     );
     return all(context, { ...wanted, notes: [...wanted.notes, ...warnings] }, "created");
   }

@@ -4,6 +4,7 @@ import path from "node:path";
 import type { JsonObject } from "../../objects";
 import { readText } from "../../text-file";
 import { Meter } from "./meter";
+import type { Value } from "./python/values";
 import { Globals } from "./runtime/globals";
 import { Interpreter, type LoadedTemplate } from "./runtime/interpreter";
 import { parseTemplate } from "./syntax/statements";
@@ -13,6 +14,7 @@ import { TemplateError } from "./template-error";
 export class Renderer {
   /** By file that is included or imported: one that does so. */
   readonly parts = new Map<string, string | undefined>();
+  private readonly sharedCopies = new Map<unknown, Value>();
   private readonly parsedByText = new Map<string, Template>();
   private readonly partsByFile = new Map<string, LoadedTemplate>();
 
@@ -22,7 +24,7 @@ export class Renderer {
   /** @param file the one that holds `source`, if it is a whole file */
   render(source: string, variables: JsonObject, file?: string): string {
     const rendering = {
-      globals: new Globals(variables),
+      globals: new Globals(variables, this.sharedCopies),
       meter: new Meter(),
       load: (name: string, from: string | undefined) => this.load(name, from),
     };

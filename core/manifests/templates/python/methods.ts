@@ -91,6 +91,9 @@ const dictMethods = callablesByName({
   },
 });
 
+export const changingMethods: readonly string[] =
+  "append extend insert pop remove reverse setdefault sort update".split(" ");
+
 /** It takes the holder as its first argument. */
 export function methodOf(holder: Value, name: string): Callable | undefined {
   if (holder instanceof Map) return dictMethods.get(name);

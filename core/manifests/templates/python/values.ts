@@ -1,5 +1,4 @@
 // Python's values, as a template has them.
-import { isJsonObject } from "../../../objects";
 import { isTypedScalar, type TypedScalar, typedKey } from "../../../values/typed-scalars";
 import { parseScalar } from "../../yaml";
 
@@ -38,14 +37,19 @@ export class Instance {
   ) {}
 }
 
-export function fromJson(json: unknown): Value {
+/** @param copies what each list and map has become before, which is then given again */
+export function fromJson(json: unknown, copies: Map<unknown, Value>): Value {
+  if (!(json instanceof Object))
+    return Number.isSafeInteger(json) ? BigInt(json as number) : ((json ?? null) as Scalar);
   if (isTypedScalar(json)) return new AsTyped(json);
-  if (Array.isArray(json)) return json.map(fromJson);
-  if (isJsonObject(json)) {
-    const entries = Object.entries(json).filter(([, item]) => item !== undefined);
-    return new Map(entries.map(([key, item]) => [key, fromJson(item)]));
-  }
-  return Number.isSafeInteger(json) ? BigInt(json as number) : ((json ?? null) as Scalar);
+  const known = copies.get(json);
+  if (known) return known;
+  const entries = Object.entries(json).filter(([, item]) => item !== undefined);
+  const copy = Array.isArray(json)
+    ? json.map((item) => fromJson(item, copies))
+    : new Map(entries.map(([key, item]) => [key, fromJson(item, copies)]));
+  copies.set(json, copy);
+  return copy;
 }
 
 export function tuple(items: Value[]): Value[] {

@@ -6,7 +6,7 @@ import type { Meter } from "../meter";
 import { operators } from "../python/arithmetic";
 import { comparisons } from "../python/comparisons";
 import { getItem, getSlice } from "../python/members";
-import { methodOf } from "../python/methods";
+import { changingMethods, methodOf } from "../python/methods";
 import { toText } from "../python/printing";
 import {
   asDict,
@@ -25,6 +25,7 @@ import {
   type Value,
 } from "../python/values";
 import type { Argument, Call, Expression, Member, NamedCall } from "../syntax/tree";
+import type { Globals } from "./globals";
 import type { Scope } from "./scope";
 
 type OfKind<Kind> = Expression & { kind: Kind };
@@ -33,6 +34,7 @@ export class Evaluator {
   constructor(
     private readonly scope: Scope,
     private readonly meter: Meter,
+    private readonly globals: Globals,
   ) {}
 
   evaluate(expression: Expression): Value {
@@ -124,6 +126,7 @@ export class Evaluator {
       return item;
     }
     return (args, keywords) => {
+      if (changingMethods.includes(name)) this.globals.stopSharing();
       if (!constantTimeMethods.includes(name)) this.meter.charge(holder);
       try {
         return method([holder, ...args], keywords);

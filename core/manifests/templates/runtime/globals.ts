@@ -53,15 +53,26 @@ const functions = callablesByName({
 });
 
 export class Globals {
-  /** Copies, since a template can change a list or a map. */
-  private readonly copies = new Map<string, Value>();
+  private readonly values = new Map<string, Value>();
 
-  /** @param variables each read only once a template names it */
-  constructor(private readonly variables: JsonObject) {}
+  /**
+   * @param variables each read only once a template names it
+   * @param sharedCopies the copies of their lists and maps that other renderings use too
+   */
+  constructor(
+    private readonly variables: JsonObject,
+    private readonly sharedCopies: Map<unknown, Value>,
+  ) {}
 
   lookUp(name: string): Value {
     if (!Object.hasOwn(this.variables, name)) return functions.get(name) ?? new Undefined(name);
-    if (!this.copies.has(name)) this.copies.set(name, fromJson(this.variables[name]));
-    return this.copies.get(name) as Value;
+    if (!this.values.has(name))
+      this.values.set(name, fromJson(this.variables[name], this.sharedCopies));
+    return this.values.get(name) as Value;
+  }
+
+  /** Before the template changes a list or a map, so that the next one does not see that. */
+  stopSharing(): void {
+    this.sharedCopies.clear();
   }
 }

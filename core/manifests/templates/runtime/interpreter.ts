@@ -42,7 +42,7 @@ export class Interpreter {
     private readonly file: string | undefined,
     private readonly scope = new Scope(rendering.globals),
   ) {
-    this.evaluator = new Evaluator(scope, rendering.meter);
+    this.evaluator = new Evaluator(scope, rendering.meter, rendering.globals);
   }
 
   run(body: Body): string {

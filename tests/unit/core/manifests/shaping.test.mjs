@@ -145,3 +145,51 @@ describe("secret values", () => {
     );
   });
 });
+
+describe("large folders", () => {
+  /** Four times the work may take twice that much longer; a quadratic one would take sixteen times. */
+  function assertLinear(render, size) {
+    const cost = (count) => {
+      const before = process.cpuUsage();
+      render(count);
+      return process.cpuUsage(before).user;
+    };
+    cost(size / 4);
+    const [small, large] = [cost(size / 4), cost(size)];
+    assert.ok(large < small * 10, `${small} µs, then ${large} µs`);
+  }
+  const times = (length, make) => Array.from({ length }, (_, index) => make(index));
+
+  it("take 1,000 patches on 10,000 objects in linear time", () =>
+    assertLinear((count) => {
+      const files = {
+        "a.json": times(count, (index) => object("ConfigMap", `map-${index}-a`)).join("\n"),
+      };
+      const patches = times(count / 10, (index) => ({
+        target: { kind: "ConfigMap", name: `map-${index}-${index % 2 ? "a" : "*"}` },
+        merge: { data: { patched: "yes" } },
+      }));
+      assert.equal(objectsOf(files, { patches }).filter(({ data }) => data).length, count / 10);
+    }, 10_000)).timeout(60_000);
+
+  it("take 3,000 applications of a template in linear time, with as many values", () =>
+    assertLinear((count) => {
+      const apply = times(count, (at) => ({ name: "map", values: { at } }));
+      const files = {
+        ".map": object("ConfigMap", "{${ values.sites[values.at].name }$}"),
+        "a.tmpl.yaml": JSON.stringify({ define: [{ name: "map", path: ".map" }], apply }),
+      };
+      const sites = times(count, (index) => ({ name: `site-${index}` }));
+      assert.equal(objectsOf(files, { values: { sites } }).length, count);
+    }, 3000)).timeout(60_000);
+
+  it("let a patch select by what an earlier one has set", () => {
+    const patches = [
+      { target: { name: "a" }, merge: { metadata: { name: "b", labels: { tier: "front" } } } },
+      { target: { name: "b", labels: { tier: "front" } }, merge: { data: { seen: "yes" } } },
+    ];
+    assert.deepEqual(objectsOf({ "a.json": object("ConfigMap", "a") }, { patches })[0].data, {
+      seen: "yes",
+    });
+  });
+});
