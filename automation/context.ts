@@ -31,6 +31,8 @@ export interface CallOptions {
 export interface ManagerOptions extends CallOptions {
   /** The project folder. @default the current one if it is a k3span project, else one under `home` */
   readonly dir?: string | undefined;
+  /** The Pulumi Cloud organization that has the stacks. @default the login's default one */
+  readonly org?: string | undefined;
   /** Holds the default project, state and passphrase, and notes of locks. @default $K3SPAN_HOME, or ~/.k3span */
   readonly home?: string | undefined;
   /** Variables for Pulumi, over the process's own. */
@@ -57,7 +59,7 @@ export function createContext(options: ManagerOptions): Context {
     options.home ?? (visible.K3SPAN_HOME || path.join(homedir(), ".k3span")),
   );
   const project = findProject(options.dir, home);
-  const backend = chooseBackend(visible, project, home);
+  const backend = { ...chooseBackend(visible, project, home), org: options.org };
   return {
     home,
     project,

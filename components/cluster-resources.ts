@@ -6,6 +6,9 @@ import { JumpHosts } from "../core/host/jump";
 import { expiryWarning } from "../core/k3s/kubeconfig";
 import type { Change } from "../core/lifecycle/safeguards";
 import { foundingSettings, sharedSettings } from "../core/lifecycle/transitions";
+import { balancerWait } from "../core/host/node-data";
+import { awaitApi } from "../core/kube/api";
+import { hasWorkloads } from "../core/spec/workload-schemas";
 import { type ClusterFacts, clusterFacts } from "../core/manifests/facts";
 import { filterEntries, shortDigest } from "../core/objects";
 import { type PlannedNode, wantsEtcd } from "../core/spec/plan";
@@ -94,6 +97,7 @@ export function registerClusterResources(
         ...{
           [internal]: {
             epoch,
+            cloudLabels: members.cloudLabels(),
             unsettled: unsettledNodes,
             etcdMembers: memory?.etcd
               ? Object.keys(filterEntries(memory.nodes, ({ role }) => role !== "worker"))
@@ -117,7 +121,15 @@ export function registerClusterResources(
   });
   const { version } = identity[internal];
   const known = pulumi.output({ nodes, version, front: serverRoles.bootstrap?.name });
-  const built = { identity, kubeconfig: master.kubeconfig, known, nodesReady: done };
+  const built = {
+    identity,
+    kubeconfig:
+      spec.apiLoadBalancer && !memory && hasWorkloads(spec)
+        ? onceBalanced(master.kubeconfig)
+        : master.kubeconfig,
+    known,
+    nodesReady: done,
+  };
   const releases = workloads ? workloads.register(name, built, parent) : memory?.releases;
 
   return {
@@ -143,6 +155,7 @@ export function registerClusterResources(
           etcd,
           founding: foundingSettings(spec),
           namePrefix: members.clouds.prefix,
+          pinnedIds: withoutEmpty(members.clouds.pinnedIds),
           joined: members.joined,
           shared: sharedSettings(spec),
           caHash: "caHash" in master ? master.caHash : "",
@@ -157,6 +170,19 @@ export function registerClusterResources(
       ),
     ),
   };
+}
+
+/** A new balancer forwards nothing for minutes. If it never does, the first real call says so. */
+function onceBalanced(kubeconfig: pulumi.Output<string>): pulumi.Output<string> {
+  return kubeconfig.apply(async (text) => {
+    if (!pulumi.runtime.isDryRun()) await awaitApi(text, balancerWait);
+    return text;
+  });
+}
+
+function withoutEmpty(bySite: Record<string, Record<string, string>>): ClusterMemory["pinnedIds"] {
+  const kept = filterEntries(bySite, (ids) => Object.keys(ids).length > 0);
+  return Object.keys(kept).length > 0 ? kept : undefined;
 }
 
 /** Is new when the roster must look again: a node may have been left cordoned, or have a new Node. */

@@ -18,7 +18,6 @@ import { dataLossFlag } from "./workload-flags";
 
 interface RemoteFlags extends CommonFlags {
   readonly remote?: boolean;
-  readonly org?: string;
   readonly gitUrl?: string;
   readonly gitBranch?: string;
   readonly gitCommit?: string;
@@ -70,7 +69,6 @@ export function defineCommands(program: Command): void {
 function withRemoteFlags(command: Command): Command {
   return command
     .option("--remote", "run on Pulumi Cloud Deployments, from Git")
-    .option("--org <name>", "with --remote: the stack's organization")
     .option("--git-url <url>", "with --remote (default: that of the stack's deployment settings)")
     .option("--git-branch <branch>", "with --remote")
     .option("--git-commit <hash>", "with --remote")
@@ -147,13 +145,14 @@ async function destroy(flags: RemoteFlags): Promise<void> {
     it.destroy({ cluster, dryRun, force: flags.force }),
   );
   const sets = result.manifestSets.map((name) => `The manifest set ${name} would be deleted`);
+  const balancers = result.balancers.map((id) => `${id} would be deleted first, with its balancer`);
   const data = result.volumes.map((volume) => `${volumeInWords(volume)} would be deleted`);
   print(
     flags,
     result,
     `${dryRun ? "Would destroy" : "Destroyed"} ${cluster}. Nodes: ${result.removed.join(", ") || "none"}.`,
     ...(dryRun
-      ? [...sets, ...data, ...planLines(result.plan)]
+      ? [...balancers, ...sets, ...data, ...planLines(result.plan)]
       : notCleanedLines(result.notCleaned)),
   );
 }
@@ -162,16 +161,9 @@ function volumeInWords({ id, node }: LocalVolume): string {
   return `${id} on ${node}`;
 }
 
-function isRemote({
-  remote = false,
-  org,
-  gitUrl,
-  gitBranch,
-  gitCommit,
-  gitDir,
-}: RemoteFlags): boolean {
-  if (remote || !(org ?? gitUrl ?? gitBranch ?? gitCommit ?? gitDir)) return remote;
-  throw new K3spanError("invalid-input", "--org and --git-… need --remote.");
+function isRemote({ remote = false, gitUrl, gitBranch, gitCommit, gitDir }: RemoteFlags): boolean {
+  if (remote || !(gitUrl ?? gitBranch ?? gitCommit ?? gitDir)) return remote;
+  throw new K3spanError("invalid-input", "--git-… needs --remote.");
 }
 
 async function remote(operation: "up" | "destroy", flags: RemoteFlags): Promise<void> {

@@ -7,7 +7,7 @@ import type { CommonFlags } from "./shared";
 const stopSignals = ["SIGINT", "SIGTERM"] as const;
 
 export async function withManager<T>(
-  { dir, lockTimeout, parallel }: Partial<CommonFlags>,
+  { dir, org, lockTimeout, parallel }: Partial<CommonFlags>,
   work: (manager: ClusterManager) => T | Promise<T>,
 ): Promise<T> {
   // It takes a while to load, which --help should not wait for.
@@ -25,6 +25,7 @@ export async function withManager<T>(
     return await work(
       new ClusterManager({
         dir,
+        org,
         lockTimeout,
         parallel,
         onProgress: display.show,

@@ -9,6 +9,7 @@ import type { ForeignOptions, WhichCluster } from "../operations/cluster/find-cl
 export interface CommonFlags {
   readonly cluster: string;
   readonly dir?: string;
+  readonly org?: string;
   readonly json?: boolean;
   readonly dryRun?: boolean;
   readonly yes?: boolean;
@@ -37,6 +38,7 @@ export function subcommand(program: Command, syntax: string, usage: Usage): Comm
   }
   command
     .option("--dir <folder>", "the project folder")
+    .option("--org <name>", "the Pulumi Cloud organization (default: your login's)")
     .option("--json", "print the result as JSON")
     .addHelpText("after", `\nExample:\n  k3span ${usage.example}`);
   if (!usage.changes) return command;

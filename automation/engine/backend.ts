@@ -4,7 +4,7 @@ import { existsSync, linkSync, mkdirSync, rmSync, statSync, writeFileSync } from
 import path from "node:path";
 import { codeOf, putDurably } from "../../core/durable-file";
 import { K3spanError } from "../../core/errors";
-import { loginUrl, withAbsolutePath } from "../../core/state/project-settings";
+import { hasSealedLogin, loginUrl, withAbsolutePath } from "../../core/state/project-settings";
 import { folderOfBackend } from "../../core/state/state-files";
 import { stacksIn } from "./damage";
 import { postgresUrl } from "./postgres-url";
@@ -15,6 +15,8 @@ export interface Backend {
   readonly env: Readonly<Record<string, string>>;
   /** The same, for what must never be shown. */
   readonly secretEnv: Readonly<Record<string, string>>;
+  /** The organization whose stacks are meant, if not the default one. */
+  readonly org?: string | undefined;
   /** Whether k3span made it, rather than the user. */
   readonly isOwn: boolean;
   /** Of a backend that keeps its state in files. */
@@ -31,7 +33,11 @@ export function chooseBackend(env: NodeJS.ProcessEnv, project: Project, home: st
     env.PULUMI_BACKEND_URL || project.settings?.backend?.url || postgresUrl(env) || loginUrl(env);
   const url = chosen && withAbsolutePath(chosen, project.dir);
   const own = localBackend(home, env);
-  if (url === own.env.PULUMI_BACKEND_URL || !(url || env.PULUMI_ACCESS_TOKEN)) return own;
+  if (
+    url === own.env.PULUMI_BACKEND_URL ||
+    !(url || env.PULUMI_ACCESS_TOKEN || hasSealedLogin(env))
+  )
+    return own;
   return {
     ...(url ? variablesFor(url) : { env: {}, secretEnv: {} }),
     isOwn: false,
@@ -40,6 +46,13 @@ export function chooseBackend(env: NodeJS.ProcessEnv, project: Project, home: st
     exists: () => true,
     create: () => undefined,
   };
+}
+
+/** For messages, without any password. */
+export function describeBackend({ env: { PULUMI_BACKEND_URL: url }, org }: Backend): string {
+  const place =
+    url?.replace(/\?.*/, "").replace(/(?<=\/\/)[^/]*@/, "") ?? "that Pulumi is logged in to";
+  return `backend ${place}${org ? ` (organization ${org})` : ""}`;
 }
 
 /** Pulumi repeats its URL in messages, so PostgreSQL's password goes the way that its driver offers. */

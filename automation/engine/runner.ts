@@ -26,6 +26,9 @@ export interface RunOptions {
 /** Go then collects less often: a seventh less time on a large state, for half as much memory again. */
 const lazyCollector = { GOGC: process.env.GOGC ?? "400" };
 
+/** Without a stack file, Pulumi would take the backend's default secrets provider, and not the stack's. */
+const secretsFromState = { PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER: "true" };
+
 export class Runner {
   /** What the program is asked to do. */
   readonly request: RequestFile;
@@ -49,20 +52,25 @@ export class Runner {
 
   async cli(args: readonly string[], input?: string): Promise<string> {
     const { pulumiCommand } = await this.local();
-    return runCli(pulumiCommand, args, { cwd: this.workDir, env: this.env, input });
+    return runCli(pulumiCommand, this.inOrg(args), { cwd: this.workDir, env: this.env, input });
   }
 
   /** For a short command that takes the stack's lock. */
   async write(stack: string, args: readonly string[], input?: string): Promise<string> {
     const { pulumiCommand } = await this.local();
     const orders = ordersFor(this.context, stack);
-    return runCli(pulumiCommand, args, { cwd: this.workDir, env: this.env, input, orders });
+    return runCli(pulumiCommand, this.inOrg(args), {
+      cwd: this.workDir,
+      env: this.env,
+      input,
+      orders,
+    });
   }
 
   /** Starts the CLI on PATH at once, and meanwhile loads the SDK and finds out if that one will do. */
   async read(args: readonly string[]): Promise<string> {
     const env = { ...lazyCollector, ...this.env };
-    const early = runCli({ command: "pulumi" }, args, { cwd: this.workDir, env });
+    const early = runCli({ command: "pulumi" }, this.inOrg(args), { cwd: this.workDir, env });
     const [{ pulumiCommand }] = await Promise.all([this.local(), early.catch(() => "")]);
     return pulumiCommand.command === "pulumi" ? early : this.cli(args);
   }
@@ -80,7 +88,7 @@ export class Runner {
       PULUMI_SKIP_CHECKPOINTS: String(skipCheckpoints && this.maySkipCheckpoints),
     };
     const log = new UpdateLog(this.context.report, dryRun, nodeLog);
-    const stack = await loadSdk().Stack.select(name, local);
+    const stack = await loadSdk().Stack.select(this.qualified(name), local);
     skipUpdateSummary(stack);
     try {
       await operation(stack, { parallel, onEvent: log.onEvent, color: "never" });
@@ -96,9 +104,25 @@ export class Runner {
     }
   }
 
+  private inOrg(args: readonly string[]): string[] {
+    return args.map((arg, index) => (args[index - 1] === "--stack" ? this.qualified(arg) : arg));
+  }
+
+  private qualified(stack: string): string {
+    const { backend, project } = this.context;
+    return backend.org ? `${backend.org}/${project.userProject ?? "k3span"}/${stack}` : stack;
+  }
+
   private get env(): Record<string, string> {
     const { env, backend } = this.context;
-    return { ...withoutBackups, ...env, ...backend.env, ...backend.secretEnv, ...this.request.env };
+    return {
+      ...withoutBackups,
+      ...secretsFromState,
+      ...env,
+      ...backend.env,
+      ...backend.secretEnv,
+      ...this.request.env,
+    };
   }
 
   private local(): Promise<automation.LocalWorkspace> {

@@ -100,7 +100,7 @@ export class Workspace {
   private readonly seen = new Map<string, StackState>();
 
   constructor(
-    private context: Context,
+    public context: Context,
     private readonly workDir: string,
   ) {
     this.runner = new Runner(context, workDir);
@@ -108,11 +108,16 @@ export class Workspace {
 
   async stacks(): Promise<automation.StackSummary[]> {
     if (!this.context.backend.exists()) return [];
-    const listed = await this.runner.read(["stack", "ls", "--json"]).catch((error: unknown) => {
-      for (const name of this.storedStacks()) this.refuseDamaged(name);
-      throw error;
-    });
-    return JSON.parse(listed) as automation.StackSummary[];
+    const { org } = this.context.backend;
+    const listed = await this.runner
+      .read(["stack", "ls", "--json", ...(org ? ["--organization", org] : [])])
+      .catch((error: unknown) => {
+        for (const name of this.storedStacks()) this.refuseDamaged(name);
+        throw error;
+      });
+    const stacks = JSON.parse(listed) as automation.StackSummary[];
+    // Pulumi Cloud puts the organization before the name, unless it is the default one.
+    return org ? stacks.map((it) => ({ ...it, name: it.name.replace(/.*\//, "") })) : stacks;
   }
 
   async stackNames(): Promise<string[]> {
@@ -165,9 +170,11 @@ export class Workspace {
   async create(name: string): Promise<void> {
     this.context.backend.create();
     copyStackFile(this.context.project, name, this.workDir);
-    await this.write(name, ["stack", "init", "--no-select", name]).catch((error: Error) => {
-      if (!/stack.*already exists/.test(error.message)) throw error;
-    });
+    await this.write(name, ["stack", "init", "--no-select", "--stack", name]).catch(
+      (error: Error) => {
+        if (!/stack.*already exists/.test(error.message)) throw error;
+      },
+    );
   }
 
   /** Moves to an empty backend that goes with this workspace: a preview needs a stack to run in. */
@@ -181,7 +188,7 @@ export class Workspace {
 
   /** Without `force`, only a stack that holds nothing. */
   async remove(name: string, options: { force?: boolean } = {}): Promise<void> {
-    const args = ["stack", "rm", "--yes", ...(options.force ? ["--force"] : []), name];
+    const args = ["stack", "rm", "--yes", ...(options.force ? ["--force"] : []), "--stack", name];
     await this.whenFree(name, () => this.write(name, args)).catch((error) => {
       if (!isNoSuchStack(error)) throw error;
     });

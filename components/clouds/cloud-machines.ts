@@ -1,12 +1,15 @@
 import * as pulumi from "@pulumi/pulumi";
 import { apiSources, firewallFor } from "../../core/spec/firewall";
-import { assignSlots, namePrefix, uniqueName } from "../../core/lifecycle/machines";
+import { assignSlots, machineChange, namePrefix, uniqueName } from "../../core/lifecycle/machines";
 import { siteOf } from "../../core/spec/cloud-rules";
 import { apiPort } from "../../core/k3s/config";
-import { digest } from "../../core/objects";
-import type { ClusterMemory } from "../../core/state/cluster-state";
+import { cloudLabels, regionLabel, type Topology } from "../../core/clouds/labels";
+import { digest, filterEntries } from "../../core/objects";
+import type { UpdateOptions } from "../../core/state/operation";
+import type { ClusterMemory, NodeMemory } from "../../core/state/cluster-state";
 import {
   defaults,
+  isCloudNode,
   type PlannedCloudNode,
   plannedNodes,
   serverConfig,
@@ -17,17 +20,27 @@ import { keyPairFrom, publicKeyOf } from "../../core/ssh/keys";
 import { nodeResourceName, resourceTypes } from "../../core/state/names";
 import type { ClusterIdentity } from "../cluster-identity";
 import { from, inputsOf, resourcesOf, type Source } from "../inputs/node-inputs";
+import { internal } from "../internal";
 import { standInText } from "../inputs/stand-ins";
+import { valueIfKnown } from "../known-values";
 import { unknownText } from "../sdk-internals";
 import type { Machine } from "../nodes/machine";
 import { siteClass } from "./index";
 import { callersProvider, refuseOtherRegion } from "./providers";
-import type { MachineRequest, Site } from "./site";
+import type { CloudMachine, MachineRequest, Site } from "./site";
 
 export interface CloudMachinesArgs {
   readonly spec: Spec;
   readonly identity: ClusterIdentity;
   readonly memory: ClusterMemory | undefined;
+  readonly update: UpdateOptions;
+}
+
+/** What the cloud has said of a machine, for the next update and for the Node's labels. */
+interface MachineFacts {
+  readonly zone: Promise<NodeMemory["zone"]>;
+  readonly diskSize: pulumi.Output<number> | undefined;
+  readonly labels: Promise<NodeMemory["labels"]>;
 }
 
 interface OpenSite {
@@ -41,6 +54,10 @@ export class CloudMachines {
   readonly slots: ReadonlyMap<string, number>;
   /** Kept in memory, so that renaming the stack replaces nothing. */
   readonly prefix: string;
+  /** By Site. Complete once every machine is made. */
+  readonly pinnedIds: Record<string, Record<string, string>>;
+  /** By node. */
+  readonly facts = new Map<string, MachineFacts>();
   private readonly sites = new Map<string, OpenSite>();
 
   constructor(
@@ -50,6 +67,10 @@ export class CloudMachines {
   ) {
     this.slots = assignSlots(plannedNodes(args.spec), args.memory);
     this.prefix = args.memory?.namePrefix ?? namePrefix(args.identity.clusterName);
+    const inUse = new Set(plannedNodes(args.spec).filter(isCloudNode).map(siteOf));
+    this.pinnedIds = structuredClone(
+      filterEntries(args.memory?.pinnedIds ?? {}, (_, site) => inUse.has(site)),
+    );
   }
 
   /** The address of the servers' load balancer, once the master's machine is made. */
@@ -59,8 +80,10 @@ export class CloudMachines {
 
   /** @param drained holds up every change to the machine until its node has been drained */
   machine(node: PlannedCloudNode, drained: Promise<void>): Machine {
-    const { spec, identity, memory } = this.args;
+    const { spec, identity, memory, update } = this.args;
     const { name, role, ssh } = node;
+    const known = memory?.nodes[name];
+    const change = machineChange(node, known, update);
     const inputs = inputsOf(node);
     const resourceName = nodeResourceName(this.name, name);
     const generated = identity.secret.apply(keyPairFrom);
@@ -84,11 +107,22 @@ export class CloudMachines {
         line: pulumi.unsecret(generated.publicKey),
       },
       slot: this.slots.get(name) ?? 0,
+      isKept: known !== undefined && change === undefined,
+      resized: change === "resize" ? known : undefined,
+    });
+    if (change && made.checked) identity[internal].lifecycle.machineChecks.push(made.checked);
+    const topology = knownTopology(made.topology, known);
+    this.facts.set(name, {
+      zone: topology.then(({ zone }) => zone),
+      diskSize: made.diskSize,
+      // A cloud's own controller sets the standard labels itself.
+      labels: topology.then((it) =>
+        cloudLabels(node.cloud, usesOwnCloudController(spec) ? {} : it),
+      ),
     });
 
     const own = spec.nodes?.[name]?.ssh;
     // A machine keeps the login that it was made with, whatever the spec says later.
-    const known = memory?.nodes[name];
     const before = made.id.apply((id) => (id === known?.instanceId ? known : undefined));
     const login = pulumi.all([before, generated, inputs.login]).apply(([was, { privateKey }]) => {
       const given =
@@ -135,6 +169,7 @@ export class CloudMachines {
       );
       const args = {
         provider,
+        pinnedIds: (this.pinnedIds[key] ??= {}),
         settings: settingsOf(node),
         uniqueName: (part: string) =>
           identity.clusterId.apply((id) => uniqueName(this.prefix, part, `${id} ${key}`)),
@@ -154,6 +189,18 @@ export class CloudMachines {
 /** For `dependsOn`: waits for `event`, and gives the resources behind `source`. */
 function after(event: Promise<unknown>, source: Source): pulumi.Input<pulumi.Resource[]> {
   return pulumi.output(event.then(() => resourcesOf(source)));
+}
+
+/** A preview takes what it does not know from the last update. */
+async function knownTopology(
+  given: CloudMachine["topology"] = {},
+  was: NodeMemory | undefined,
+): Promise<Topology> {
+  return {
+    region: (await valueIfKnown(given.region)) ?? was?.labels?.[regionLabel],
+    zone: (await valueIfKnown(given.zone)) ?? was?.zone,
+    instanceType: await valueIfKnown(given.instanceType),
+  };
 }
 
 function settingsOf(node: PlannedCloudNode): PlannedCloudNode["settings"] {

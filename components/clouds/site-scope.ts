@@ -28,7 +28,7 @@ export class SiteScope<Settings extends Record<string, unknown>> {
     },
     readonly args: SiteArgs<Settings>,
   ) {
-    this.lookups = new Lookups(site.place, site.provider);
+    this.lookups = new Lookups(site.place, site.provider, args.pinnedIds);
   }
 
   /** The resource name of something that machines share. */

@@ -1,6 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { CloudNode } from "../../core/clouds/cloud";
+import type { Topology } from "../../core/clouds/labels";
 import type { Firewall } from "../../core/clouds/firewall-rule";
+import type { NodeMemory } from "../../core/state/cluster-state";
 
 export interface SiteArgs<Settings> {
   /** Those of one of its nodes. Only the keys that name the Site are the same for all. */
@@ -9,6 +11,8 @@ export interface SiteArgs<Settings> {
   readonly uniqueName: (part: string) => pulumi.Output<string>;
   /** For what the Site's machines share. */
   readonly tags: Readonly<Record<string, string>>;
+  /** What its lookups have pinned, which it adds to. */
+  readonly pinnedIds: Record<string, string>;
   /** The caller's. @default one that the Site makes */
   readonly provider?: pulumi.ProviderResource | undefined;
   /** Given when the Site is to put its servers behind a load balancer. */
@@ -26,6 +30,10 @@ export interface MachineRequest<Settings> extends CloudNode<Settings> {
   readonly publicKey: { readonly name: string; readonly line: pulumi.Input<string> };
   /** Picks a zone. It stays the same for the node's life, and servers count up from 0. */
   readonly slot: number;
+  /** Whether the node has a machine that this update neither resizes nor replaces. */
+  readonly isKept: boolean;
+  /** The machine as it is, if this update resizes it. */
+  readonly resized?: Pick<NodeMemory, "instanceId" | "zone" | "diskSize"> | undefined;
 }
 
 export interface CloudMachine {
@@ -33,6 +41,11 @@ export interface CloudMachine {
   readonly id: pulumi.Output<string>;
   /** How its cloud's own controller knows it, where that cannot go by the node's name. */
   readonly providerId?: pulumi.Output<string> | undefined;
+  /** Resolves once the cloud is known to have what the machine needs. Nothing is drained or deleted before. */
+  readonly checked?: Promise<unknown> | undefined;
+  readonly topology?: { readonly [Key in keyof Topology]: pulumi.Input<Topology[Key]> } | undefined;
+  /** In GB, where that limits a later resize. */
+  readonly diskSize?: pulumi.Output<number> | undefined;
   /** The image's login, when the image is one that k3span knows. */
   readonly user: string | undefined;
   /** The login to try when neither the image nor the spec gives one. */

@@ -40,6 +40,8 @@ export class ClusterLifecycle {
   readonly rollout: Rollout;
   readonly servers: Servers;
   readonly nodes: NodeLifecycle[] = [];
+  /** Whether the clouds can make the changes to machines that this update wants. */
+  readonly machineChecks: Promise<unknown>[] = [];
   /** The release of each server that has had its turn. */
   readonly serverReleases: Record<string, string> = {};
   /** Empty in a preview that does not know it. */
@@ -110,6 +112,7 @@ export class ClusterLifecycle {
       const change = { ...update, release: await this.release };
       const isPreview = pulumi.runtime.isDryRun();
       const { warnings } = await inspectChange(shells, { ...change, isPreview });
+      await Promise.all(this.machineChecks);
       for (const warning of warnings) void pulumi.log.warn(warning);
     }
     const intent = (await update.storeIntent?.()) ?? {};

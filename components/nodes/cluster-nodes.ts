@@ -2,7 +2,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { selectServers, type ServerRoles } from "../../core/lifecycle/server-roles";
 import { clusterMarks, type NodeState, nodeStateOf } from "../../core/lifecycle/node-state";
-import type { UpdateOptions } from "../../core/state/operation";
 import { metricsServerCanRun } from "../../core/spec/firewall";
 import { machineChange, machineShape } from "../../core/lifecycle/machines";
 import { apiPort } from "../../core/k3s/config";
@@ -31,7 +30,6 @@ export interface ClusterNodesArgs extends CloudMachinesArgs {
   /** The nodes to register, servers before workers. */
   readonly plans: readonly PlannedNode[];
   readonly etcd: boolean;
-  readonly update: UpdateOptions;
   readonly jumpHosts: JumpHosts;
 }
 
@@ -109,6 +107,16 @@ export class ClusterNodes {
       else delete final[name];
     }
     return final;
+  }
+
+  /** By node. One that this update does not register keeps those that it has. */
+  async cloudLabels(): Promise<Record<string, Record<string, string> | undefined>> {
+    const { spec, memory } = this.args;
+    const entries = Object.keys(spec.nodes ?? {}).map(async (name) => {
+      const labels = await this.clouds.facts.get(name)?.labels;
+      return [name, labels ?? memory?.nodes[name]?.labels] as const;
+    });
+    return Object.fromEntries(await Promise.all(entries));
   }
 
   get joined(): pulumi.Output<ClusterMemory["joined"]> {
@@ -204,6 +212,7 @@ export class ClusterNodes {
             ssh: { user, key: privateKey, passphrase: privateKeyPassword },
             slot: this.clouds.slots.get(name),
             ...machineShape(plan),
+            ...this.clouds.facts.get(name),
           }
         : { hostAddress: plan.publicAddress ? undefined : machine.publicAddress }),
     });

@@ -41,6 +41,8 @@ export interface RosterArgs {
 export interface InternalRosterArgs {
   /** A new value makes the roster run although it would otherwise be the same. */
   readonly epoch?: pulumi.Input<string | undefined>;
+  /** By node. Its own labels go over these. */
+  readonly cloudLabels?: Promise<Readonly<Record<string, RosterEntry["labels"]>>> | undefined;
   /** Names of nodes to neither wait for nor retire. */
   readonly unsettled?: readonly string[] | undefined;
   /** As of the last update. */
@@ -72,6 +74,7 @@ export class Roster extends pulumi.ComponentResource {
     super(resourceTypes.roster, name, {}, opts);
     const {
       epoch,
+      cloudLabels,
       unsettled = [],
       etcdMembers = [],
       restores,
@@ -82,6 +85,12 @@ export class Roster extends pulumi.ComponentResource {
     const given = mapValues(args.wanted, ({ labels, taints }) => ({ labels, taints }));
     const wanted = forUser(() => parse(wantedSchema, given, `"wanted" of the Roster ${name}`));
     const machines = pulumi.output(args.machines);
+    const labelled = Promise.resolve(cloudLabels).then((ofClouds) =>
+      mapValues(wanted, (entry, node) => ({
+        ...entry,
+        labels: { ...ofClouds?.[node], ...entry.labels },
+      })),
+    );
     const data = {
       kubeconfig: kubeconfigPath(userConfig),
       selector: pulumi.interpolate`${ownerLabel}=${identity.clusterId}`,
@@ -106,7 +115,7 @@ export class Roster extends pulumi.ComponentResource {
         data,
         previewsLive: !restores,
         update: async () => ({
-          wanted: entriesOf(wanted, await valueIfKnown(machines)),
+          wanted: entriesOf(await labelled, await valueIfKnown(machines)),
           unsettled,
           passedOver: await passedOver,
           etcdMembers,
@@ -137,7 +146,7 @@ export class Roster extends pulumi.ComponentResource {
           epoch,
           // An upgrade that was killed may have left a node cordoned.
           release: identity.release,
-          wanted: machines.apply((ids) => encodeEntries(entriesOf(wanted, ids))),
+          wanted: machines.apply(async (ids) => encodeEntries(entriesOf(await labelled, ids))),
           unsettled: unsettled.join("\n"),
         },
       },

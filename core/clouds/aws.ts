@@ -106,6 +106,7 @@ export const aws: Cloud<typeof schema> = {
   site,
   network: site,
   size: ({ instanceType }) => instanceType,
+  cannotStop: ({ spot = false }) => spot,
   placement: ({ instanceType = "", zone, subnetIds, publicIp = true, spot = false, site, vpc }) => [
     architectureOf(instanceType),
     zone,

@@ -39,6 +39,8 @@ export interface Cloud<Schema extends z.ZodObject = z.ZodObject> {
   network(settings: z.output<Schema>): string;
   /** The settings whose change stops and starts a machine. */
   size(settings: z.output<Schema>): unknown;
+  /** Whether such a machine cannot be stopped, so that another size replaces it. */
+  cannotStop?(settings: z.output<Schema>): boolean;
   /** The settings whose change replaces a machine, beyond its Site. */
   placement(settings: z.output<Schema>): unknown;
   /** Missing keys, limits of the cloud, and text that it forbids. */

@@ -14,7 +14,13 @@ import { machineKeys } from "./machine-keys";
 
 export const hetznerDefaults = { image: "ubuntu-24.04", loadBalancerType: "lb11" } as const;
 
-export const hetznerLimits = { network: 100, spreadGroup: 10, firewalls: 5, rules: 500 } as const;
+export const hetznerLimits = {
+  network: 100,
+  spreadGroup: 10,
+  firewalls: 5,
+  rules: 500,
+  ruleEntries: 50,
+} as const;
 
 const locations = ["fsn1", "nbg1", "hel1", "ash", "hil", "sin"] as const;
 
@@ -73,7 +79,7 @@ function nodeProblems(node: Node): Problem[] {
     ) ?? [];
   return keyProblems(node, {
     location: required("hetzner", settings.location, "nbg1"),
-    serverType: required("hetzner", settings.serverType, "cx23"),
+    serverType: required("hetzner", settings.serverType, "cpx22"),
     diskSize: settings.diskSize !== undefined && "cannot be set: serverType decides the disk",
     cloudInit: cloudInitTooLong(settings.cloudInit, 32768),
     tags:

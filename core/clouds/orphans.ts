@@ -27,7 +27,7 @@ type Finder = (inputs: OrphanInputs, ask: Ask) => string[] | Promise<string[]>;
 
 /** How lookups of a single resource say that there is none. Any other error leaves that open. */
 const foundNothing =
-  /returned (no|0) |no matching|No (openstack_\w+|Router|Security Group) found|(LoadBalancer|TargetGroup)NotFound/;
+  /returned (no|0) |no matching|couldn't find resource|No (openstack_\w+|Router|Security Group) found|(LoadBalancer|TargetGroup)NotFound/;
 
 const single =
   (name: string, argsOf: (inputs: OrphanInputs) => object): Finder =>

@@ -89,6 +89,9 @@ export function clusterData(
   };
 }
 
+/** Seconds. AWS takes up to five minutes to register a target, and only then begins its health checks. */
+export const balancerWait = 600;
+
 export function serviceData(node: ServiceSettings): ScriptData {
   const { config, role, release } = node;
   const isServer = role !== "worker";
@@ -141,8 +144,7 @@ export function serviceData(node: ServiceSettings): ScriptData {
     node_password: digest(`${node.name}\n${node.secret}`).slice(0, 32),
     // Scripts do without these, so they take no room in the state while they are empty.
     ...withoutUndefined({
-      // A balancer forwards only once its health checks have passed.
-      server_wait: node.behindBalancer ? 120 : undefined,
+      server_wait: node.behindBalancer ? balancerWait : undefined,
       healthz_port: k3s.componentFlag(config, "kubelet-arg", "healthz-port"),
       machine: node.machineId,
       repaired: node.repaired,

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError, messageOf } from "../errors";
 import { apiCredentials } from "../k3s/kubeconfig";
 import type { Kind, KubeObject } from "../manifests/object";
+import { pollUntil } from "./poll";
 
 interface ApiResource {
   readonly name: string;
@@ -231,6 +232,12 @@ export async function withApi<T>(
 ): Promise<T> {
   const api = new KubeApi(kubeconfig, timeout);
   return work(api).finally(() => api.close());
+}
+
+/** Resolves once the API answers, or after `seconds`. */
+export async function awaitApi(kubeconfig: string, seconds: number): Promise<void> {
+  const ask = (api: KubeApi): Promise<unknown> => api.resourcesIn("v1");
+  await pollUntil(seconds, () => withApi(kubeconfig, ask, 5).then(() => undefined, messageOf));
 }
 
 interface ListOptions {

@@ -1,4 +1,5 @@
 // Tells the objects that a set made, which it may prune, from those that it only changes.
+import { filterEntries, isJsonObject, mapValues } from "../objects";
 import { isBeingDeleted, isCustom, type KubeObject } from "../manifests/object";
 import { releaseId } from "../manifests/releases";
 import type { Manifest } from "../manifests/workload-set";
@@ -83,5 +84,16 @@ export function asApplied({ id, object }: Manifest, owner: string, isOwned: bool
   const { resourceVersion, uid, managedFields, creationTimestamp, generation, ...metadata } =
     object.metadata;
   const { status, ...withoutStatus } = object;
-  return { ...(isCustom(object) ? object : withoutStatus), metadata: { ...metadata, annotations } };
+  const body = isCustom(object) ? object : withoutStatus;
+  return withoutNulls({ ...body, metadata: { ...metadata, annotations } });
+}
+
+/** The API drops a field without a value, and the provider would take that for a change in every update. */
+function withoutNulls<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(withoutNulls) as T;
+  if (!isJsonObject(value)) return value;
+  return mapValues(
+    filterEntries(value, (item) => item !== null),
+    withoutNulls,
+  ) as T;
 }

@@ -33,7 +33,8 @@ export function machineChange(
   const { size, placement } = machineShape(node);
   const asked = operation?.kind === "replace" && operation.nodes.includes(node.name);
   if (asked || placement !== was.placement) return "replace";
-  return size === was.size ? undefined : "resize";
+  if (size === was.size) return undefined;
+  return cloudNamed(node.cloud).cannotStop?.(node.settings) ? "replace" : "resize";
 }
 
 export function machineProblems(

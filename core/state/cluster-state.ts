@@ -40,6 +40,10 @@ const nodeMemory = z.object({
   slot: z.number().optional(),
   size: z.string().optional(),
   placement: z.string().optional(),
+  /** What its cloud has said of the machine, and the labels that follow from that. */
+  zone: z.string().optional(),
+  diskSize: z.number().optional(),
+  labels: z.record(z.string(), z.string()).optional(),
 });
 
 export const memorySchema = z.object({
@@ -67,6 +71,8 @@ export const memorySchema = z.object({
   founding: z.record(z.string(), z.string()),
   /** The start of the names that the cluster has taken in clouds. */
   namePrefix: z.string(),
+  /** By Site and by question: the ids of the networks that were found by name. */
+  pinnedIds: z.record(z.string(), z.record(z.string(), z.string())).optional(),
   /** The server that the nodes joined, when k3span did not build it. */
   joined: z
     .object({ host: z.string(), hasLogin: z.boolean(), hostKey: z.string().optional() })

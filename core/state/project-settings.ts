@@ -26,12 +26,24 @@ export function readProjectSettings(dir: string): ProjectSettings | undefined {
 
 /** The backend of `pulumi login`. */
 export function loginUrl(env: NodeJS.ProcessEnv): string | undefined {
+  return storedLogin(env)?.current;
+}
+
+/** Newer CLIs can encrypt the whole file. Then only they can tell which backend it names. */
+export function hasSealedLogin(env: NodeJS.ProcessEnv): boolean {
+  return storedLogin(env)?.$pulumiSecureStore !== undefined;
+}
+
+interface StoredLogin {
+  readonly current?: string;
+  readonly $pulumiSecureStore?: unknown;
+}
+
+function storedLogin(env: NodeJS.ProcessEnv): StoredLogin | undefined {
   const folder = env.PULUMI_CREDENTIALS_PATH || env.PULUMI_HOME || path.join(homedir(), ".pulumi");
   const file = path.join(folder, "credentials.json");
   try {
-    return existsSync(file)
-      ? (JSON.parse(readFileSync(file, "utf8")) as { current?: string }).current
-      : undefined;
+    return existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as StoredLogin) : undefined;
   } catch {
     // JSON's own error would quote an access token.
     throw new K3spanError(

@@ -16,7 +16,7 @@ config:
         image: ubuntu-24.04,
         network: lab,
       }
-    web: { role: worker, cloud: hetzner, count: 2, location: fsn1, serverType: cx23 }
+    web: { role: worker, cloud: hetzner, count: 2, location: fsn1, serverType: cpx22 }
     barn:
       role: worker
       host: 198.51.100.20

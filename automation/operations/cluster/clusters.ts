@@ -7,6 +7,8 @@ import { manifestStackName } from "../../../core/state/names";
 import type { ClusterOutputs } from "../../../core/state/outputs";
 import type { ClusterRecord } from "../../../core/state/record";
 import type { Context } from "../../context";
+import { describeBackend, localBackend } from "../../engine/backend";
+import { stacksIn } from "../../engine/damage";
 import { hasServerAt, type StackState } from "../../engine/state";
 import { type Workspace, withWorkspace } from "../../engine/workspace";
 
@@ -60,13 +62,24 @@ export async function readableStates(
 export async function existingCluster(workspace: Workspace, cluster: string): Promise<StackState> {
   const state = await workspace.state(checkClusterName(cluster));
   if (state) return state;
-  throw noSuchCluster(cluster, await workspace.stackNames());
+  throw noSuchCluster(workspace.context, cluster, await workspace.stackNames());
 }
 
-export function noSuchCluster(cluster: string, stacks: readonly string[]): K3spanError {
+export function noSuchCluster(
+  { backend, home }: Context,
+  cluster: string,
+  stacks: readonly string[],
+): K3spanError {
   const names = stacks.filter(isCluster);
-  const hint = suggestion(cluster, names) || `It has ${names.join(", ") || "none"}.`;
-  return new K3spanError("not-found", `This backend has no cluster named ${cluster}. ${hint}`);
+  const isHidden =
+    !backend.isOwn && stacksIn(localBackend(home, {}).folder ?? "").includes(cluster);
+  const hint = isHidden
+    ? "k3span's own backend has one. To use that, log out of Pulumi and unset PULUMI_BACKEND_URL."
+    : suggestion(cluster, names) || `It has ${names.join(", ") || "none"}.`;
+  return new K3spanError(
+    "not-found",
+    `The ${describeBackend(backend)} has no cluster named ${cluster}. ${hint}`,
+  );
 }
 
 /** Those with a server at `address`. One whose secrets do not open must not pass for a stranger's. */

@@ -15,6 +15,7 @@ import { changeCluster } from "../../engine/recovery";
 import type { StackState } from "../../engine/state";
 import { withWorkspace, type Workspace } from "../../engine/workspace";
 import type { PlannedStep } from "../../plan";
+import { clearCloudLeftovers, type CloudLeftovers } from "./cloud-leftovers";
 import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clusters";
 import { shellsOf } from "../nodes/holdings";
 import { belongsTo, dropSet, setsOf } from "../workloads/manifest-sets";
@@ -22,7 +23,7 @@ import { prepareRemoval } from "../workloads/set-removal";
 
 export interface DestroyOptions extends ClusterOptions, DryRunOptions, ForceOptions {}
 
-export interface DestroyResult {
+export interface DestroyResult extends CloudLeftovers {
   readonly clusterName: string;
   /** The nodes whose hosts were cleaned. */
   readonly removed: string[];
@@ -62,6 +63,7 @@ async function takeDown(
     removed: nodes,
     manifestSets,
     volumes: dryRun && record ? await volumesOn(context, record, nodes) : [],
+    ...(await clearCloudLeftovers(context, state, { dryRun, force })),
     notCleaned: [],
     plan,
     dryRun,

@@ -26,7 +26,7 @@ export async function pruneHistory(
   if (cluster !== undefined) checkClusterName(cluster);
   const all = await withWorkspace(context, (workspace) => workspace.stackNames());
   const stacks = all.filter((it) => cluster === undefined || clusterOfStack(it) === cluster);
-  if (cluster !== undefined && stacks.length === 0) throw noSuchCluster(cluster, all);
+  if (cluster !== undefined && stacks.length === 0) throw noSuchCluster(context, cluster, all);
 
   const { env, secretEnv } = context.backend;
   const pulumiEnv = { ...process.env, ...context.env, ...env, ...secretEnv };

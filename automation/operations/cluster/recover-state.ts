@@ -28,10 +28,11 @@ export interface RecoverStateResult {
 
 /** Changes no file that is whole, and so needs neither the lock nor the passphrase. */
 export function recoverState(
-  { backend: { folder: root } }: Context,
+  context: Context,
   { cluster, dryRun = false }: RecoverStateOptions,
 ): RecoverStateResult {
   checkClusterName(cluster);
+  const root = context.backend.folder;
   if (root === undefined) {
     throw new K3spanError(
       "refused",
@@ -40,7 +41,7 @@ export function recoverState(
   }
   const all = stacksIn(root);
   const stacks = all.filter((stack) => clusterOfStack(stack) === cluster);
-  if (stacks.length === 0) throw noSuchCluster(cluster, all);
+  if (stacks.length === 0) throw noSuchCluster(context, cluster, all);
 
   const repairs = stacks.flatMap((stack) => {
     const files = new StateFiles(root, stack);

@@ -1,6 +1,7 @@
 // The update behind deploy-manifests and registry-secrets.
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { K3spanError } from "../../../core/errors";
 import { withApi } from "../../../core/kube/api";
 import { inspectObjects } from "../../../core/kube/inspect-objects";
 import { isReleaseId } from "../../../core/manifests/releases";
@@ -31,6 +32,8 @@ interface Target extends Omit<LiveSet, "state"> {
   readonly dryRun: boolean;
 }
 
+const maxStackName = 100;
+
 export function deploySet(
   context: Context,
   options: SetOptions,
@@ -43,6 +46,11 @@ export function deploySet(
   return withWorkspace(context, async (workspace) => {
     const cluster = await findCluster(workspace, options);
     const stack = manifestStackName(cluster, name);
+    if (stack.length > maxStackName)
+      throw new K3spanError(
+        "invalid-input",
+        `The set's stack would be ${stack}, and Pulumi takes ${maxStackName} characters. Give a shorter --name.`,
+      );
     const outcome = { clusterName: cluster, name, dryRun };
     if (!(await reachForeign(context, workspace, cluster, options)))
       return {

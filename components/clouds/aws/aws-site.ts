@@ -9,6 +9,7 @@ import { elasticIp, instance } from "./instance";
 import type { Scope } from "./scope";
 import * as aws from "./sdk";
 import { securityGroup } from "./security-group";
+import { subnetFor } from "./subnets";
 import { existingVpc, newVpc, type Vpc } from "./vpc";
 
 type Request = MachineRequest<AwsSettings>;
@@ -38,9 +39,11 @@ export class AwsSite extends Site<AwsSettings> {
 
   machine(request: Request): CloudMachine {
     const { settings } = request;
-    const image = imageFor(this.scope, settings);
-    const { id, privateIp, publicIp } = instance(this.scope, request, {
+    const image = imageFor(this.scope, request);
+    const subnetId = subnetFor(this.scope, this.vpc, request);
+    const { id, privateIp, publicIp, availabilityZone } = instance(this.scope, request, {
       vpc: this.vpc,
+      subnetId,
       ami: image.id,
       keyName: settings.keyName ?? this.keyPair(request).keyName,
       securityGroupIds: settings.securityGroupIds ?? [this.securityGroup(request).id],
@@ -53,6 +56,12 @@ export class AwsSite extends Site<AwsSettings> {
     const balanced = isServer(request) ? this.balancer?.attach(request, id) : undefined;
     return {
       id,
+      checked: Promise.all([image.id, subnetId.then(() => undefined)]),
+      topology: {
+        region: settings.region,
+        zone: availabilityZone,
+        instanceType: settings.instanceType,
+      },
       user: image.user,
       fallbackUser: "ubuntu",
       usesExistingKey: settings.keyName !== undefined,

@@ -2,6 +2,7 @@ import { awsDefaults, type AwsSettings } from "../../../core/clouds/aws";
 import { architectureOf, distributionNamed, ownerIn } from "../../../core/clouds/aws-images";
 import { isUnknown } from "../../inputs/stand-ins";
 import { unknownText } from "../../sdk-internals";
+import type { MachineRequest } from "../site";
 import type { Scope } from "./scope";
 import * as aws from "./sdk";
 
@@ -10,8 +11,8 @@ export interface Image {
   readonly user: string | undefined;
 }
 
-export function imageFor({ lookups }: Scope, settings: AwsSettings): Image {
-  const { image = awsDefaults.image, region = "", instanceType = "" } = settings;
+export function imageFor({ lookups }: Scope, request: MachineRequest<AwsSettings>): Image {
+  const { image = awsDefaults.image, region = "", instanceType = "" } = request.settings;
   const architecture = architectureOf(instanceType);
   const newest = async (owner: string, name: string): Promise<string> => {
     const filters = [
@@ -19,7 +20,8 @@ export function imageFor({ lookups }: Scope, settings: AwsSettings): Image {
       { name: "architecture", values: [architecture] },
       { name: "state", values: ["available"] },
     ];
-    const found = await lookups.find(
+    const found = await lookups.findPart(
+      request,
       `an ${architecture} image of ${owner} named "${name}"`,
       "Check image and instanceType, or give an AMI id.",
       (opts) => aws.getAmi({ owners: [owner], filters, mostRecent: true }, opts),

@@ -4,13 +4,13 @@ import { uniqueNameTag } from "../../../core/clouds/orphans";
 import type { MachineRequest } from "../site";
 import type { Scope } from "./scope";
 import * as aws from "./sdk";
-import { subnetFor } from "./subnets";
 import type { Vpc } from "./vpc";
 
 type Request = MachineRequest<AwsSettings>;
 
 export interface InstanceParts {
   readonly vpc: Vpc;
+  readonly subnetId: Promise<pulumi.Input<string>>;
   readonly ami: pulumi.Input<string>;
   readonly keyName: pulumi.Input<string>;
   readonly securityGroupIds: pulumi.Input<string>[];
@@ -23,7 +23,7 @@ export function instance(scope: Scope, request: Request, parts: InstanceParts): 
     {
       ami: parts.ami,
       instanceType: settings.instanceType,
-      subnetId: pulumi.output(subnetFor(scope, parts.vpc, request)),
+      subnetId: pulumi.output(parts.subnetId),
       associatePublicIpAddress: settings.publicIp ?? true,
       vpcSecurityGroupIds: parts.securityGroupIds,
       keyName: parts.keyName,
@@ -47,6 +47,8 @@ export function instance(scope: Scope, request: Request, parts: InstanceParts): 
     {
       ...scope.placed(request),
       dependsOn: parts.vpc.uplink,
+      // A resize stops the machine, which a one-time spot request does not allow.
+      replaceOnChanges: settings.spot ? ["instanceType"] : undefined,
       // The choice of subnet shifts when the VPC gains one; a stopped machine reports no address.
       ignoreChanges: ["ami", "keyName", "userData", "subnetId", "associatePublicIpAddress"],
     },

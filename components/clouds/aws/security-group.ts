@@ -18,7 +18,8 @@ export function securityGroup(scope: Scope, vpc: Vpc, firewall: Firewall): aws.S
   return new aws.SecurityGroup(
     scope.name(`firewall/${firewall.name}`),
     {
-      name: scope.args.uniqueName(firewall.name),
+      // AWS keeps names that start so for ids.
+      name: scope.args.uniqueName(firewall.name).apply((name) => name.replace(/^sg-/, "sg")),
       description: `k3span: ${firewall.name}`,
       vpcId: vpc.id,
       ingress: rules("in"),

@@ -3,6 +3,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { AwsSettings } from "../../../core/clouds/aws";
 import { isUnknown } from "../../inputs/stand-ins";
 import { unknownText } from "../../sdk-internals";
+import { withdrawn } from "../lookups";
 import type { MachineRequest } from "../site";
 import type { Scope } from "./scope";
 import * as aws from "./sdk";
@@ -42,7 +43,7 @@ function isRegular(zone: string): boolean {
 export async function subnetFor(
   scope: Scope,
   vpc: Vpc,
-  { name, settings, slot }: MachineRequest<AwsSettings>,
+  { name, settings, slot, isKept, resized }: MachineRequest<AwsSettings>,
 ): Promise<pulumi.Input<string>> {
   const { instanceType = "", zone } = settings;
   const [usable, offerings] = await Promise.all([
@@ -59,11 +60,17 @@ export async function subnetFor(
   ]);
   if (!usable || !offerings) return unknownText;
   const { locations } = offerings;
+  // AWS stops a machine before it tries a new type, and leaves it stopped if it refuses that.
+  if (resized?.zone && !locations.includes(resized.zone))
+    scope.lookups.refuse(
+      `${instanceType} is not offered in ${resized.zone}, where node ${name} is. Choose another type, or set zone to move it.`,
+    );
   const choices = usable.filter(
     (subnet) => locations.includes(subnet.zone) && subnet.zone === (zone ?? subnet.zone),
   );
   return (
     choices[slot % choices.length]?.id ??
+    (isKept ? withdrawn : undefined) ??
     scope.lookups.fail(
       `a subnet for ${name}${zone ? ` in ${zone}` : ""}`,
       `${instanceType} is offered in ${locations.toSorted().join(", ") || "no zone"}, and the ` +

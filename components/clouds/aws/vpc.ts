@@ -87,10 +87,11 @@ export function existingVpc({ lookups }: Scope, wanted: string): Vpc {
   const byIdOrName = /^vpc-[0-9a-f]+$/.test(wanted) ? { id: wanted } : { tags: { Name: wanted } };
   const vpc = isUnknown(wanted)
     ? Promise.resolve(undefined)
-    : lookups.find(
+    : lookups.findSame(
         `the VPC "${wanted}"`,
         "Set vpc to the id or Name tag of one VPC, or to `new`.",
-        (opts) => aws.getVpc(wanted === "default" ? { default: true } : byIdOrName, opts),
+        (opts, id) =>
+          aws.getVpc(id ? { id } : wanted === "default" ? { default: true } : byIdOrName, opts),
       );
   const subnetsOf = (id: string): Promise<Subnet[] | undefined> =>
     lookups.find(`the subnets of ${id}`, "Allow ec2:DescribeSubnets.", async (opts) => {

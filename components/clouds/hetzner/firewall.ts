@@ -22,6 +22,10 @@ export function firewall(scope: Scope, wanted: Firewall): hcloud.Firewall {
     const message = `Hetzner: the firewall "${name}" has ${count} pairs of a port and a range, and the limit is ${hetznerLimits.rules}. List fewer, wider ranges in adminCidrs, nodeCidrs and firewall.`;
     throwForUser(new K3spanError("invalid-input", message));
   }
+  if (translated.length > hetznerLimits.ruleEntries) {
+    const message = `Hetzner: the firewall "${name}" has ${translated.length} rules, and the limit is ${hetznerLimits.ruleEntries}. List fewer, wider ranges of ports in firewall.`;
+    throwForUser(new K3spanError("invalid-input", message));
+  }
   return new hcloud.Firewall(
     scope.name(`firewall/${name}`),
     { ...named(scope, name), rules: translated },

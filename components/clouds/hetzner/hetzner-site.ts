@@ -13,6 +13,7 @@ import { apiBalancer } from "./balancer";
 import { firewall } from "./firewall";
 import { existingNetwork, type Network, newNetwork } from "./network";
 import { named, numericId, type Scope } from "./scope";
+import { checkServerType } from "./server-type";
 import { sshKey } from "./ssh-key";
 
 type Request = MachineRequest<HetznerSettings>;
@@ -39,7 +40,8 @@ export class HetznerSite extends Site<HetznerSettings> {
 
   machine(request: Request): CloudMachine {
     const { settings } = request;
-    const server = this.server(request);
+    const checked = checkServerType(this.scope, request);
+    const server = this.server(request, checked);
     const attachment = new hcloud.ServerNetwork(
       `${request.resourceName}/network`,
       { serverId: numericId(server), ...this.network(settings) },
@@ -50,6 +52,14 @@ export class HetznerSite extends Site<HetznerSettings> {
     const balanced = isServer(request) ? this.balancer?.attach(request, attachedId) : undefined;
     return {
       id: server.id,
+      checked,
+      // Hetzner has no zones below its locations.
+      topology: {
+        region: settings.location,
+        zone: settings.location,
+        instanceType: settings.serverType,
+      },
+      diskSize: server.primaryDiskSize,
       providerId: server.id.apply((id) => `hcloud://${id}`),
       // A snapshot, which only an id can name, may have any login.
       user: /^\d+$/.test(settings.image ?? "") ? undefined : "root",
@@ -61,14 +71,14 @@ export class HetznerSite extends Site<HetznerSettings> {
     };
   }
 
-  private server(request: Request): hcloud.Server {
+  private server(request: Request, checked: Promise<void>): hcloud.Server {
     const { settings } = request;
     return new hcloud.Server(
       `${request.resourceName}/server`,
       {
         name: this.scope.args.uniqueName(request.name),
         location: settings.location,
-        serverType: settings.serverType ?? "",
+        serverType: checked.then(() => settings.serverType ?? ""),
         // A disk that has grown would rule out going back to a smaller type.
         keepDisk: true,
         image: settings.image ?? hetznerDefaults.image,

@@ -26,11 +26,11 @@ export function newNetwork(scope: Scope, zone: NetworkZone): Network {
 export function existingNetwork({ lookups }: Scope, wanted: string): Network {
   const network = isUnknown(wanted)
     ? Promise.resolve(undefined)
-    : lookups.find(
+    : lookups.findSame(
         `the network "${wanted}"`,
         "Set network to a name or id in the token's project, or leave it out for a new one.",
-        (opts) =>
-          hcloud.getNetwork(/^\d+$/.test(wanted) ? { id: Number(wanted) } : { name: wanted }, opts),
+        (opts, id = wanted) =>
+          hcloud.getNetwork(/^\d+$/.test(id) ? { id: Number(id) } : { name: id }, opts),
       );
   return { networkId: network.then((found) => found?.id ?? (unknownText as never)) };
 }

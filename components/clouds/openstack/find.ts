@@ -1,16 +1,19 @@
 // What the settings name in the project, by name or by id.
+import { openStackDefaults } from "../../../core/clouds/openstack";
 import { loosePattern } from "../../../core/clouds/openstack-images";
 import { isUnknown } from "../../inputs/stand-ins";
 import { unknownText } from "../../sdk-internals";
-import type { Scope } from "./scope";
+import type { Request, Scope } from "./scope";
 import { compute, images, networking } from "./sdk";
 
 function isId(text: string): boolean {
   return /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
 }
 
-export async function flavorId({ lookups }: Scope, flavor: string): Promise<string> {
-  const found = await lookups.find(
+export async function flavorId({ lookups }: Scope, request: Request): Promise<string> {
+  const { flavor = "" } = request.settings;
+  const found = await lookups.findPart(
+    request,
     `the flavour "${flavor}"`,
     "Set flavor to a name or id from `openstack flavor list`.",
     // A flavour's id may be any text.
@@ -22,10 +25,31 @@ export async function flavorId({ lookups }: Scope, flavor: string): Promise<stri
   return found?.id ?? unknownText;
 }
 
-export async function imageId({ lookups }: Scope, image: string): Promise<string> {
+/** Once a refresh has seen that a machine's flavour is gone, the provider replaces it rather than resize it. */
+export async function checkResizable(
+  { lookups }: Scope,
+  { name, resized }: Request,
+): Promise<void> {
+  const { instanceId: id } = resized ?? {};
+  if (id === undefined) return;
+  await lookups.find(
+    `the flavour that node ${name} has now`,
+    "A resize from a deleted flavour can wipe the machine. Put flavor back, add a node of the new one, and remove this node.",
+    async (opts) => {
+      const { flavorId } = await compute.getInstanceV2({ id }, opts);
+      if (!flavorId) throw new Error("the machine has none");
+      return compute.getFlavor({ flavorId }, opts);
+    },
+  );
+}
+
+export async function imageId({ lookups }: Scope, request: Request): Promise<string> {
+  const { image = openStackDefaults.image } = request.settings;
   if (isUnknown(image) || isId(image)) return image;
   const nameRegex = loosePattern(image);
-  const found = await lookups.find(
+  const found = await lookups.findPart(
+    // A resize keeps the disk.
+    { isKept: request.isKept || request.resized !== undefined },
     `the image "${image}"`,
     "Set image to a name or id from `openstack image list`.",
     (opts) =>
@@ -48,18 +72,21 @@ export async function securityGroupId({ lookups }: Scope, group: string): Promis
   return found?.id ?? unknownText;
 }
 
-const networkNamed = (text: string): networking.GetNetworkArgs =>
-  isId(text) ? { networkId: text } : { name: text };
+function networkNamed(text: string | undefined, id: string | undefined): networking.GetNetworkArgs {
+  if (id !== undefined) return { networkId: id };
+  if (text === undefined) return {};
+  return isId(text) ? { networkId: text } : { name: text };
+}
 
 export function network(
   { lookups }: Scope,
   wanted: string,
 ): Promise<networking.GetNetworkResult | undefined> {
   if (isUnknown(wanted)) return Promise.resolve(undefined);
-  return lookups.find(
+  return lookups.findSame(
     `the network "${wanted}"`,
     "Set network to a name or id from `openstack network list`, or leave it out for a new one.",
-    (opts) => networking.getNetwork(networkNamed(wanted), opts),
+    (opts, id) => networking.getNetwork(networkNamed(wanted, id), opts),
   );
 }
 
@@ -68,10 +95,10 @@ export async function pool(
   { lookups }: Scope,
   wanted: string | undefined,
 ): Promise<{ id: string; name: string }> {
-  const found = await lookups.find(
+  const found = await lookups.findSame(
     wanted ? `the external network "${wanted}"` : "exactly one external network",
     "Set floatingIpPool to a name or id from `openstack network list --external`.",
-    (opts) => networking.getNetwork({ external: true, ...(wanted && networkNamed(wanted)) }, opts),
+    (opts, id) => networking.getNetwork({ external: true, ...networkNamed(wanted, id) }, opts),
   );
   return found ? { id: found.id, name: found.name ?? "" } : { id: unknownText, name: unknownText };
 }

@@ -16,8 +16,12 @@ export function floatingAddress(scope: Scope, request: Request): pulumi.Output<s
         pool: pool.then(({ name }) => name),
         description: scope.args.uniqueName(request.name),
       },
-      // Two clouds may call their pools the same.
-      { ...scope.own(request), replacementTrigger: pool.then(({ id }) => id) },
+      // Two clouds may call their pools the same, and one may rename its own.
+      {
+        ...scope.own(request),
+        replacementTrigger: pool.then(({ id }) => id),
+        ignoreChanges: ["pool"],
+      },
     ).address;
   }
   if (isIP(floatingIp)) return pulumi.output(floatingIp);

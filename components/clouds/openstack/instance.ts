@@ -1,10 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import { bootsFromVolume, openStackDefaults } from "../../../core/clouds/openstack";
-import * as find from "./find";
 import type { Request, Scope } from "./scope";
 import { compute } from "./sdk";
 
 export interface InstanceParts {
+  readonly flavorId: Promise<string>;
+  readonly imageId: Promise<string>;
   readonly portId: pulumi.Input<string>;
   readonly keyPair: pulumi.Input<string>;
   readonly serverGroupId: pulumi.Input<string> | undefined;
@@ -15,7 +16,7 @@ const forFirstBoot = ["imageId", "blockDevices", "keyPair", "userData", "configD
 
 export function instance(scope: Scope, request: Request, parts: InstanceParts): compute.Instance {
   const { settings } = request;
-  const imageId = find.imageId(scope, settings.image ?? openStackDefaults.image);
+  const { flavorId, imageId } = parts;
   const bootVolume = {
     sourceType: "image",
     uuid: imageId,
@@ -29,7 +30,7 @@ export function instance(scope: Scope, request: Request, parts: InstanceParts): 
     `${request.resourceName}/instance`,
     {
       name: scope.args.uniqueName(request.name),
-      flavorId: find.flavorId(scope, settings.flavor ?? ""),
+      flavorId,
       ...(bootsFromVolume(settings) ? { blockDevices: [bootVolume] } : { imageId }),
       availabilityZone: settings.zone,
       networks: [{ port: parts.portId }],
@@ -39,6 +40,10 @@ export function instance(scope: Scope, request: Request, parts: InstanceParts): 
       schedulerHints: parts.serverGroupId ? [{ group: parts.serverGroupId }] : undefined,
       metadata: request.tags,
     },
-    { ...scope.placed(request), ignoreChanges: forFirstBoot },
+    // A flavour is edited by making it anew under another id, which is no wish to resize.
+    {
+      ...scope.placed(request),
+      ignoreChanges: request.isKept ? [...forFirstBoot, "flavorId"] : forFirstBoot,
+    },
   );
 }

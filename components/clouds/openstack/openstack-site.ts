@@ -57,7 +57,10 @@ export class OpenStackSite extends Site<OpenStackSettings> {
         addresses.find(isIpv4) ??
         scope.lookups.fail(`an IPv4 address of ${request.name}`, "Its subnet may be full."),
     );
+    const [flavorId, imageId] = [find.flavorId(scope, request), find.imageId(scope, request)];
     const machine = instance(scope, request, {
+      flavorId,
+      imageId,
       portId: port.id,
       keyPair: settings.keyName ?? this.keyPair(request).name,
       serverGroupId: isServer(request) ? this.serverGroup().id : undefined,
@@ -73,6 +76,12 @@ export class OpenStackSite extends Site<OpenStackSettings> {
     const balanced = isServer(request) ? this.balancer?.attach(request, privateAddress) : undefined;
     return {
       id: machine.id,
+      checked: Promise.all([flavorId, imageId, find.checkResizable(scope, request)]),
+      topology: {
+        region: machine.region,
+        zone: machine.availabilityZone,
+        instanceType: settings.flavor,
+      },
       user: isUnknown(settings.image)
         ? undefined
         : loginOf(settings.image ?? openStackDefaults.image),

@@ -1,4 +1,4 @@
-// Only what versions 3 and 5 of the SDK have in common is used.
+// The whole SDK is slow to load, so only these parts of it are.
 export * as compute from "@pulumi/openstack/compute";
 export * as images from "@pulumi/openstack/images";
 export * as loadbalancer from "@pulumi/openstack/loadbalancer";

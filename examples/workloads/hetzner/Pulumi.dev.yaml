@@ -8,7 +8,7 @@ config:
   k3span:adminCidrs: [203.0.113.7/32]
   k3span:reach: private
   k3span:clouds:
-    hetzner: { location: nbg1, serverType: cx23, network: k3s }
+    hetzner: { location: nbg1, serverType: cpx22, network: k3s }
   k3span:k3s:
     config:
       # Nodes then start with the `uninitialized` taint, and workers wait until it has gone.

@@ -19,6 +19,13 @@ const token = () => randomBytes(8).toString("hex");
 const arnOf = (kind) => (_, account) =>
   `arn:${partitionOf(account)}:elasticloadbalancing:${account.region}:${ACCOUNT_ID}:${kind}/${token()}`;
 
+/** AWS takes minutes to register a target. With one of these, no balancer forwards for that long. */
+export const Registration = {
+  token: "aws:lab:Registration",
+  required: { seconds: z.int() },
+  create: ({ seconds }) => ({ endsAt: Date.now() + seconds * 1000 }),
+};
+
 export const LoadBalancer = {
   token: "aws:lb/loadBalancer:LoadBalancer",
   required: { name, loadBalancerType: z.literal("network"), subnets: texts.min(1) },
@@ -60,6 +67,7 @@ export const LoadBalancer = {
     const listeners = account.all(Listener, { loadBalancerArn: id }).map((listener) => ({
       port: listener.port,
       checksHealth: true,
+      notBefore: account.all(Registration)[0]?.endsAt,
       idleSeconds: listener.tcpIdleTimeoutSeconds ?? IDLE_SECONDS,
       targets: targetsOf(
         listener.defaultActions[0].targetGroupArn,

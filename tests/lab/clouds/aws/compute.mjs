@@ -46,6 +46,12 @@ export const KeyPair = {
   create: () => ({ keyPairId: idOf("key")() }),
 };
 
+/** A type that a zone does not offer. */
+export const Shortage = {
+  token: "aws:lab:Shortage",
+  required: { instanceType: text, location: text },
+};
+
 export const Instance = {
   token: "aws:ec2/instance:Instance",
   required: { ami: text, instanceType: text, subnetId: text, vpcSecurityGroupIds: texts.min(1) },
@@ -128,6 +134,18 @@ export const Instance = {
       privateIp: nextAddress(subnet.cidrBlock),
       lab: { user: image.user, keys: key ? [key.publicKey] : [] },
     };
+  },
+  updating(instance, { instanceType }, account) {
+    if (instanceType === instance.instanceType) return;
+    refuseIf(
+      instance.instanceMarketOptions,
+      "UnsupportedOperation: You can't stop a one-time Spot Instance",
+    );
+    // The provider stops it first, and does not start it after an error.
+    instance.instanceState = "stopped";
+    const shortages = account.all(Shortage, { instanceType, location: instance.availabilityZone });
+    refuseIf(shortages.length > 0, "Unsupported: the instance type is not offered in its zone");
+    instance.instanceState = "running";
   },
   created: takeNewAddress,
   restarted: takeNewAddress,

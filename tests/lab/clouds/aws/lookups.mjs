@@ -3,7 +3,7 @@ import { z } from "zod";
 import { block, flag, matches, refuseIf, text, texts, theOnly } from "../core/inputs.mjs";
 import { LoadBalancer, TargetGroup } from "./balancer.mjs";
 import { ACCOUNT_ID, architectureOf, partitionOf, tags, zonesOf } from "./common.mjs";
-import { Ami, Eip, Instance, KeyPair } from "./compute.mjs";
+import { Ami, Eip, Instance, KeyPair, Shortage } from "./compute.mjs";
 import { InternetGateway, Subnet, Vpc } from "./network.mjs";
 import { SecurityGroup } from "./security.mjs";
 
@@ -142,7 +142,9 @@ export const lookups = [
       const all = types.flatMap((instanceType) =>
         zonesOf(account).map((location) => ({ instanceType, location })),
       );
-      const offers = select(all, { filters });
+      const offers = select(all, { filters }).filter(
+        (it) => account.all(Shortage, it).length === 0,
+      );
       return {
         instanceTypes: offers.map((offer) => offer.instanceType),
         locations: offers.map((offer) => offer.location),

@@ -19,6 +19,8 @@ import { changedKeys, checked, implemented, refuseIf } from "./inputs.mjs";
  * @property {Function} [verify] Throws what the cloud would, at creation and at every update.
  * @property {Function} [create] Gives what the cloud chooses once. What no real output has goes in `lab`.
  * @property {Function} [created] Makes what comes with it.
+ * @property {Function} [updating] Throws what the cloud would at an update. Gets the resource as it is, and the new inputs.
+ * @property {string[]} [readBack] The inputs that a diff compares with what a refresh has read.
  * @property {Function} [updated] Follows an update; also gets the keys that changed.
  * @property {Function} [outputs] Gives the outputs that depend on other resources.
  * @property {Function} [deleting] Throws what the cloud would at deletion, or tidies up.
@@ -97,6 +99,7 @@ export class Account {
     const record = this.#records.get(id);
     const { type } = record;
     const changed = changedKeys(record.inputs, inputs);
+    type.updating?.(record.resource, inputs, this);
     const resource = { ...record.resource };
     for (const key of changed) resource[key] = inputs[key];
     this.#verify(type, resource);

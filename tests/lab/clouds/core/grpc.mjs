@@ -44,7 +44,9 @@ const methodsOf = (provider, version) => ({
   },
   diff(call) {
     const [outputs, olds, news] = [call.getOlds(), call.getOldInputs(), call.getNews()].map(plain);
-    return diffResponse(provider.diff(call.getUrn(), outputs, olds, news));
+    return diffResponse(
+      provider.diff(call.getUrn(), outputs, olds, news, call.getIgnorechangesList()),
+    );
   },
   async create(call) {
     const inputs = plain(call.getProperties());

@@ -43,8 +43,13 @@ export class Provider {
     return inputs;
   }
 
-  diff(urn, outputs, olds, news) {
+  diff(urn, outputs, lastInputs, news, ignored) {
     const type = this.#typeOf(urn);
+    const readBack = (type.readBack ?? []).filter((key) => key in news && !ignored.includes(key));
+    const olds = {
+      ...lastInputs,
+      ...Object.fromEntries(readBack.map((key) => [key, outputs[key]])),
+    };
     const changed = changedKeys(ownOf(olds), ownOf(news)).filter(
       // Spelling out what the cloud had chosen changes nothing.
       (key) => key in olds || news[key] !== outputs[key],

@@ -23,6 +23,8 @@ export const location = z.enum(Object.keys(ZONE_OF));
 export const networkZone = z.enum(Object.values(ZONE_OF));
 
 export const serverType = text.regex(/^(cx|cpx|cax|ccx)\d\d$/, "server type not found");
+/** In GB. The real ones grow with the first digit, though less evenly. */
+export const diskOf = (type) => 40 * 2 ** (Number(type.at(-2)) - 2);
 export const architectureOf = (type) => (type.startsWith("cax") ? "arm" : "x86");
 
 export const IMAGES = [

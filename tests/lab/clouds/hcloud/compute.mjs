@@ -4,6 +4,7 @@ import { nextPublicAddress } from "../core/addresses.mjs";
 import { block, flag, publicKey, refuseIf, text, texts, theOnly } from "../core/inputs.mjs";
 import {
   architectureOf,
+  diskOf,
   IMAGES,
   labels,
   location,
@@ -42,6 +43,12 @@ export const PrimaryIp = {
   ...named,
   create: (_, account) => ({ ipAddress: nextPublicAddress(account) }),
 };
+
+/** A type that is sold out in a location. */
+export const Shortage = { token: "hcloud:lab:Shortage", required: { serverType, location } };
+
+export const isInStock = (serverType, location, account) =>
+  account.all(Shortage, { serverType, location }).length === 0;
 
 export const Server = {
   token: "hcloud:index/server:Server",
@@ -91,7 +98,19 @@ export const Server = {
       "invalid_server_type: another architecture",
     );
   },
+  updating(server, { serverType }, account) {
+    if (serverType === server.serverType) return;
+    // The provider cuts the power first, and does not restore it after an error.
+    server.status = "off";
+    refuseIf(!isInStock(serverType, server.location, account), "resource_unavailable");
+    refuseIf(
+      diskOf(serverType) < server.primaryDiskSize,
+      "invalid_server_type: its disk is too small",
+    );
+    server.status = "running";
+  },
   create({ image, serverType, sshKeys = [], location = "nbg1" }, account) {
+    refuseIf(!isInStock(serverType, location, account), "resource_unavailable");
     const architecture = architectureOf(serverType);
     const isCalled =
       (wanted) =>
@@ -107,6 +126,7 @@ export const Server = {
     return {
       location,
       status: "running",
+      primaryDiskSize: diskOf(serverType),
       lab: { architecture, keys, ownAddress: nextPublicAddress(account) },
     };
   },

@@ -2,8 +2,16 @@
 import { z } from "zod";
 import { flag, matches, text, theOnly } from "../core/inputs.mjs";
 import { LoadBalancer } from "./balancer.mjs";
-import { architectureOf, IMAGES, location, numericId, serverType, ZONE_OF } from "./common.mjs";
-import { PlacementGroup, Server, SshKey } from "./compute.mjs";
+import {
+  architectureOf,
+  diskOf,
+  IMAGES,
+  location,
+  numericId,
+  serverType,
+  ZONE_OF,
+} from "./common.mjs";
+import { isInStock, PlacementGroup, Server, SshKey } from "./compute.mjs";
 import { Firewall } from "./firewall.mjs";
 import { Network } from "./network.mjs";
 
@@ -53,7 +61,14 @@ export const lookups = [
   {
     token: tokenOf("getServerType"),
     required: { name: serverType },
-    find: ({ name }) => ({ architecture: architectureOf(name) }),
+    find: ({ name }, account) => ({
+      architecture: architectureOf(name),
+      disk: diskOf(name),
+      locations: Object.keys(ZONE_OF).map((it) => ({
+        name: it,
+        available: isInStock(name, it, account),
+      })),
+    }),
   },
   {
     token: tokenOf("getLocation"),

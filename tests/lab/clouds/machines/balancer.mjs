@@ -16,9 +16,9 @@ class Listener {
     this.server.listen(port);
   }
 
-  async follow({ targets, checksHealth, idleSeconds = 0 }) {
+  async follow({ targets, checksHealth, idleSeconds = 0, notBefore = 0 }) {
     const answers = await Promise.all(targets.map((target) => !checksHealth || accepts(target)));
-    this.#healthy = targets.filter((_, index) => answers[index]);
+    this.#healthy = targets.filter((_, index) => answers[index] && Date.now() >= notBefore);
     this.#idleSeconds = idleSeconds;
   }
 

@@ -74,14 +74,21 @@ export const Instance = {
     "stopBeforeDestroy",
     "tags",
   ],
+  readBack: ["flavorId"],
+  // The provider reads a deleted flavour as none, and makes a machine without one anew.
+  replacesOn: { flavorId: (olds) => olds.flavorId === "" },
   restartsOn: ["flavorId", "flavorName"],
   rebuildsOn: ["imageId", "imageName"],
   autoName: "name",
   needs: ({ networks }) => [[Port, networks[0].port]],
   unique: ({ networks }) => [`the port ${networks[0].port}`],
-  verify: ({ flavorId, flavorName }, account) => byIdOrName(Flavor, flavorId, flavorName, account),
+  updating(instance, { flavorId, flavorName }, account) {
+    if (flavorId !== instance.flavorId || flavorName !== instance.flavorName)
+      byIdOrName(Flavor, flavorId, flavorName, account);
+  },
   create(instance, account) {
     const { keyPair: name, schedulerHints = [], blockDevices: [volume] = [] } = instance;
+    byIdOrName(Flavor, instance.flavorId, instance.flavorName, account);
     for (const { group } of schedulerHints) account.get(ServerGroup, group);
     refuseIf(
       volume && !volume.deleteOnTermination,
@@ -90,16 +97,21 @@ export const Instance = {
     const keys = name
       ? [theOnly(account.all(Keypair, { name }), `key pair ${name}`).publicKey]
       : [];
-    return { powerState: "active", lab: { keys, user: imageOf(instance, account).user } };
+    return {
+      powerState: "active",
+      availabilityZone: instance.availabilityZone ?? "nova",
+      lab: { keys, user: imageOf(instance, account).user },
+    };
   },
   updated(instance, account, changed) {
     if (changed.some((key) => Instance.rebuildsOn.includes(key))) {
       instance.lab.user = imageOf(instance, account).user;
     }
   },
-  outputs({ networks: [{ port }] }, account) {
+  outputs({ networks: [{ port }], flavorId }, account) {
     const { allFixedIps, networkId } = account.get(Port, port);
     return {
+      flavorId: account.has(flavorId) ? flavorId : "",
       accessIpV4: allFixedIps[0],
       networks: [{ port, uuid: networkId, fixedIpV4: allFixedIps[0] }],
     };

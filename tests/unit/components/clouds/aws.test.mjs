@@ -44,6 +44,7 @@ const fake = {
   },
   outputs: {
     Instance: ({ name, inputs }) => ({
+      availabilityZone: "eu-west-2a",
       privateIp: `172.31.0.${hostNumber(name)}`,
       publicIp: inputs.associatePublicIpAddress ? `198.51.100.${hostNumber(name)}` : "",
     }),
@@ -63,6 +64,17 @@ describe("AwsSite", () => {
     AWS_ACCESS_KEY_ID: "an-id",
     AWS_SECRET_ACCESS_KEY: "a-secret-key",
     AWS_CONFIG_FILE: devNull,
+  });
+
+  it("labels a node by its cloud, under its own labels", async () => {
+    const graph = await graphFor({
+      nodes: { main: { labels: { "topology.kubernetes.io/region": "uk" } } },
+    });
+    assert.equal(
+      graph.data("k3s-roster").wanted.split("@")[1],
+      "beta.kubernetes.io/instance-type=t3.medium,k3span.io/cloud=aws,node.kubernetes.io/instance-type=t3.medium," +
+        "topology.kubernetes.io/region=uk,topology.kubernetes.io/zone=eu-west-2a;",
+    );
   });
 
   itKeepsTheContractOfASite(graphFor, {

@@ -26,6 +26,7 @@ const answers = {
   getNetwork: { id: "7", name: "public", subnets: ["s-1"] },
   getFlavor: { id: "flavor-1" },
   getImage: { id: "image-1" },
+  getServerType: { disk: 40, locations: [{ name: "nbg1", available: true }] },
 };
 const addresses = {
   ...{ privateIp: "10.9.0.5", ip: "10.9.0.5", allFixedIps: ["10.9.0.5"] },

@@ -10,11 +10,22 @@ import {
 } from "../../support/clouds.mjs";
 
 const fake = {
-  lookups: { getNetwork: () => ({ id: 77 }), getSshKeys: () => ({ sshKeys: [] }) },
+  lookups: {
+    getNetwork: () => ({ id: 77 }),
+    getSshKeys: () => ({ sshKeys: [] }),
+    getServerType: () => ({
+      disk: 40,
+      locations: ["fsn1", "nbg1", "hel1", "ash", "hil", "sin"].map((name) => ({
+        name,
+        available: true,
+      })),
+    }),
+  },
   outputs: {
     Server: ({ name }) => ({
       id: `${hostNumber(name)}`,
       ipv4Address: `198.51.100.${hostNumber(name)}`,
+      primaryDiskSize: 40,
     }),
     ServerNetwork: ({ name }) => ({ ip: `10.81.0.${hostNumber(name)}` }),
     Network: () => ({ id: "1" }),
@@ -44,6 +55,13 @@ describe("HetznerSite", () => {
           const [from, to = from] = port === "any" ? [] : port.split("-").map(Number);
           return { protocol, from, to, ranges: sourceIps };
         }),
+  });
+
+  it("asks for a network by the id that its name once had, and for a running machine's type not at all", async () => {
+    const spec = { settings: { network: "farm" } };
+    const { memory } = (await graphFor(spec)).outputs;
+    const again = await graphFor({ ...spec, memory });
+    assert.deepEqual([again.asked("getNetwork"), again.asked("getServerType")], [[{ id: 77 }], []]);
   });
 
   it("makes Ubuntu machines in a new network, and spreads only the servers", async () => {

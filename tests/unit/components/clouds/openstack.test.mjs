@@ -66,6 +66,15 @@ describe("OpenStackSite", () => {
       })),
   });
 
+  it("leaves a running machine alone when its flavour and its image have been withdrawn", async () => {
+    const { memory } = (await graphFor()).outputs;
+    const gone = () => only(false);
+    const graph = await graphFor({ memory }, { getFlavor: gone, getImage: gone });
+    for (const key of ["flavorId", "imageId"])
+      assert.ok(graph.named("main/instance").ignoreChanges.includes(key));
+    assert.deepEqual(graph.asked("getNetwork"), [{ external: true, networkId: "public-id" }]);
+  });
+
   it("makes Ubuntu machines with floating addresses, and spreads only the servers", async () => {
     const graph = await graphFor({ nodes: { batch: {} } });
     const { inputs, ignoreChanges } = graph.named("main/instance");
