@@ -97,7 +97,11 @@ export class StackFile {
       visit(document, {
         Alias: (_, alias) => {
           if (alias.resolve(document)) return;
-          throw invalidYamlError(this.path, this.lineCounter.linePos(alias.range?.[0] ?? 0).line);
+          const { line } = this.lineCounter.linePos(alias.range?.[0] ?? 0);
+          throw new K3spanError(
+            "invalid-input",
+            `${this.path} is not valid YAML at line ${line}: it has an alias with no anchor. Text that starts with * needs quotes.`,
+          );
         },
       });
       // The rest of its message may be an alias's name, which may be a password that starts with *.

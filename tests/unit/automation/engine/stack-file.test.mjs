@@ -31,7 +31,9 @@ describe("a stack's file", () => {
     assert.throws(
       () => outlineOfFile(projectWith("config:\n  k3span:ssh: { password: *hunter2 }"), "farm"),
       ({ code, message }) =>
-        code === "invalid-input" && /farm\.yaml: .*alias(?!.*hunter2)/.test(message),
+        code === "invalid-input" &&
+        /farm\.yaml .* line 2: .*alias/.test(message) &&
+        !message.includes("hunter2"),
     ));
 
   it("is refused for a line at column 0 before Pulumi, which may delete that line, has read it", () =>
