@@ -80,7 +80,10 @@ describeSlow("interrupted commands", () => {
     assert.deepEqual(await cluster.readiness(), { barn: true, main: true });
 
     await interrupt(cluster, remove, /uninstalling k3s…/, withEngine);
-    await succeeds(cluster.k3span(...add));
+    for (const flags of [["--dry-run"], []]) {
+      const { plan } = JSON.parse(await succeeds(cluster.k3span(...add, "--json", ...flags)));
+      assert.deepEqual(plan.at(-1).steps, ["check-host", "install", "start", "check-network"]);
+    }
     assert.deepEqual(await cluster.readiness(), { barn: true, main: true });
   });
 

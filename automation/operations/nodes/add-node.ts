@@ -3,6 +3,7 @@ import { K3spanError } from "../../../core/errors";
 import { tokenPassword } from "../../../core/k3s/config";
 import { filterEntries, isJsonObject, withoutUndefined } from "../../../core/objects";
 import { withLoginsFound } from "../../../core/lifecycle/find-logins";
+import { freshInstallSteps } from "../../../core/lifecycle/operations/install";
 import { checkSpec } from "../../../core/spec/check";
 import { type NodeInput, type Spec, type SpecInput, specSchema } from "../../../core/spec/schema";
 import { workloadKeys, type WorkloadsInput } from "../../../core/spec/workload-schemas";
@@ -148,13 +149,14 @@ export async function addNodes(
         const removal = { remove: leaving, allowDataLoss };
         await takeOut(context, workspace, cluster, state, removal, { dryRun, nodeLog: removalLog });
         if (!dryRun) state = await workspace.state(cluster);
-        // A preview still finds their resources in the state.
-        for (const name of leaving) nodeLog.note(name, "install");
       }
       const { outputs } = await applyNodeChange(context, workspace, cluster, state, change, {
         dryRun,
         nodeLog,
       });
+      // A preview still finds their resources in the state, and so cannot tell that they start anew.
+      for (const node of dryRun ? leaving : [])
+        nodeLog.onPlan({ node, action: "install", steps: freshInstallSteps, changes: [] });
       const both = combinedOutcome(removalLog.outcome, nodeLog.outcome);
       const nodes =
         dryRun && state?.record ? await withHoldings(context, state.record, both) : both;
