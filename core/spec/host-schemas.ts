@@ -22,10 +22,7 @@ function orEmpty<T extends z.ZodType>(
   schema: T,
   empty: z.output<T>,
 ): z.ZodType<z.output<T>, z.input<T> | null> {
-  return z.preprocess((given: z.input<T> | null) => given ?? empty, schema) as z.ZodType<
-    z.output<T>,
-    z.input<T> | null
-  >;
+  return z.preprocess((given: z.input<T> | null) => given ?? empty, schema);
 }
 
 /** k3s reads a password of digits as text. */

@@ -3,6 +3,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
 import path from "node:path";
+import { codeOf } from "../durable-file";
 import { withoutUndefined } from "../objects";
 import { resolveUserPath } from "../paths";
 import type { KnownHosts } from "./known-hosts";
@@ -100,7 +101,7 @@ function resolvedLines(flags: readonly string[], host: string): string[] {
     encoding: "utf8",
     timeout: 30_000,
   });
-  if ((error as NodeJS.ErrnoException | undefined)?.code === "ENOENT") return [];
+  if (codeOf(error) === "ENOENT") return [];
   if (status !== 0)
     throw new Error(`ssh cannot read its config: ${error?.message ?? stderr.trim()}`);
   return stdout.split(/\r?\n/);

@@ -212,7 +212,8 @@ describe("a cluster from add-node", () => {
       fourth,
       `mv ${keys} ${keys}.old; yes | ssh-keygen -q -t ed25519 -N '' -f ${keys}; systemctl restart ssh`,
     );
-    const remove = () => cluster.launch("removeNode", ["fourth", "third", "--yes"]);
+    // A name may be typed as cluster-builder's form allows it.
+    const remove = () => cluster.launch("removeNode", ["Fourth", "third", "--yes"]);
     await fails(remove(), [/node fourth: the host's SSH key is not the pinned one/], { code: 1 });
     await k3sRuns(lab, [fourth]);
 

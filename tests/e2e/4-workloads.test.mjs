@@ -217,7 +217,7 @@ describe("workloads", () => {
     const refused = { ...configMap("refused", {}), data: { "no/slash": "" } };
     await fails(
       cluster.k3span("deploy-manifests", ...set("sick", [homeless, refused])),
-      [/ConfigMap\/refused: .*no\/slash/],
+      [/all\.json:1: ConfigMap\/refused is not valid: .*no\/slash/],
       { seconds: 120 },
     );
     const running = await startUntil(

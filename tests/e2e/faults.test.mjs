@@ -121,7 +121,7 @@ describeSlow("faults", () => {
     await removalSucceeds();
   });
 
-  it("an upgrade outlasts a senseless channel, bad downloads and an API outage", async () => {
+  it("an upgrade outlasts a senseless channel, bad downloads, an API outage and a backend that goes away", async () => {
     const version = lab.versions[1];
     const pinned = () => upgrade("--to", version);
     await lab.setChannel("v1.35", "<html>");
@@ -130,15 +130,15 @@ describeSlow("faults", () => {
     await prevents(pinned, /could not install k3s[^]*sha256/, damagedDownloads());
     await assertWhole();
     await prevents(pinned, /main: its API is not ready/, noApi());
+    const installed = `k3s --version | grep -qF ${version}`;
+    await strikes(pinned, /state could not be/, noBackend(barn, installed));
     await upgradeSucceeds(version, "--to", version);
   });
 
-  it("an upgrade outlasts a dropped connection, a backend that goes away, a full disk and a reboot", async () => {
+  it("an upgrade outlasts a dropped connection, a full disk and a reboot", async () => {
     const version = lab.versions[2];
     const pinned = () => upgrade("--to", version);
     const restarting = `grep -qF ${version} ${notes}/version`;
-    const installed = `k3s --version | grep -qF ${version}`;
-    await strikes(pinned, /state could not be/, noBackend(barn, installed));
     await strikes(pinned, dropped("main"), dropConnections(lab, main, restarting));
     await prevents(pinned, /node barn: its disk is full/, fillDisk(lab, barn, "/etc/rancher/k3s"));
     await strikes(pinned, dropped("barn"), reboot(lab, barn, restarting));
