@@ -12,7 +12,10 @@ export function hasCommit(commit) {
   return spawnSync("git", ["-C", checkout, "cat-file", "-e", `${commit}^{commit}`]).status === 0;
 }
 
-/** Resolves to a compiled checkout of `commit`, which borrows today's node_modules. */
+/**
+ * Resolves to a compiled checkout of `commit`, which borrows today's node_modules.
+ * So what only an earlier release needs, such as nunjucks, stays among the devDependencies.
+ */
 export async function buildRelease(commit) {
   const folder = folderWith();
   const archive = join(folder, "release.tar");
