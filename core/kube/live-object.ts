@@ -65,14 +65,13 @@ export async function judge(
   found: Found,
   { api, addons, owner, last, hasUnsettledSchema }: Judging,
 ): Promise<Verdict> {
-  const { manifest, isOwned, differs } = found;
+  const { manifest, live, isOwned, differs } = found;
   const { id, object, source, secretFields, validate } = manifest;
   const inPlace = { ...found, recreateFor: [] };
   const refused = (message: string): Verdict => ({
     ...inPlace,
     refusal: { path: source, message: `${id} ${message}` },
   });
-  const { live } = found;
   const isChecked = validate && !hasUnsettledSchema(manifest);
   if (live ? isBeingDeleted(live) : !isChecked || !isOwned) return inPlace;
 

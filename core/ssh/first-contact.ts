@@ -1,5 +1,6 @@
 // Learns a host's key before any credential is sent to it.
 import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf } from "../durable-file";
 import { K3spanError, messageOf } from "../errors";
 import { announcedKeys, type Endpoint, type Login, presentedKey, signsWithSha1 } from "./connect";
 import { bestHostKey, type KnownHosts, locallyKnownKey } from "./known-hosts";
@@ -87,5 +88,5 @@ function reason(error: unknown): string {
     ENOTFOUND: "the name does not resolve",
     EAI_AGAIN: "the name does not resolve",
   };
-  return reasons[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
+  return reasons[codeOf(error)] ?? messageOf(error);
 }
