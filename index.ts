@@ -1,6 +1,7 @@
 // The Pulumi program: config or a request in, outputs out.
 import * as pulumi from "@pulumi/pulumi";
 import { findOrphans } from "./components/clouds/orphans";
+import { createLoose } from "./components/clouds/stored-providers";
 import { throwForUser } from "./components/user-error";
 import { K3spanError } from "./core/errors";
 import { withoutUndefined } from "./core/objects";
@@ -33,6 +34,9 @@ async function run(): Promise<pulumi.Inputs> {
       return deployManifests(request);
     case "orphans":
       return { ids: await findOrphans(request.orphans) };
+    case "create":
+      createLoose(request.resources);
+      return {};
   }
 }
 

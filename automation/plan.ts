@@ -5,6 +5,7 @@ const actions = [
   "make-machine",
   "replace-machine",
   "change-machine",
+  "start-machine",
   "install",
   "reconfigure",
   "restart",

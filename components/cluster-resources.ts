@@ -16,7 +16,9 @@ import type { Spec } from "../core/spec/schema";
 import { type ClusterMemory, formerTokens } from "../core/state/cluster-state";
 import { operationsOf, type UpdateOptions } from "../core/state/operation";
 import { type NodeInfo, nodeInfos } from "../core/state/outputs";
+import { guardAgainstLeftovers } from "./clouds/destroy-guard";
 import { ClusterIdentity } from "./cluster-identity";
+import { resourcesOf } from "./inputs/node-inputs";
 import { internal } from "./internal";
 import type { ClusterLifecycle } from "./nodes/cluster-lifecycle";
 import { ClusterNodes } from "./nodes/cluster-nodes";
@@ -115,6 +117,12 @@ export function registerClusterResources(
     );
   // With no login on a foreign server, a node is done once its k3s runs.
   const done = roster?.done ?? finalNodes.apply(() => true);
+  // A cluster that k3span did not build lives on.
+  if (
+    !spec.join &&
+    Object.values(spec.nodes ?? {}).some(({ cloud }) => !["edge", "libvirt"].includes(cloud))
+  )
+    guardAgainstLeftovers(name, master.kubeconfig, { parent, dependsOn: resourcesOf(done) });
   master.kubeconfig.apply((kubeconfig) => {
     const warning = kubeconfig && expiryWarning(kubeconfig);
     if (warning) void pulumi.log.warn(warning, parent);

@@ -5,6 +5,7 @@ import { Cluster, type ClusterArgs } from "../components";
 import type { InternalClusterArgs } from "../components/checked-cluster";
 import { internal } from "../components/internal";
 import { withLoginsFound } from "../core/lifecycle/find-logins";
+import { withForeignSettings } from "../core/lifecycle/foreign-settings";
 import { probeHosts } from "../core/lifecycle/probe";
 import { guardLeavingHosts } from "../core/lifecycle/uninstall-guard";
 import { K3spanError, messageOf } from "../core/errors";
@@ -139,12 +140,16 @@ export async function changeNodes(
 }
 
 async function declareCluster(
-  ownership: DesiredSpec,
+  desired: DesiredSpec,
   journal: StackJournal,
   asked: NonNullable<InternalClusterArgs["update"]>,
   { onlyWorkers, unsettledNodes, withoutWorkloads, ...args }: ClusterArgs & InternalClusterArgs,
 ): Promise<pulumi.Inputs> {
   const last = journal.record;
+  // The preview of a first node contacts no host.
+  const ownership = pulumi.runtime.isDryRun()
+    ? desired
+    : await withForeignSettings(desired, last?.memory);
   const spec = combinedSpec(ownership);
   refuseUnsavedMachines(spec, onlyWorkers);
   // The roster must run on a server that is up. A restore stops them all.

@@ -8,6 +8,7 @@ const wouldHappen: Readonly<Record<Action, string>> = {
   "make-machine": "would get a new machine",
   "replace-machine": "would be drained, and its machine replaced",
   "change-machine": "would have its machine changed, which may stop and start it",
+  "start-machine": "would have its machine started",
   install: "would be created, with k3s installed and started",
   reconfigure: "would be reconfigured",
   restart: "would be restarted",

@@ -48,6 +48,10 @@ export function chooseBackend(env: NodeJS.ProcessEnv, project: Project, home: st
   };
 }
 
+export function isPulumiCloud({ env: { PULUMI_BACKEND_URL: url = "https:" } }: Backend): boolean {
+  return /^https?:/.test(url);
+}
+
 /** For messages, without any password. */
 export function describeBackend({ env: { PULUMI_BACKEND_URL: url }, org }: Backend): string {
   const place =

@@ -1,37 +1,21 @@
 // Deletes the cloud resources that a killed engine made and never recorded. k3s was never on such
 // a machine and nothing depends on such a resource, so the next update simply makes it anew.
 // The work is done in a throwaway stack: the cluster's own state is never edited.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import path from "node:path";
 import { componentUrns } from "../../core/state/names";
-import type { Context } from "../context";
-import { localBackend } from "./backend";
-import { pulumiCli, runCli } from "./pulumi-cli";
-import { revealed, type StackState, stackType, type StoredResource } from "./state";
-import { withWorkspace, type Workspace } from "./workspace";
-
-const scratchStack = "k3span.orphans";
-
-type Pending = StoredResource & { readonly provider?: string };
+import { scratchStack, withScratchStack } from "./scratch-stack";
+import { type StackState, stackType, type StoredResource } from "./state";
+import type { Workspace } from "./workspace";
 
 /** @param orphans of `state`'s pending creates, those that have a finder */
 export function collectGarbage(
-  context: Context,
   workspace: Workspace,
   cluster: string,
   state: StackState,
-  orphans: readonly Pending[],
+  orphans: readonly StoredResource[],
 ): Promise<void> {
-  const providerOf = ({ provider }: Pending): Record<string, unknown> =>
-    revealed(state.resources.find(({ urn, id }) => `${urn}::${id}` === provider)?.inputs);
-  const wanted = orphans.map((orphan) => ({
-    type: orphan.type,
-    inputs: revealed(orphan.inputs),
-    provider: providerOf(orphan),
-  }));
+  const wanted = orphans.map((orphan) => state.loosened(orphan));
 
-  return withScratchStack(context, async (scratch, putState) => {
+  return withScratchStack(workspace, cluster, async (scratch, putState) => {
     await scratch.update(scratchStack, { kind: "orphans", orphans: wanted });
     const { ids } = (await scratch.state(scratchStack))?.outputs as { ids: string[][] };
     const found = wanted
@@ -73,31 +57,4 @@ function entry(
 ): StoredResource & { custom: true } {
   const urn = `urn:pulumi:${scratchStack}::k3span::${type}::orphan-${index}`;
   return { urn, type, id, inputs, custom: true };
-}
-
-async function withScratchStack(
-  caller: Context,
-  work: (scratch: Workspace, putState: (resources: object[]) => Promise<unknown>) => Promise<void>,
-): Promise<void> {
-  const home = mkdtempSync(path.join(tmpdir(), "k3span-"));
-  const backend = localBackend(home, { ...process.env, ...caller.env });
-  const context = { ...caller, backend, report: () => undefined };
-  const putState = async (resources: object[]): Promise<string> =>
-    runCli(
-      await pulumiCli(context),
-      ["stack", "import", "--stack", `organization/k3span/${scratchStack}`],
-      {
-        cwd: home,
-        env: { ...context.env, ...backend.env },
-        input: JSON.stringify({ version: 3, deployment: { resources } }),
-      },
-    );
-  try {
-    await withWorkspace(context, async (scratch) => {
-      await scratch.create(scratchStack);
-      await work(scratch, putState);
-    });
-  } finally {
-    rmSync(home, { recursive: true, force: true });
-  }
 }

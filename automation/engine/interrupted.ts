@@ -1,5 +1,6 @@
 // What a killed engine left half made. Pulumi notes each creation before it starts, and no more.
 import { finders, isRepeatable } from "../../core/clouds/orphans";
+import { isMachineType } from "../../core/clouds/power";
 import { K3spanError } from "../../core/errors";
 import { nodeOfUrn } from "../../core/state/names";
 import type { Context } from "../context";
@@ -18,6 +19,7 @@ export function strandedResources(
   // A local Command makes libvirt's machines. Until it has been repeated, nothing would delete one.
   const isLoose = ({ urn, type, inputs }: StoredResource): boolean =>
     type === "command:local:Command" &&
+    nodeOfUrn(urn) !== undefined &&
     inputs?.delete !== undefined &&
     !state.resources.some((it) => it.urn === urn);
   return state.pendingCreates
@@ -26,6 +28,20 @@ export function strandedResources(
       const resource = describeNote(note);
       return { node: nodeOfUrn(note.urn), resource, message: leftoverWarning(resource) };
     });
+}
+
+/** The URNs of machines whose creation failed halfway. Pulumi would only update them, though k3s was never there. */
+export function halfBuiltMachines(state: StackState, except: readonly string[] = []): string[] {
+  return state.resources
+    .filter(({ urn, type, id, initErrors = [], outputs }) => {
+      const hasFailed = initErrors.length > 0 || outputs?.powerState === "error";
+      const node = nodeOfUrn(urn) ?? "";
+      if (!hasFailed || !isMachineType(type) || except.includes(node)) return false;
+      const installedOn = revealed(state.partOf(node, "host")?.inputs).triggers as
+        unknown[] | undefined;
+      return !installedOn?.includes(id) && state.record?.memory.nodes[node]?.instanceId !== id;
+    })
+    .map(({ urn }) => urn);
 }
 
 export function describeNote({ urn, type, inputs }: StoredResource): string {

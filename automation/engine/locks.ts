@@ -8,6 +8,9 @@ import { manifestStackName } from "../../core/state/names";
 import type { Context } from "../context";
 import { type LockHolder, LockNote } from "./lock-note";
 
+/** How Pulumi Cloud says that a stack is locked. */
+export const cloudConflict = "[409] Conflict: Another update is currently in progress";
+
 const contention = [
   /the stack is currently locked by/,
   /\[409\] Conflict: Another update is currently in progress/,

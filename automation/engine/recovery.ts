@@ -1,11 +1,12 @@
 // What comes before and after a change, when an engine was killed in an earlier one.
+import { finders, forgottenOnFailure, orphanRefusal } from "../../core/clouds/orphans";
 import { K3spanError } from "../../core/errors";
 import { componentUrns } from "../../core/state/names";
-import type { Context } from "../context";
 import { describeNote, findableOrphans, hasOpenNotes, leftoverWarning } from "./interrupted";
 import { lockHolders } from "./locks";
 import { type StackState, stackType, type StoredResource } from "./state";
 import { collectGarbage } from "./garbage-collection";
+import { UpdateFailure } from "./update-log";
 import type { Workspace } from "./workspace";
 
 interface Target {
@@ -14,24 +15,25 @@ interface Target {
 }
 
 /**
- * Runs `change` on the cluster's state, again for as long as another caller has the lock. Orphans
+ * Runs `attempt` on the cluster's state, again for as long as another caller has the lock. Orphans
  * are deleted before it, and Pulumi's notes of what was cut short are dropped after it.
  */
 export function changeCluster<T, State extends StackState | undefined>(
-  context: Context,
   workspace: Workspace,
   { cluster, dryRun }: Target,
   read: (workspace: Workspace, cluster: string) => Promise<State>,
-  change: (state: State) => Promise<T>,
+  attempt: (state: State) => Promise<T>,
 ): Promise<T> {
+  const change = (state: State): Promise<T> =>
+    dryRun ? attempt(state) : clearingFailedCreations(workspace, cluster, () => attempt(state));
   return workspace.whenFree(cluster, async () => {
     const first = await read(workspace, cluster);
     if (dryRun || !first?.pendingCreates.length) return change(first);
     // They may be those of a caller that is still at work. This fails for its lock.
-    await workspace.create(cluster);
+    await workspace.refuseIfLocked(cluster);
     const noted = await read(workspace, cluster);
     if (!noted?.pendingCreates.length) return change(noted);
-    const isSwept = await deleteOrphans(context, workspace, cluster, noted);
+    const isSwept = await deleteOrphans(workspace, cluster, noted);
     // Garbage collection takes long enough for others to have changed the cluster.
     const hasSwept = findableOrphans(noted).length > 0;
     const result = await change(hasSwept ? await read(workspace, cluster) : noted);
@@ -40,20 +42,43 @@ export function changeCluster<T, State extends StackState | undefined>(
   });
 }
 
+/** Deletes what a failed creation left that no state has, and goes on if only an earlier one was in the way. */
+async function clearingFailedCreations<T>(
+  workspace: Workspace,
+  cluster: string,
+  change: () => Promise<T>,
+  mayRetry = true,
+): Promise<T> {
+  try {
+    return await change();
+  } catch (error) {
+    if (!(error instanceof UpdateFailure)) throw error;
+    const wasInTheWay = error.message.includes(orphanRefusal);
+    const orphans = error.uncreated
+      .filter(({ type }) => type === forgottenOnFailure || (wasInTheWay && type in finders))
+      // An event holds each secret as a stand-in that no state could open.
+      .map((it) => ({ ...it, inputs: { ...it.inputs, userData: undefined } }));
+    const state = orphans.length > 0 ? await workspace.state(cluster) : undefined;
+    const isSwept = state && (await deleteOrphans(workspace, cluster, state, orphans));
+    if (!isSwept || !wasInTheWay || !mayRetry) throw error;
+    return clearingFailedCreations(workspace, cluster, change, false);
+  }
+}
+
 /** False, after a warning, when some may be left. */
 export async function deleteOrphans(
-  context: Context,
   workspace: Workspace,
   cluster: string,
   state: StackState,
+  orphans = findableOrphans(state),
 ): Promise<boolean> {
-  const orphans = findableOrphans(state);
+  const { context } = workspace;
   if (orphans.length === 0) return true;
   const names = [...new Set(orphans.map(describeNote))].join(", ");
-  const step = `deleting what a killed update left of ${names}`;
+  const step = `deleting what an update left of ${names}`;
   context.report({ step, state: "started" });
   try {
-    await collectGarbage(context, workspace, cluster, state, orphans);
+    await collectGarbage(workspace, cluster, state, orphans);
     context.report({ step, state: "done" });
     return true;
   } catch (error) {
@@ -76,7 +101,7 @@ async function dropSettledNotes(
   if (!state || urns(state.pendingCreates) !== urns(swept) || hasOpenNotes(state)) return;
   try {
     // Pulumi reads the state before it takes the lock to write it back, so no update may be ending.
-    await workspace.create(cluster);
+    await workspace.refuseIfLocked(cluster);
     await workspace.forgetPending(cluster, componentUrns(stackType).join());
   } catch (error) {
     // The caller that has the lock drops them when it is done.

@@ -98,7 +98,7 @@ export class Runner {
       log.close("failed");
       const failures = [...new Set(log.failures)].join("\n");
       const code = readFailureCode(this.request.file) ?? "update-failed";
-      throw failures ? new UpdateFailure(code, failures, log.undeleted) : error;
+      throw failures ? new UpdateFailure(code, failures, log.undeleted, log.uncreated) : error;
     } finally {
       if (!dryRun && this.context.backend.isOwn) await this.prune(name);
     }

@@ -2,6 +2,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { K3spanError, messageOf } from "../../core/errors";
+import { fieldOf } from "../../core/objects";
 import { refuseTooMany } from "../../core/spec/check";
 import { withListedNodes } from "../../core/spec/node-list";
 import { checkLayout } from "../../core/state/layout";
@@ -50,6 +51,14 @@ export function refuseInvalidYaml(project: Project, stack: string, error: unknow
   if (!isPulumis || !found || !existsSync(file)) return;
   checkLayout(new StackFile(file));
   if (line) throw invalidYamlError(file, Number(line));
+}
+
+/** The ESC environments that a stack's file imports. */
+export function environmentsOf(project: Project, stack: string): string[] {
+  const [document] = new StackFile(stackFile(project, stack)).documents;
+  const listed = fieldOf<unknown>(document, "environment");
+  const names = Array.isArray(listed) ? listed : (fieldOf<unknown[]>(listed, "imports") ?? []);
+  return names.filter((name) => typeof name === "string");
 }
 
 /** By its own entry, or as a member of a group. */

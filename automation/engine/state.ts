@@ -1,4 +1,5 @@
 // What operations need of a stack's exported state.
+import type { LooseResource } from "../../core/clouds/orphans";
 import type { KubeObject } from "../../core/manifests/object";
 import {
   decodeIncoming,
@@ -25,6 +26,10 @@ export interface StoredResource {
   readonly parent?: string;
   /** Whether another has taken its place, and it waits to be deleted. */
   readonly delete?: boolean;
+  /** Its provider's URN and id. */
+  readonly provider?: string;
+  /** Why a creation or an update that had begun did not finish. */
+  readonly initErrors?: readonly string[];
   readonly retainOnDelete?: boolean;
   readonly inputs?: Readonly<Record<string, unknown>>;
   readonly outputs?: Readonly<Record<string, unknown>>;
@@ -103,6 +108,12 @@ export class StackState {
 
   hasServerAt(address: string | undefined): boolean {
     return hasServerAt(this.outputs, address);
+  }
+
+  /** With all that its provider needs outside this stack. */
+  loosened({ type, inputs, provider }: Omit<StoredResource, "urn">): LooseResource {
+    const stored = this.resources.find(({ urn, id }) => `${urn}::${id}` === provider);
+    return { type, inputs: revealed(inputs), provider: revealed(stored?.inputs) };
   }
 
   /** The resource named `…/part` of a node. */

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import type { DiagnosticEvent, EngineEvent, StepEventMetadata } from "@pulumi/pulumi/automation";
+import { isOff } from "../../core/clouds/power";
 import { type ErrorCode, K3spanError } from "../../core/errors";
 import { decodeEvent, type LifecycleEvent, marker } from "../../core/lifecycle/events";
 import { explainFailure } from "../../core/ssh/advice";
@@ -15,7 +16,7 @@ import type { Progress } from "../context";
 import { type Change, changeOfStep, type ObjectChanges } from "./changes";
 import { NodeLog } from "./node-log";
 import { ObjectLog } from "./object-log";
-import { stackType } from "./state";
+import { stackType, type StoredResource } from "./state";
 
 /** What no plan has a step for. The program tells of all other steps. */
 const nodeSteps: Readonly<Record<string, Partial<Record<Change, string>>>> = {
@@ -35,6 +36,7 @@ export class UpdateFailure extends K3spanError {
     code: ErrorCode,
     message: string,
     readonly undeleted: readonly string[],
+    readonly uncreated: readonly StoredResource[] = [],
   ) {
     super(code, message);
   }
@@ -48,6 +50,10 @@ export class UpdateLog {
   outputs: Partial<ClusterOutputs> = {};
   /** The resources that a refresh did not find. */
   readonly missing: string[] = [];
+  /** The machines that a refresh found off. */
+  readonly off: string[] = [];
+  /** The resources whose creation failed. */
+  readonly uncreated: StoredResource[] = [];
   /** The roster runs there, so its SSH failures are that node's. */
   private master: string | undefined;
   private readonly objectLog = new ObjectLog();
@@ -93,6 +99,7 @@ export class UpdateLog {
       this.outputs = { masterIp, apiEndpoint, k3sVersion, nodes };
     }
     if (step.op === "delete" || !step.new) this.missing.push(step.urn);
+    else if (isOff(step.type, step.new.outputs)) this.off.push(step.urn);
     this.onStep(step, "done");
   }
 
@@ -106,6 +113,8 @@ export class UpdateLog {
     }
     if (type === nodeTypes.master) this.master = nodeOfUrn(urn);
     if (op === "delete" && state === "failed") this.undeleted.push(urn);
+    if (op.startsWith("create") && state === "failed")
+      this.uncreated.push({ urn, type, provider: event.provider, inputs: event.new?.inputs });
     const change = changeOfStep[op];
     if (!change) return;
     if (state === "started") this.nodeLog.onStep(event);

@@ -6,23 +6,25 @@ import { codeOf } from "../../core/durable-file";
 import { K3spanError, messageOf } from "../../core/errors";
 import { perJumpHost } from "../../core/host/throttle";
 import { preferAgentKeysOf } from "../../core/lifecycle/locked-keys";
+import { fieldOf } from "../../core/objects";
 import { combinedSpec } from "../../core/state/ownership";
 import { componentUrns } from "../../core/state/names";
 import type { ClusterOutputs } from "../../core/state/outputs";
 import type { Request, RequestOf } from "../../core/state/request";
 import { StateFiles } from "../../core/state/state-files";
 import type { Context } from "../context";
-import { localBackend } from "./backend";
+import { isPulumiCloud, localBackend } from "./backend";
 import { destroyNeedsNoCheckpoints, lacksIdentity, needsNoCheckpoints } from "./checkpoints";
 import { DamagedState, refuseDamaged, refuseFullDisk, stacksIn } from "./damage";
 import { EngineExit, engineError } from "./failures";
+import { halfBuiltMachines } from "./interrupted";
 import type { LockHolder } from "./lock-note";
-import { lockHolders, whenUnlocked } from "./locks";
+import { cloudConflict, lockHolders, whenUnlocked } from "./locks";
 import type { NodeLog } from "./node-log";
 import { ensureProject, writeProject, writeReadingProject } from "./project";
 import { loadSdk } from "./pulumi-cli";
 import { type EngineOperation, Runner, type RunOptions } from "./runner";
-import { copyStackFile, outlineOfFile, refuseInvalidYaml } from "./stack-file";
+import { copyStackFile, environmentsOf, outlineOfFile, refuseInvalidYaml } from "./stack-file";
 import { type Deployment, StackState, stackType } from "./state";
 import type { UpdateLog } from "./update-log";
 import { exportedCluster, refuseUserProject } from "./user-stack";
@@ -73,7 +75,10 @@ export async function withWorkspace<T>(
     const { settings = {}, userProject } = context.project;
     if (userProject === undefined) writeProject(workDir, settings);
     else writeReadingProject(workDir, userProject);
-    return await work(new Workspace(context, workDir));
+    const workspace = new Workspace(context, workDir);
+    return await work(workspace).finally(async () => {
+      for (const name of workspace.borrowedStacks) await workspace.remove(name);
+    });
   } catch (error) {
     if (codeOf(error) === "ENOSPC")
       throw new K3spanError(
@@ -95,6 +100,8 @@ export async function withWorkspace<T>(
 
 /** The stacks of one backend. */
 export class Workspace {
+  /** Made for a preview alone, in the user's backend. */
+  readonly borrowedStacks: string[] = [];
   private runner: Runner;
   /** Each stack as it was last read. Another caller may have changed it since. */
   private readonly seen = new Map<string, StackState>();
@@ -177,8 +184,33 @@ export class Workspace {
     );
   }
 
-  /** Moves to an empty backend that goes with this workspace: a preview needs a stack to run in. */
-  useThrowawayBackend(): void {
+  /** Fails as an update would while another caller has the lock of a stack that exists. */
+  async refuseIfLocked(name: string): Promise<void> {
+    // A self-managed backend tells only those who try for the lock, and Pulumi Cloud only in its list.
+    if (!isPulumiCloud(this.context.backend)) return this.create(name);
+    if ((await this.stacks()).some((it) => it.name === name && it.updateInProgress))
+      throw new EngineExit(cloudConflict);
+  }
+
+  /** What the ESC environments of the stack's file give to its updates. */
+  async environmentVariables(name: string): Promise<Record<string, string>> {
+    const variables = {};
+    for (const environment of environmentsOf(this.context.project, name)) {
+      const opened = await this.runner.cli(["env", "open", environment, "--format", "json"]);
+      Object.assign(variables, fieldOf(JSON.parse(opened), "environmentVariables"));
+    }
+    return variables;
+  }
+
+  /** Gives a preview a stack to run in, which goes with this workspace. */
+  async createForPreview(name: string): Promise<void> {
+    // Only Pulumi Cloud opens ESC environments.
+    if (environmentsOf(this.context.project, name).length > 0) this.borrowedStacks.push(name);
+    else this.useThrowawayBackend();
+    await this.create(name);
+  }
+
+  private useThrowawayBackend(): void {
     const { backend, env } = this.context;
     const secrets = { ...env, ...(backend.exists() ? backend.env : {}) };
     const throwaway = localBackend(this.workDir, { ...process.env, ...secrets });
@@ -215,10 +247,14 @@ export class Workspace {
     this.runner.request.write(request);
     const nodes = request.kind === "nodes" ? request.add?.nodes : file?.nodes;
     const sparesMemory = Object.keys(nodes ?? {}).length > manyNodes;
+    const isOfNodes = request.kind === "up" || request.kind === "nodes";
+    const othersWork = request.kind === "nodes" ? request.unfinished : [];
+    const halfBuilt = state && isOfNodes ? halfBuiltMachines(state, othersWork) : [];
+    const replace = [...(scope.replace ?? []), ...halfBuilt];
     const log = await this.run(
       name,
       dryRun,
-      (stack, options) => stack[dryRun ? "preview" : "up"]({ ...options, ...scope }),
+      (stack, options) => stack[dryRun ? "preview" : "up"]({ ...options, ...scope, replace }),
       { parallel, skipCheckpoints: skipCheckpoints ?? isLarge, sparesMemory, nodeLog },
     );
     return { log, outputs: dryRun ? {} : log.outputs };
@@ -281,10 +317,8 @@ export class Workspace {
 
   /** Who holds the lock of a stack that exists; undefined when it is free. */
   async lockHolders(name: string): Promise<LockHolder[] | undefined> {
-    if ((await this.stacks()).some((it) => it.name === name && it.updateInProgress)) return [];
-    // A self-managed backend tells only those who try for the lock.
     try {
-      await this.create(name);
+      await this.refuseIfLocked(name);
       return undefined;
     } catch (error) {
       const holders = lockHolders(error);

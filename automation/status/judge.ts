@@ -3,7 +3,8 @@ import type { KubeNode } from "../../core/host/query";
 import type { NodeSpec } from "../../core/spec/schema";
 import type { Observation } from "./observe";
 
-export type NodeState = "ready" | "not-ready" | "stopped" | "vanished" | "failed" | "unknown";
+export type NodeState =
+  "ready" | "not-ready" | "stopped" | "off" | "vanished" | "failed" | "unknown";
 
 /** Something that is not as it should be. Callers may rely on the codes. */
 export interface Finding {
@@ -11,6 +12,7 @@ export interface Finding {
   readonly code:
     | "unreachable"
     | "vanished"
+    | "off"
     | "failed"
     | "interrupted"
     | "unfinished"
@@ -61,7 +63,7 @@ export function judge(evidence: Evidence): Verdict {
     ...kubernetesFindings(evidence, live),
   ];
   const has = (code: Finding["code"]): boolean => findings.some((it) => it.code === code);
-  const state = (["vanished", "stopped"] as const).find(has);
+  const state = (["vanished", "off", "stopped"] as const).find(has);
   const isUnknown = !kubeNodes || has("unreachable");
   return {
     state: state ?? (isUnknown ? "unknown" : has("not-ready") ? "not-ready" : "ready"),
@@ -75,6 +77,7 @@ function* hostFindings({ name, host }: Evidence): Generator<Finding, void, void>
   if (host.vanished) {
     return yield { code: "vanished", message: `its cloud no longer has the machine. ${readd}` };
   }
+  if (host.off) return yield { code: "off", message: `its machine is off. ${readd}` };
   if (host.unreachable) {
     return yield { code: "unreachable", message: host.unreachable.replace(`node ${name}: `, "") };
   }

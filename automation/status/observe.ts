@@ -10,6 +10,8 @@ export interface Observation {
   readonly unreachable?: string | undefined;
   /** Its cloud no longer has the machine. */
   readonly vanished?: boolean | undefined;
+  /** Its cloud says that the machine is not running. */
+  readonly off?: boolean | undefined;
   /** As systemd says it; undefined when the host has no k3s of this node's. */
   readonly service?: string | undefined;
   readonly version?: string | undefined;

@@ -1,6 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { Registration } from "../../core/host/node-data";
 import { apiSources, firewallFor } from "../../core/spec/firewall";
-import { assignSlots, machineChange, namePrefix, uniqueName } from "../../core/lifecycle/machines";
+import {
+  assignSlots,
+  givesProviderId,
+  machineChange,
+  namePrefix,
+  uniqueName,
+} from "../../core/lifecycle/machines";
 import { siteOf } from "../../core/spec/cloud-rules";
 import { apiPort } from "../../core/k3s/config";
 import { cloudLabels, regionLabel, type Topology } from "../../core/clouds/labels";
@@ -49,6 +56,8 @@ interface OpenSite {
   readonly cleared: Promise<void>;
 }
 
+const internetMtu = 1500;
+
 /** Makes a cluster's machines on clouds, and each Site when its first machine needs it. */
 export class CloudMachines {
   readonly slots: ReadonlyMap<string, number>;
@@ -58,6 +67,8 @@ export class CloudMachines {
   readonly pinnedIds: Record<string, Record<string, string>>;
   /** By node. */
   readonly facts = new Map<string, MachineFacts>();
+  /** By node. */
+  readonly registrations = new Map<string, pulumi.Output<Registration>>();
   private readonly sites = new Map<string, OpenSite>();
 
   constructor(
@@ -78,8 +89,8 @@ export class CloudMachines {
     return [...this.sites.values()][0]?.site.apiAddress;
   }
 
-  /** @param drained holds up every change to the machine until its node has been drained */
-  machine(node: PlannedCloudNode, drained: Promise<void>): Machine {
+  /** @param turn holds up every change to the machine */
+  machine(node: PlannedCloudNode, turn: Promise<void>): Machine {
     const { spec, identity, memory, update } = this.args;
     const { name, role, ssh } = node;
     const known = memory?.nodes[name];
@@ -88,7 +99,7 @@ export class CloudMachines {
     const resourceName = nodeResourceName(this.name, name);
     const generated = identity.secret.apply(keyPairFrom);
     const { site, cleared } = this.siteFor(node);
-    const mayChange = Promise.all([drained, cleared]);
+    const mayChange = Promise.all([turn, cleared]);
     const made = site.machine({
       name,
       role,
@@ -108,18 +119,27 @@ export class CloudMachines {
       },
       slot: this.slots.get(name) ?? 0,
       isKept: known !== undefined && change === undefined,
+      lastId: known?.instanceId,
       resized: change === "resize" ? known : undefined,
     });
-    if (change && made.checked) identity[internal].lifecycle.machineChecks.push(made.checked);
+    if (made.checked) identity[internal].lifecycle.machineChecks.push(made.checked);
     const topology = knownTopology(made.topology, known);
-    this.facts.set(name, {
-      zone: topology.then(({ zone }) => zone),
-      diskSize: made.diskSize,
-      // A cloud's own controller sets the standard labels itself.
-      labels: topology.then((it) =>
-        cloudLabels(node.cloud, usesOwnCloudController(spec) ? {} : it),
-      ),
-    });
+    const hasOwnController = usesOwnCloudController(spec);
+    // A cloud's own controller sets the standard labels itself.
+    const labels = topology.then((it) => cloudLabels(node.cloud, hasOwnController ? {} : it));
+    const zone = topology.then((it) => it.zone);
+    this.facts.set(name, { zone, diskSize: made.diskSize, labels });
+
+    const neededId = hasOwnController && made.controllerNeedsId ? made.providerId : undefined;
+    this.registrations.set(
+      name,
+      pulumi.output({
+        // k3s sets these at every start, and so would undo the node's own.
+        labels: labels.then((all) => filterEntries(all, (_, key) => !(key in (node.labels ?? {})))),
+        providerId: neededId || !givesProviderId(node, spec) ? undefined : made.providerId,
+        mtu: made.hasJumboFrames && spec.reach !== "private" ? internetMtu : undefined,
+      }),
+    );
 
     const own = spec.nodes?.[name]?.ssh;
     // A machine keeps the login that it was made with, whatever the spec says later.
@@ -134,7 +154,7 @@ export class CloudMachines {
     });
     return {
       id: made.id,
-      providerId: usesOwnCloudController(spec) ? made.providerId : undefined,
+      providerId: neededId,
       ready: made.ready,
       bootTimeout: made.bootTimeout,
       connection: {

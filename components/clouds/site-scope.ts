@@ -1,6 +1,8 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Cloud } from "../../core/clouds/cloud";
+import { resourceHook } from "../hooks";
 import { Lookups } from "./lookups";
+import { refuseOrphan } from "./orphans";
 import type { MachineRequest, SiteArgs } from "./site";
 
 export type BalancerArgs = NonNullable<SiteArgs<unknown>["loadBalancer"]>;
@@ -16,6 +18,7 @@ export interface Balancer<Settings> {
 /** What every part of a Site needs to register a resource. */
 export class SiteScope<Settings extends Record<string, unknown>> {
   readonly lookups: Lookups;
+  private orphanHook: pulumi.ResourceHook | undefined;
 
   constructor(
     private readonly site: {
@@ -39,6 +42,13 @@ export class SiteScope<Settings extends Record<string, unknown>> {
   /** Options for something that machines share. */
   get shared(): pulumi.CustomResourceOptions {
     return { parent: this.site.resource, provider: this.site.provider };
+  }
+
+  /** Hooks for what is billed, and whose name the cloud would let a second one take. */
+  get refusingOrphans(): pulumi.ResourceHookBinding {
+    const { name, provider } = this.site;
+    this.orphanHook ??= resourceHook(name, (args) => refuseOrphan(args, provider));
+    return { beforeCreate: [this.orphanHook] };
   }
 
   /** Options for a machine's own resources. A successor takes their name or address, so they go first. */

@@ -32,6 +32,8 @@ export interface MachineRequest<Settings> extends CloudNode<Settings> {
   readonly slot: number;
   /** Whether the node has a machine that this update neither resizes nor replaces. */
   readonly isKept: boolean;
+  /** The machine that the node had in the last update that went through. */
+  readonly lastId?: string | undefined;
   /** The machine as it is, if this update resizes it. */
   readonly resized?: Pick<NodeMemory, "instanceId" | "zone" | "diskSize"> | undefined;
 }
@@ -39,8 +41,12 @@ export interface MachineRequest<Settings> extends CloudNode<Settings> {
 export interface CloudMachine {
   /** Changes exactly when the machine is replaced. */
   readonly id: pulumi.Output<string>;
-  /** How its cloud's own controller knows it, where that cannot go by the node's name. */
+  /** How its cloud's drivers and controller know it. */
   readonly providerId?: pulumi.Output<string> | undefined;
+  /** Whether its cloud's own controller could not find it without that. */
+  readonly controllerNeedsId?: boolean | undefined;
+  /** Whether its interface takes larger packets than the way to its public address does. */
+  readonly hasJumboFrames?: boolean | undefined;
   /** Resolves once the cloud is known to have what the machine needs. Nothing is drained or deleted before. */
   readonly checked?: Promise<unknown> | undefined;
   readonly topology?: { readonly [Key in keyof Topology]: pulumi.Input<Topology[Key]> } | undefined;

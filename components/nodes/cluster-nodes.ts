@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { selectServers, type ServerRoles } from "../../core/lifecycle/server-roles";
 import { clusterMarks, type NodeState, nodeStateOf } from "../../core/lifecycle/node-state";
 import { metricsServerCanRun } from "../../core/spec/firewall";
-import { machineChange, machineShape } from "../../core/lifecycle/machines";
+import { givesProviderId, machineChange, machineShape } from "../../core/lifecycle/machines";
 import { apiPort } from "../../core/k3s/config";
 import { apiUrl } from "../../core/k3s/kubeconfig";
 import { filterEntries, mapValues } from "../../core/objects";
@@ -15,6 +15,7 @@ import type { JumpHosts } from "../../core/host/jump";
 import { nodeResourceName } from "../../core/state/names";
 import { CloudMachines, type CloudMachinesArgs } from "../clouds/cloud-machines";
 import { loginAt } from "../clouds/edge";
+import { inputsOf } from "../inputs/node-inputs";
 import { ForeignServer } from "./foreign-server";
 import { HaNode } from "./ha-node";
 import type { JoiningNodeArgs } from "./joining-node";
@@ -162,10 +163,13 @@ export class ClusterNodes {
       etcd,
       marks: { ...clusterMarks(memory, update), repaired: state.repaired },
       machineChange: machineChange(plan, was, update),
+      hasProviderId:
+        givesProviderId(plan, spec) || inputsOf(plan).machine?.providerId !== undefined,
+      isBooting: operation?.kind === "repair" && operation.started?.includes(name),
       fixesHost: plan.fixHost ?? spec.fixHosts,
       isNamed: named.includes(name),
     });
-    const machine = machineFor(plan, state, lifecycle.drained, {
+    const machine = machineFor(plan, state, lifecycle.machineTurn, {
       ...this.args,
       clouds: this.clouds,
     });
@@ -183,7 +187,7 @@ export class ClusterNodes {
       proxy,
       metricsServer: this.metricsServer,
       revision: state.revision,
-      [internal]: { lifecycle },
+      [internal]: { lifecycle, registration: this.clouds.registrations.get(name) },
     };
     const node = new Node(
       nodeResourceName(this.name, name),

@@ -1,5 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
-import { clusterData, hostData, installData, serviceData } from "../../core/host/node-data";
+import {
+  clusterData,
+  hostData,
+  installData,
+  type Registration,
+  serviceData,
+} from "../../core/host/node-data";
 import { preflightData } from "../../core/host/preflight";
 import { scriptResult } from "../../core/host/script";
 import * as k3s from "../../core/k3s/config";
@@ -37,6 +43,7 @@ export interface NodeArgs {
 /** A Cluster makes a node's lifecycle before its machine, which may have to wait for a drain. */
 export interface InternalNodeArgs {
   readonly lifecycle: NodeLifecycle;
+  readonly registration?: pulumi.Output<Registration> | undefined;
 }
 
 /** What sets the three roles apart. */
@@ -93,14 +100,16 @@ export abstract class K3sNode extends pulumi.ComponentResource {
     const { clusterId, release, timeouts, reach } = identity;
     const { lifecycle: cluster } = identity[internal];
     const node = (this.nodeName = args.nodeName ?? name);
+    const fromCluster = (args as WithInternal<NodeArgs, InternalNodeArgs>)[internal];
     const lifecycle = (this[internal] =
-      (args as WithInternal<NodeArgs, InternalNodeArgs>)[internal]?.lifecycle ??
+      fromCluster?.lifecycle ??
       new NodeLifecycle(cluster, {
         name: node,
         role,
         isBootstrap,
         etcd,
         marks: { repaired: revision },
+        hasProviderId: machine.providerId !== undefined,
       }));
     const settings = { name: node, role, clusterId, release, timeouts, proxy, ...lifecycle.marks };
     this.userConfig = k3s.layerConfigs(identity.config, args.config ?? {});
@@ -199,6 +208,7 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         revision,
         config,
         serverConfig,
+        registration: fromCluster?.registration,
         metricsServer: args.metricsServer,
         registries: args.registries,
         token: identity.token,

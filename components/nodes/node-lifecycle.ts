@@ -45,14 +45,14 @@ export interface Outcome extends Attended {
   readonly exists: boolean;
 }
 
-/** A cloud reports a machine as resized before it has booted. */
-const resizeWait = 600;
+/** A cloud reports a machine as resized or started before it has booted. */
+const bootWait = 600;
 
 export class NodeLifecycle {
   readonly name: string;
   readonly isBootstrap: boolean;
-  /** Resolves when the node's machine may be stopped. */
-  readonly drained: Promise<void>;
+  /** Resolves when the node's machine may be stopped or replaced. */
+  readonly machineTurn: Promise<void>;
   /** Resolves once the node has had its turn, and works. */
   readonly outcome: Promise<Outcome>;
   readonly marks: OperationMarks;
@@ -64,6 +64,7 @@ export class NodeLifecycle {
   private readonly access: HostAccess;
   private readonly planner: NodePlanner;
   private readonly slot: Slot;
+  private readonly drained: Promise<void>;
   private readonly progress = new PlanRun((event) => report(event, this.resource));
   private readonly host = deferred<NodeHost>();
   private readonly firstLogin = deferred<void>();
@@ -102,6 +103,9 @@ export class NodeLifecycle {
         ? cluster.rollout.workerSlot(this.need.promise)
         : cluster.rollout.serverSlot(this.isNew.promise.then((it) => it && !node.isBootstrap));
     this.drained = this.drainMachine().catch(throwForUser);
+    this.machineTurn = this.drained.then(() =>
+      this.mayBeLiveServer ? this.slot.begins : undefined,
+    );
   }
 
   attach(host: NodeHost): void {
@@ -233,6 +237,17 @@ export class NodeLifecycle {
     this.finished.resolve({ ...outcome, exists });
   }
 
+  /**
+   * The engine may replace a machine for reasons that no plan knows, such as --replace, so each
+   * server's waits until the one before is back. A restore or a repair may need them all at once.
+   */
+  private get mayBeLiveServer(): boolean {
+    const { memory, isFounding, operation } = this.cluster.update;
+    const isNew = isFounding || (memory && !this.remembered);
+    const isRecovery = operation?.kind === "restore" || operation?.kind === "repair";
+    return this.node.role !== "worker" && !isNew && !isRecovery;
+  }
+
   private refuseUnknownData({ after }: CommandChange): void {
     if (after || pulumi.runtime.isDryRun()) return;
     throw new K3spanError(
@@ -321,7 +336,8 @@ export class NodeLifecycle {
   }
 
   private awaitLogin(seconds?: number): Promise<void> {
-    return this.access.awaitLogin(this.node.machineChange === "resize" ? resizeWait : seconds);
+    const { machineChange, isBooting } = this.node;
+    return this.access.awaitLogin(machineChange === "resize" || isBooting ? bootWait : seconds);
   }
 }
 

@@ -21,14 +21,14 @@ export interface MachineSources {
 export function machineFor(
   plan: PlannedNode,
   { newHostKey, generation }: NodeState,
-  drained: Promise<void>,
+  turn: Promise<void>,
   { clouds, jumpHosts, memory, update }: MachineSources,
 ): Machine {
   // A host that is repaired may have come back at another address.
   const was = memory?.nodes[plan.name];
   const known =
     was && restarts(update.operation, plan.name) ? { ...was, hostAddress: undefined } : was;
-  const machine = isCloudNode(plan) ? clouds.machine(plan, drained) : edgeMachine(plan, known);
+  const machine = isCloudNode(plan) ? clouds.machine(plan, turn) : edgeMachine(plan, known);
   const inputs = inputsOf(plan);
   const jump = jumpHosts.loginFor(plan)?.catch(throwForUser);
   // The spec has no keys for the rest of a machine's own proxy, such as its time limits.

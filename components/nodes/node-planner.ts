@@ -21,6 +21,9 @@ export interface NodeLifecycleArgs {
   readonly etcd: boolean;
   readonly marks: OperationMarks;
   readonly machineChange?: NodeChange["machine"];
+  readonly hasProviderId?: boolean | undefined;
+  /** Whether its machine was off, and has just been started. */
+  readonly isBooting?: boolean | undefined;
   readonly fixesHost?: boolean | undefined;
   /** Whether the command names it. It is then never passed over. */
   readonly isNamed?: boolean | undefined;
@@ -66,7 +69,7 @@ export class NodePlanner {
   }
 
   private changeOf(states: Pick<NodeChange, "before" | "after" | "isConfigUnknown">): NodeChange {
-    const { name, role, isBootstrap, machineChange } = this.node;
+    const { name, role, isBootstrap, machineChange, hasProviderId } = this.node;
     return {
       ...states,
       node: name,
@@ -75,6 +78,7 @@ export class NodePlanner {
       isFreshHost: this.isFreshHost,
       wasBehind: this.cluster.update.memory?.nodes[name]?.behind !== undefined,
       machine: machineChange,
+      hasProviderId,
       servers: { ...this.cluster.serverReleases },
       canDrain: this.cluster.canDrain,
     };

@@ -27,8 +27,6 @@ export function helmRelease(
       repositoryOpts: { repo, username, password: password && pulumi.secret(password) },
       valueYamlFiles: release.valuesFiles?.map((file) => new pulumi.asset.FileAsset(file)),
       values: replaceSecrets(release.values ?? {}, pulumi.secret),
-      // So that a null in a values file drops a default, as it does with Helm.
-      allowNullValues: true,
       // Given no values at all, Helm would keep those of the last revision.
       resetValues: Object.keys(valuesOf(release)).length === 0 || undefined,
       description: descriptionOf(release),

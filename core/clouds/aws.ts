@@ -142,6 +142,7 @@ export const aws: Cloud<typeof schema> = {
       ),
 
   translatesAddresses: true,
+  keyTypes: ["ssh-ed25519", "ssh-rsa"],
   missingCredentials({ profile }, env) {
     if (profile) {
       return hasAwsProfiles(env)

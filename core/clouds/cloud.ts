@@ -33,6 +33,8 @@ export interface Cloud<Schema extends z.ZodObject = z.ZodObject> {
   readonly lacksFirewall?: true;
   /** Its machines do not have their public addresses on an interface, and reach them only through the firewall. */
   readonly translatesAddresses?: true;
+  /** The types of SSH key that it can let in. @default all */
+  readonly keyTypes?: readonly string[];
   /** Names the Site that makes such a machine. Its resources are stored under this name. */
   site(settings: z.output<Schema>): string;
   /** Machines with the same text here reach each other's private addresses. */

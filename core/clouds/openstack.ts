@@ -13,12 +13,15 @@ import {
 import type { Cloud, CloudNode } from "./cloud";
 import { machineKeys } from "./machine-keys";
 import { missingOpenStackCredentials } from "./openstack-credentials";
+import { userDataWithKey } from "./openstack-user-data";
 import { siteLabel, siteName } from "./site-name";
 
 export const openStackDefaults = { image: "ubuntu-24.04", diskSize: 30 } as const;
 
 /** Nova takes 65535 bytes after base64. */
-const cloudInitLimit = Math.floor(65535 / 4) * 3;
+const userDataLimit = Math.floor(65535 / 4) * 3;
+/** As long as the line of an RSA key of 8192 bits. */
+const longestKey = "k".repeat(1404);
 
 const schema = z.strictObject({
   cloudName: value.text.optional(),
@@ -63,7 +66,10 @@ function nodeProblems(node: Node): Problem[] {
   const { settings } = node;
   return keyProblems(node, {
     flavor: required("openstack", settings.flavor, "m1.large"),
-    cloudInit: cloudInitTooLong(settings.cloudInit, cloudInitLimit),
+    cloudInit: cloudInitTooLong(
+      settings.keyName ? settings.cloudInit : userDataWithKey(settings.cloudInit, longestKey),
+      userDataLimit,
+    ),
     tags: metadataProblem(node.tags),
   });
 }

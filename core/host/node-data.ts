@@ -1,6 +1,6 @@
 // The data that a node's two scripts get.
 import { quotedYaml } from "../quoted-text";
-import { digest, withoutUndefined } from "../objects";
+import { digest, filterEntries, withoutUndefined } from "../objects";
 import type { Timeouts } from "../spec/plan";
 import type { K3sConfig, Proxy, Registries, Role } from "../spec/schema";
 import * as k3s from "../k3s/config";
@@ -27,7 +27,16 @@ export interface HostSettings extends NodeSettings {
   readonly offline: boolean;
 }
 
+/** What a cloud's machine brings. None of it restarts a node that runs without it. */
+export interface Registration {
+  readonly labels: Readonly<Record<string, string>>;
+  readonly providerId?: string | undefined;
+  /** For its interface, from which flannel takes that of pods. */
+  readonly mtu?: number | undefined;
+}
+
 export interface ServiceSettings extends NodeSettings {
+  readonly registration?: Registration | undefined;
   readonly config: K3sConfig;
   readonly serverConfig: K3sConfig;
   /** False disables k3s's metrics-server and restarts nothing; true restarts a server that had it so. */
@@ -112,9 +121,7 @@ export function serviceData(node: ServiceSettings): ScriptData {
   return {
     role,
     version: release,
-    config: k3s.renderConfig(
-      metrics === false ? k3s.layerConfigs(config, { "disable+": ["metrics-server"] }) : config,
-    ),
+    config: k3s.renderConfig(withPassiveKeys(config, metrics, node.registration)),
     registries,
     environment,
     fingerprint: shortDigest(
@@ -146,12 +153,34 @@ export function serviceData(node: ServiceSettings): ScriptData {
     ...withoutUndefined({
       server_wait: node.behindBalancer ? balancerWait : undefined,
       healthz_port: k3s.componentFlag(config, "kubelet-arg", "healthz-port"),
+      mtu: node.registration?.mtu,
       machine: node.machineId,
       repaired: node.repaired,
       certificates: node.certificates,
       restored: node.restored,
     }),
   };
+}
+
+/** Adds the keys that restart nothing, and so are no part of the fingerprint. */
+function withPassiveKeys(
+  config: K3sConfig,
+  metrics: boolean | undefined,
+  { labels, providerId }: Registration = { labels: {} },
+): K3sConfig {
+  const ownLabels = [config["node-label"] ?? []].flat().map((it) => String(it).split("=")[0]);
+  const hasOwnId = k3s.componentFlag(config, "kubelet-arg", "provider-id") !== undefined;
+  const added = {
+    "disable+": metrics === false ? ["metrics-server"] : [],
+    "node-label+": Object.entries(labels)
+      .filter(([key]) => !ownLabels.includes(key))
+      .map(([key, value]) => `${key}=${value}`),
+    "kubelet-arg+": providerId && !hasOwnId ? [`provider-id=${providerId}`] : [],
+  };
+  return k3s.layerConfigs(
+    config,
+    filterEntries(added, (items) => items.length > 0),
+  );
 }
 
 /** k3s adds its own ranges and names to NO_PROXY, but not those of the nodes. */

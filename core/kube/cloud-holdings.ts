@@ -2,6 +2,7 @@
 import { fieldOf } from "../objects";
 import { type KubeObject, objectId } from "../manifests/object";
 import type { KubeApi } from "./api";
+import { isOnCloud, withOwnBalancer } from "./destroy-guard";
 import { hasGone } from "./recreate";
 
 export interface CloudVolume {
@@ -12,22 +13,13 @@ export interface CloudVolume {
   readonly handle: string;
 }
 
-/** The Services that have a balancer of their own. k3s's ServiceLB only uses the nodes' addresses. */
+/** The Services that have a balancer of their own. */
 export async function balancedServices(api: KubeApi): Promise<KubeObject[]> {
   const [services, nodes] = await Promise.all([
     api.list({ apiVersion: "v1", kind: "Service" }),
     api.list({ apiVersion: "v1", kind: "Node" }),
   ]);
-  const ofNodes = new Set(
-    nodes
-      .flatMap((node) => fieldOf<{ address: string }[]>(node, "status", "addresses") ?? [])
-      .map(({ address }) => address),
-  );
-  return services.filter((service) =>
-    fieldOf<{ ip?: string }[]>(service, "status", "loadBalancer", "ingress")?.some(
-      ({ ip = "" }) => !ofNodes.has(ip),
-    ),
-  );
+  return withOwnBalancer(services, nodes);
 }
 
 /** A controller holds its Service until the balancer is gone. Gives those that are still held after `seconds`. */
@@ -41,17 +33,15 @@ export async function releaseBalancers(
   return services.filter((_, index) => !gone[index]);
 }
 
-const cloudDrivers = /^(?:e[bf]s\.csi\.aws\.com|csi\.hetzner\.cloud|\w+\.csi\.openstack\.org)$/;
-
 export async function cloudVolumes(api: KubeApi): Promise<CloudVolume[]> {
   const volumes = await api.list({ apiVersion: "v1", kind: "PersistentVolume" });
-  return volumes.flatMap((volume) => {
+  return volumes.filter(isOnCloud).map((volume) => {
     const { driver = "", volumeHandle = "" } =
       fieldOf<Record<string, string>>(volume, "spec", "csi") ?? {};
     const claim = fieldOf<{ namespace: string; name: string }>(volume, "spec", "claimRef");
     const id = claim
       ? objectId("PersistentVolumeClaim", claim.namespace, claim.name)
       : objectId("PersistentVolume", undefined, volume.metadata.name);
-    return cloudDrivers.test(driver) ? { id, driver, handle: volumeHandle } : [];
+    return { id, driver, handle: volumeHandle };
   });
 }

@@ -37,6 +37,11 @@ export function machineChange(
   return cloudNamed(node.cloud).cannotStop?.(node.settings) ? "replace" : "resize";
 }
 
+/** A Node's provider id cannot change, so a new machine needs a new Node, and that needs a login on a server. */
+export function givesProviderId(node: PlannedNode, { join }: Spec): boolean {
+  return isCloudNode(node) && node.cloud !== "libvirt" && (!join || join.ssh !== undefined);
+}
+
 export function machineProblems(
   spec: Spec,
   memory: ClusterMemory,

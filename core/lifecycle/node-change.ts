@@ -74,6 +74,8 @@ export interface NodeChange {
   /** Whether an earlier update has passed it over. */
   readonly wasBehind?: boolean | undefined;
   readonly machine?: "resize" | "replace" | undefined;
+  /** Whether its Node names its machine. */
+  readonly hasProviderId?: boolean | undefined;
   /** The release of each server that has had its turn. */
   readonly servers: Readonly<Record<string, string>>;
   /** False in another's cluster on whose server k3span has no login. */

@@ -9,6 +9,7 @@ export type StepName =
   | "stop"
   | "restore-data"
   | "forget-member"
+  | "renew-node"
   | "rotate-certs"
   | "rotate-token"
   | "configure"

@@ -45,6 +45,7 @@ export const stepsBeforeCommand = [
   "stop",
   "restore-data",
   "forget-member",
+  "renew-node",
   "catch-up",
 ] as const;
 

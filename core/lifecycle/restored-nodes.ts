@@ -88,7 +88,7 @@ export function nodeChanges(
 }
 
 /** The Node as it should be when its kubelet comes. With a provider id, it is to be initialized again. */
-function successor(
+export function successor(
   { metadata, spec }: StoredNode,
   providerID: string | undefined,
 ): StoredNode & { apiVersion: "v1"; kind: "Node" } {

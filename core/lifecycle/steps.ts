@@ -1,8 +1,10 @@
 // What each named step of a plan does.
 import { K3spanError } from "../errors";
 import { preflight } from "../host/preflight";
+import { listObjects } from "../host/query";
 import type { RemoteShell } from "../host/runner";
 import { scriptResult } from "../host/script";
+import { componentFlag } from "../k3s/config";
 import { isBefore, minorsBetween } from "../k3s/versions";
 import { fixHost } from "./host-fixes";
 import type { NodeChange } from "./node-change";
@@ -10,7 +12,9 @@ import { stageRelease } from "./offline";
 import type { stepsAfterCommand, stepsBeforeCommand } from "./plan";
 import { releaseOf } from "./release";
 import { prepareForRejoins, type Restore, restoreDatastore, stopNode } from "./restore-steps";
+import { type StoredNode, successor } from "./restored-nodes";
 import type { Servers } from "./servers";
+import { configOf } from "./value-changes";
 
 export interface StepSettings {
   readonly servers: Servers;
@@ -45,6 +49,7 @@ export const steps: Readonly<Record<ScriptedStep, (context: StepContext) => Prom
   "restore-data": async ({ service, restore }) =>
     restoreDatastore(await service(), restore as Restore),
   "forget-member": forgetMember,
+  "renew-node": renewNode,
   "catch-up": catchUp,
   "prepare-rejoins": async ({ service, restore }) =>
     prepareForRejoins(await service(), restore as Restore),
@@ -122,6 +127,18 @@ async function stop({ service, restore, change }: StepContext): Promise<void> {
 async function forgetMember({ host, servers, change: { node } }: StepContext): Promise<void> {
   const isEmpty = scriptResult(await (await host()).run("host", "look"), "data") === undefined;
   if (isEmpty) await servers.run("delete-node", { target: node }, { except: node });
+}
+
+/** A Node's provider id cannot change, so a copy that names the new machine takes its place. */
+async function renewNode({ servers, change: { node, after } }: StepContext): Promise<void> {
+  const providerId = componentFlag(configOf(after), "kubelet-arg", "provider-id");
+  const server = await servers.live();
+  const [[old]] = await listObjects<[StoredNode[]]>(server, [
+    `nodes -l ${server.data.selector} --field-selector metadata.name=${node}`,
+  ]);
+  if (!old || !providerId || old.spec.providerID === providerId) return;
+  const data = { target: node, successor: JSON.stringify(successor(old, providerId)) };
+  await server.run("cluster", "renew-node", { data });
 }
 
 /** Runs each minor version in between until the node is Ready with it, and installs the next. */

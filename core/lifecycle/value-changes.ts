@@ -47,6 +47,6 @@ export function tokenOf(state: ServiceState): string {
   return tokenPassword(configText(configOf(state), "token") ?? "");
 }
 
-function configOf({ config }: ServiceState): K3sConfig {
+export function configOf({ config }: ServiceState): K3sConfig {
   return (parse(config) ?? {}) as K3sConfig;
 }

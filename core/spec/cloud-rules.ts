@@ -94,14 +94,15 @@ function balancerProblems(spec: Spec, nodes: readonly PlannedNode[]): Problem[] 
   ];
 }
 
-function keyProblems({ name, ssh }: PlannedCloudNode): Problem[] {
-  if (!ssh.key || publicKeyOf(ssh.key, ssh.passphrase)) return [];
-  return [
-    {
-      path: `nodes.${name}.ssh`,
-      message: "the key cannot be read to give the cloud its public half; check ssh.passphrase",
-    },
-  ];
+function keyProblems({ name, cloud, settings, ssh }: PlannedCloudNode): Problem[] {
+  if (!ssh.key) return [];
+  const [type] = publicKeyOf(ssh.key, ssh.passphrase)?.split(" ") ?? [];
+  const { keyTypes } = cloudNamed(cloud);
+  if (type && (settings.keyName || (keyTypes?.includes(type) ?? true))) return [];
+  const message = type
+    ? `the key is of the type ${type}, and ${cloud} takes only ${keyTypes?.join(" and ")}`
+    : "the key cannot be read to give the cloud its public half; check ssh.passphrase";
+  return [{ path: `nodes.${name}.ssh`, message }];
 }
 
 export function credentialProblems(

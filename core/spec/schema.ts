@@ -13,7 +13,7 @@ export { type K3sConfig, type Reach, type Role, roles } from "../k3s/types";
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
 
-const k3sConfig: z.ZodType<K3sConfig, K3sConfig> = z.record(
+export const k3sConfig: z.ZodType<K3sConfig, K3sConfig> = z.record(
   value.shaped(/^[a-z][a-z0-9-]*\+?$/, "a k3s key: write the flag's name without leading dashes"),
   z.union([scalar, z.array(scalar), z.null()], "expected text, a number, true, false or a list"),
 );

@@ -12,7 +12,12 @@ export type Operation = {
       /** The channel or release that the user named, if any. */
       readonly to?: string | undefined;
     }
-  | { readonly kind: "repair" | "replace"; readonly nodes: readonly string[] }
+  | {
+      readonly kind: "repair" | "replace";
+      readonly nodes: readonly string[];
+      /** Those whose machines were off. */
+      readonly started?: readonly string[] | undefined;
+    }
   | { readonly kind: "rotate-certs" | "rotate-token" }
   | {
       readonly kind: "restore";

@@ -1,5 +1,6 @@
 // Every node has one owner: the stack's file, or the callers of add-node.
 import { isDeepStrictEqual } from "node:util";
+import { overFound, stillFound } from "./found-settings";
 import type { Operation } from "./operation";
 import { K3spanError } from "../errors";
 import { isRelease } from "../k3s/versions";
@@ -15,14 +16,15 @@ const nothingYet: DesiredSpec = { file: {}, added: {}, removed: [] };
 const removalsRemembered = 100;
 
 /** The whole cluster. Where both have a setting, the file's wins. */
-export function combinedSpec({ file, added }: DesiredSpec): Spec {
-  return {
+export function combinedSpec({ file, added, found }: DesiredSpec): Spec {
+  const given = {
     ...added,
     ...file,
     k3s: { ...added.k3s, ...file.k3s },
     ...(file.join && { join: { ...added.join, ...file.join } }),
     nodes: { ...added.nodes, ...file.nodes },
   };
+  return overFound(given, found);
 }
 
 export function factsOf(cluster: string, record: ClusterRecord): ClusterFacts {
@@ -35,20 +37,21 @@ export function applyFile(
   config: object,
   baseDir: string,
 ): DesiredSpec {
-  const { added, removed } = record ?? nothingYet;
+  const before = record ?? nothingYet;
+  const { added, removed } = before;
   const file = checkSpec(config, baseDir, {
     running: record !== undefined,
-    complete: (spec) => combinedSpec({ file: spec, added, removed }),
+    complete: (spec) => combinedSpec({ ...before, file: spec }),
   });
   const nodes = added.nodes && filterEntries(added.nodes, (_, name) => !file.nodes?.[name]);
-  return { file, added: withoutUndefined({ ...added, nodes }), removed };
+  return withCarried(before, { file, added: withoutUndefined({ ...added, nodes }), removed });
 }
 
 /** `add-node` and `remove-node`. Applying a change twice gives the same as once. */
 export function applyChange(record: ClusterRecord | undefined, change: NodeChange): DesiredSpec {
   const before = record ?? nothingYet;
   const { nodes: incoming = {}, ...settings } = change.add ?? {};
-  const existing = combinedSpec(before).nodes ?? {};
+  const existing = givenNodes(before);
   const leaving = change.remove ?? [];
   const isInFile = (name: string): boolean => Object.hasOwn(before.file.nodes ?? {}, name);
 
@@ -93,7 +96,19 @@ export function applyChange(record: ClusterRecord | undefined, change: NodeChang
         nodes: filterEntries(before.file.nodes, (_, name) => !leaving.includes(name)),
       }
     : before.file;
-  return { file, added: afterOperation(added, change.operation), removed };
+  return withCarried(before, { file, added: afterOperation(added, change.operation), removed });
+}
+
+/** Adds what no one gives anew, as far as it still holds. */
+function withCarried(before: DesiredSpec, next: DesiredSpec): DesiredSpec {
+  const nodes = givenNodes(next);
+  const isMember = (name: string): boolean => Object.hasOwn(nodes, name);
+  return withoutUndefined({ ...next, found: stillFound(before.found, next.file, isMember) });
+}
+
+/** The nodes as their owners gave them. */
+export function givenNodes({ file, added }: DesiredSpec): NonNullable<Spec["nodes"]> {
+  return { ...added.nodes, ...file.nodes };
 }
 
 /** For an update that finishes these operations along with its own work. */
@@ -122,7 +137,7 @@ function refuseOtherSettings(record: ClusterRecord, given: Spec): void {
     ]),
     "k3s.version": [k3s?.version, version.requested, version.release],
     "k3s.token": [k3s?.token, record.memory.token],
-    "k3s.config": [k3s?.config, running.k3s?.config ?? {}],
+    "k3s.config": [k3s?.config, running.k3s?.config ?? {}, record.added.k3s?.config],
     reach: [given.reach, running.reach ?? defaults.reach],
     "join.token": [join?.token, running.join?.token ?? join?.token],
   };

@@ -5,6 +5,7 @@ import { isJsonObject, mapValues, sortedEntries, withoutUndefined } from "../obj
 import { memorySchema } from "./cluster-state";
 import { parse } from "../spec/parse";
 import { type Spec, specSchema, type SshSpec } from "../spec/schema";
+import { foundSchema } from "./found-settings";
 
 export const recordOutput = "record";
 const format = 1;
@@ -14,6 +15,8 @@ const recordSchema = z.object({
   file: specSchema,
   /** What `add-node` brought: nodes, and the settings of a cluster that it founded. */
   added: specSchema,
+  /** What was read from an adopted cluster, or from the server that the nodes joined. */
+  found: foundSchema.optional(),
   /** The latest names that `remove-node` took out, so that it can tell a retry from a slip. */
   removed: z.array(z.string()),
   memory: memorySchema,

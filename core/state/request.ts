@@ -3,7 +3,7 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { Operation } from "./operation";
-import type { Orphan } from "../clouds/orphans";
+import type { LooseResource } from "../clouds/orphans";
 import type { ErrorCode } from "../errors";
 import type { WorkloadSet } from "../manifests/workload-set";
 import type { Passphrases } from "../ssh/identity-files";
@@ -70,7 +70,8 @@ type Work =
       readonly add?: Spec["nodes"];
       readonly cleared?: readonly string[];
     }
-  | { readonly kind: "orphans"; readonly orphans: readonly Orphan[] };
+  | { readonly kind: "orphans"; readonly orphans: readonly LooseResource[] }
+  | { readonly kind: "create"; readonly resources: readonly LooseResource[] };
 
 /** What a set's stack stores as its output `applied`, once an update has gone through. */
 export interface SetReceipt {

@@ -8,6 +8,7 @@ import { addOns } from "./support/farm.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 import { configMap, listOf } from "./support/workloads.mjs";
+import { shell } from "./support/hosts.mjs";
 
 const flavorType = "openstack:compute/flavor:Flavor";
 
@@ -84,7 +85,56 @@ describeSlow("clouds that change", function () {
         values,
       );
     }
+    const machines = await cluster.machines();
+    const prefixes = { main: "aws:///eu-west-2a/", north: "hcloud://", west: "openstack:///" };
+    for (const [node, prefix] of Object.entries(prefixes))
+      assert.equal(
+        (await cluster.get("node", node)).spec.providerID,
+        prefix + machines[node].instanceId,
+      );
+    assert.match(await shell(lab, machines.main, "cat /run/flannel/subnet.env"), /MTU=1420/);
     await succeeds(cluster.up("--expect-no-changes"));
+  });
+
+  it("refuses more rules than a security group takes, before it changes one", async () => {
+    const before = await cluster.cloudResources();
+    cluster.configure({
+      nodeCidrs: Array.from({ length: 25 }, (_, index) => `203.0.113.${index}`),
+    });
+    await fails(cluster.pulumi("preview"), [/"servers" has \d+ pairs .* the quota is 60/]);
+    cluster.configure({ nodeCidrs: undefined });
+    assert.deepEqual(await cluster.cloudResources(), before);
+  });
+
+  it("tells of machines that are off, and starts them in a repair", async () => {
+    const { nodes } = await cluster.outputs();
+    cluster.changeNodes({
+      plain: { role: "worker", cloud: "aws", region: "eu-west-2", instanceType: "t3.medium" },
+    });
+    await succeeds(cluster.up());
+    nodes.plain = (await cluster.outputs()).nodes.plain;
+    const workers = ["north", "plain", "west"];
+    for (const name of workers) await lab.clouds.stop(nodes[name].instanceId);
+
+    const { stdout } = await fails(cluster.k3span("status", "--json"), [], {
+      code: 3,
+      seconds: 300,
+    });
+    assert.deepEqual(
+      workers.map((name) => JSON.parse(stdout).nodes[name].state),
+      ["off", "off", "off"],
+    );
+    const { plan } = JSON.parse(await succeeds(cluster.k3span("repair", ...workers, "--json")));
+    assert.deepEqual(
+      plan.filter(({ action }) => action === "start-machine").map(({ node }) => node),
+      workers,
+    );
+    await eventually(() => cluster.assertReady(["main", "spot", ...workers]));
+    const now = (await cluster.outputs()).nodes;
+    for (const name of workers) assert.equal(now[name].instanceId, nodes[name].instanceId);
+    assert.notEqual(now.plain.host, nodes.plain.host);
+    delete cluster.nodes.plain;
+    cluster.changeNodes({});
   });
 
   it("refuses a resize that the cloud would, before it drains", async () => {
@@ -94,6 +144,7 @@ describeSlow("clouds that change", function () {
       { instanceType: "t3.large", location: "eu-west-2a" },
       { region: "eu-west-2" },
     );
+    await succeeds(cluster.up());
     await assertRefused(
       "north",
       { serverType: "cpx42" },
@@ -125,13 +176,18 @@ describeSlow("clouds that change", function () {
 
   it("gives a spot worker another type on a new machine", async () => {
     const { instanceId } = (await cluster.outputs()).nodes.spot;
+    await cluster.kubectl("label", "node", "spot", "set-by=hand");
     cluster.changeNodes({ spot: { instanceType: "t3.small" } });
     const { plan } = JSON.parse(
       await succeeds(cluster.k3span("up", "--yes", "--json", "--org", "organization")),
     );
     assert.ok(plan.some(({ node, action }) => node === "spot" && action === "replace-machine"));
     assert.notEqual((await cluster.outputs()).nodes.spot.instanceId, instanceId);
-    assert.equal((await labelsOf("spot"))["node.kubernetes.io/instance-type"], "t3.small");
+    const { metadata, spec } = await cluster.get("node", "spot");
+    assert.equal(metadata.labels["node.kubernetes.io/instance-type"], "t3.small");
+    assert.equal(metadata.labels["set-by"], "hand");
+    assert.ok(spec.providerID.endsWith((await cluster.outputs()).nodes.spot.instanceId));
+    assert.deepEqual([spec.unschedulable, spec.taints], [undefined, undefined]);
   });
 
   it("names the backend and the organization that lack a cluster", async () => {
@@ -141,6 +197,13 @@ describeSlow("clouds that change", function () {
       /The backend file:\S+ \(organization organization\) has no cluster named other/,
     ]);
     await fails(status("--cluster", cluster.name, "--org", "acme"), [/organization/]);
+  });
+
+  it("refuses a set whose stack's name would be too long for Pulumi Cloud", async () => {
+    const folder = folderWith({ "a.json": JSON.stringify(configMap("other", {})) });
+    const deploy = ["deploy-manifests", folder, "--name", "s".repeat(63), "--cluster", "c".repeat(40)];
+    const script = join(cluster.checkout, "automation/k3span.js");
+    await fails(cluster.run(["node", script, ...deploy]), [/100/], { code: 2 });
   });
 
   it("lets a controller release its balancer before a destroy, and names the volumes that stay", async () => {
@@ -182,6 +245,13 @@ describeSlow("clouds that change", function () {
       { status: { loadBalancer: { ingress: [{ hostname: "shop.example" }] } } },
       "--subresource=status",
     );
+    const whole = await cluster.cloudResources();
+    await fails(cluster.pulumi("destroy", "--yes", "--skip-preview"), [
+      /the balancer of Service\/default\/shop\s+vol-0123 of PersistentVolume\/data/,
+    ]);
+    const machinesOf = (resources) => Object.values(resources).filter(({ host }) => host);
+    assert.deepEqual(machinesOf(await cluster.cloudResources()), machinesOf(whole));
+
     const preview = JSON.parse(await succeeds(cluster.k3span("destroy", "--dry-run", "--json")));
     assert.deepEqual(preview.balancers, ["Service/shop"]);
 

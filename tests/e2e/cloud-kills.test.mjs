@@ -69,7 +69,7 @@ describeSlow("an engine that is killed while a cloud is at work", () => {
 
   it("leaks nothing of any kind that a first `up` makes", async function () {
     this.timeout("30m");
-    const unused = /hcloud:index\/(placementGroup|loadBalancer)/;
+    const unused = /hcloud:index\/(placementGroup|loadBalancer)|openstack:loadbalancer/;
     let waiting = Object.keys(finders).filter((type) => !unused.test(type));
     while (waiting.length > 0) {
       const left = await killWhileMaking(["up", "--yes"], new RegExp(`(${waiting.join("|")})::`));
@@ -100,17 +100,16 @@ describeSlow("an engine that is killed while a cloud is at work", () => {
     await assertAllRecorded();
   });
 
-  it("keeps the machine that plain pulumi has made since, and deletes the first", async () => {
+  it("keeps plain pulumi from making a second machine, and names the command that goes on", async () => {
     cluster.changeNodes({ late: { role: "worker", cloud: "aws" } });
     const [lost] = await killWhileMaking(["up", "--yes"], /late\/instance/);
     await succeeds(cluster.pulumi("cancel", "--yes"));
-    await succeeds(cluster.up());
-    const { instanceId } = (await cluster.outputs()).nodes.late;
+    await fails(cluster.up(), [new RegExp(`left ${lost.properties.id} in its cloud.*"k3span up"`)]);
+    assert.equal((await made()).filter(({ urn }) => /late\/instance/.test(urn)).length, 1);
 
-    await succeeds(cluster.k3span("unlock", "--yes"));
+    await succeeds(cluster.k3span("up", "--yes"));
     await assertAllRecorded();
-    const ids = idsOf(await made());
-    assert.deepEqual([ids.includes(instanceId), ids.includes(lost.properties.id)], [true, false]);
+    assert.ok(!idsOf(await made()).includes(lost.properties.id));
   });
 
   it("leaves nothing after destroy", async () => {

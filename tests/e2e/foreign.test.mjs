@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { checkout, folderWith } from "../support/files.mjs";
 import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
-import { assertClean, etcdMembers, k3sRuns, shell } from "./support/hosts.mjs";
+import { assertClean, etcdMembers, k3sConfig, k3sRuns, shell } from "./support/hosts.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 
@@ -20,7 +20,7 @@ describeSlow("a cluster that k3span did not build", () => {
     user = new TestCluster(lab, `joined-${master.address.replaceAll(".", "-")}`, {
       ownBackend: false,
     });
-    // As cluster-builder starts a master.
+    // As cluster-builder starts a master, up to its version 0.5.0.
     await shell(
       lab,
       master,
@@ -91,6 +91,30 @@ describeSlow("a cluster that k3span did not build", () => {
     await succeeds(user.k3span("remove-node", "peer", "--yes"));
     assert.deepEqual(await etcdMembers(lab, master), ["theirs"]);
     await assertClean(lab, peer);
+  });
+
+  it("reads the settings of a master that has k3s's own network, so that a server can join it", async () => {
+    const [plain, joiner] = lab.hosts.slice(3, 5);
+    const [release] = lab.versions;
+    await shell(
+      lab,
+      plain,
+      `curl -sfL https://get.k3s.io | INSTALL_K3S_VERSION=${release} K3S_TOKEN=plain-token sh -s - server \\
+        --node-name plain --cluster-init --cluster-cidr 10.52.0.0/16 --disable traefik,servicelb --secrets-encryption`,
+    );
+    await eventually(() => shell(lab, plain, "k3s kubectl wait --for condition=Ready node/plain"));
+    const other = new TestCluster(lab, "beside", { ownBackend: false });
+    const masterSsh = { user: lab.user, keyPath: lab.keyPath };
+    const theirs = { masterIp: plain.address, token: "plain-token", masterSsh };
+    const added = await succeeds(
+      other.addNode({ name: "joiner", role: "ha", host: joiner.address, ...theirs }),
+    );
+
+    assert.equal(JSON.parse(added).k3sVersion, release);
+    assert.deepEqual(await etcdMembers(lab, plain), ["joiner", "plain"]);
+    assert.equal((await k3sConfig(lab, joiner))["flannel-backend"], "vxlan");
+    await succeeds(other.k3span("destroy", "--yes"));
+    await lab.resetHost(plain.name);
   });
 
   it("lets a node go in good order, and outlives destroy untouched", async () => {

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { handledVariable } from "../../../core/kube/destroy-guard";
 import { holdingsOf, type LocalVolume } from "../../../core/lifecycle/holdings";
 import { apiServer } from "../../../core/lifecycle/servers";
 import { K3spanError, problemsError } from "../../../core/errors";
@@ -39,9 +40,9 @@ export interface DestroyResult extends CloudLeftovers {
 
 export function destroy(context: Context, options: DestroyOptions): Promise<DestroyResult> {
   // The cluster is going anyway, so an API that no longer answers need not hold up its sets.
-  const env = { ...context.env, PULUMI_K8S_DELETE_UNREACHABLE: "true" };
+  const env = { ...context.env, PULUMI_K8S_DELETE_UNREACHABLE: "true", [handledVariable]: "true" };
   return withWorkspace({ ...context, env }, (workspace) =>
-    changeCluster(context, workspace, options, existingCluster, (state) =>
+    changeCluster(workspace, options, existingCluster, (state) =>
       takeDown(context, workspace, state, options),
     ),
   );

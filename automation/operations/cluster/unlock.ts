@@ -43,7 +43,7 @@ export function unlock(
     }
 
     const orphans = findableOrphans(state);
-    const isSwept = dryRun || (await deleteOrphans(context, workspace, cluster, state));
+    const isSwept = dryRun || (await deleteOrphans(workspace, cluster, state));
     // One who came for a lock may only lack the clouds' credentials. The next change tries again.
     if (!isSwept && locks.length > 0) return { clusterName: cluster, locks, forgotten: [], dryRun };
     const forgotten = [

@@ -51,8 +51,7 @@ export async function up(
         `There is no cluster ${cluster}, and no ${file} that describes one.`,
       );
     }
-    if (!state && dryRun) workspace.useThrowawayBackend();
-    if (!state) await workspace.create(cluster);
+    if (!state) await (dryRun ? workspace.createForPreview(cluster) : workspace.create(cluster));
     if (state) announceUnfinished(context, cluster, state, dryRun);
     // The program guards the hosts that the record knows.
     if (state && !dryRun) await guardHosts(context, state, state.unfinishedNodes);
@@ -90,7 +89,6 @@ export async function up(
 
   return withWorkspace(context, (workspace) =>
     changeCluster(
-      context,
       workspace,
       { cluster, dryRun },
       () => workspace.state(cluster),

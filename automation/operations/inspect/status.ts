@@ -10,9 +10,9 @@ import { NodeShell } from "../../engine/node-shell";
 import type { StackState } from "../../engine/state";
 import { type Workspace, withWorkspace } from "../../engine/workspace";
 import { type Finding, judge, type NodeState } from "../../status/judge";
+import { askClouds } from "../../status/machines";
 import { type Observation, observe } from "../../status/observe";
 import { type OpenWork, openWork, unfinishedUpgrade } from "../../status/unfinished";
-import { deletedDomains } from "../../status/virtual-machines";
 import { workloadFindings } from "../../status/workloads";
 import {
   type ClusterOptions,
@@ -169,25 +169,8 @@ async function observeHosts(
   const hosts = new Map(await Promise.all(Object.keys(members).map((it) => limit(look, it))));
   context.signal?.throwIfAborted();
 
-  // Only its cloud can tell a machine that is gone from one that does not answer.
   const unreachable = [...hosts.keys()].filter((node) => hosts.get(node)?.unreachable);
-  for (const node of await deletedDomains(context, state, unreachable))
-    hosts.set(node, { vanished: true });
-  const silent = state.resources.filter(({ urn, id }) => {
-    const node = nodeOfUrn(urn) ?? "";
-    return hosts.get(node)?.unreachable && id && id === state.outputs.nodes?.[node]?.instanceId;
-  });
-  if (silent.length === 0) return hosts;
-  try {
-    const { missing } = await workspace.inspect(
-      cluster,
-      silent.map(({ urn }) => urn),
-    );
-    for (const node of missing.flatMap((urn) => nodeOfUrn(urn) ?? []))
-      hosts.set(node, { vanished: true });
-  } catch (error) {
-    if (!(error instanceof K3spanError)) throw error;
-    context.report({ step: `The clouds could not be asked: ${error.message}`, state: "warning" });
-  }
+  for (const [node, fate] of await askClouds(workspace, cluster, state, unreachable))
+    hosts.set(node, { [fate]: true });
   return hosts;
 }

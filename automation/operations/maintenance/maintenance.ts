@@ -25,6 +25,7 @@ import {
   summarize,
 } from "../cluster/clusters";
 import { withHoldings } from "../nodes/holdings";
+import { startMachines } from "./power";
 
 export interface MaintenanceOptions extends ClusterOptions, DryRunOptions {}
 
@@ -58,14 +59,14 @@ export function maintain(
   context: Context,
   kind: Operation["kind"],
   { cluster, dryRun = false }: MaintenanceOptions,
-  choose: (cluster: Cluster) => Task | undefined | Promise<Task | undefined>,
+  choose: (cluster: Cluster, workspace: Workspace) => Task | undefined | Promise<Task | undefined>,
 ): Promise<MaintenanceResult> {
   const nodeLog = new NodeLog();
   return withWorkspace(context, (workspace) =>
-    changeCluster(context, workspace, { cluster, dryRun }, existingCluster, async (state) => {
+    changeCluster(workspace, { cluster, dryRun }, existingCluster, async (state) => {
       const current = asOwn(cluster, state);
       if (kind !== "restore") refuseDuringRestore(state.unfinishedWork?.operations);
-      const task = await choose(current);
+      const task = await choose(current, workspace);
       if (!task)
         return { ...summarize(cluster, state.outputs), ...nodeLog.outcome, notCleaned: [], dryRun };
 
@@ -76,6 +77,10 @@ export function maintain(
         ...rest,
       };
       checkChange(state, change);
+      const off = (operation.kind === "repair" && operation.started) || [];
+      for (const node of off) nodeLog.note(node, "start-machine");
+      // Before the refresh, which then finds the addresses that they have been given.
+      if (!dryRun) await startMachines(workspace, cluster, state, off);
       const vanished = await lookForMachines(workspace, cluster, refresh, dryRun);
       const { outputs, notCleaned } = await applyNodeChange(
         context,

@@ -1,6 +1,7 @@
 import { nodeOfUrn, resourceTypes } from "../../../core/state/names";
 import type { Context } from "../../context";
 import type { Finding } from "../../status/judge";
+import { askClouds } from "../../status/machines";
 import { deletedDomains } from "../../status/virtual-machines";
 import {
   checkNodes,
@@ -21,13 +22,14 @@ export interface RepairOptions extends MaintenanceOptions, TrustOptions {
 const mended: readonly Finding["code"][] = [
   "stopped",
   "vanished",
+  "off",
   "config-edited",
   "version",
   "not-ready",
 ];
 
 export function repair(context: Context, options: RepairOptions): Promise<MaintenanceResult> {
-  return maintain(context, "repair", options, async (cluster) => {
+  return maintain(context, "repair", options, async (cluster, workspace) => {
     const { state, record } = cluster;
     const named = options.names?.map(asNodeName) ?? [];
     checkNodes(cluster, named);
@@ -59,6 +61,8 @@ export function repair(context: Context, options: RepairOptions): Promise<Mainte
     const replace = (await deletedDomains(context, state, nodes)).flatMap(
       (name) => state.partOf(name, "claim")?.urn ?? [],
     );
-    return { operation: { kind: "repair", nodes, hostKeys }, refresh, replace };
+    const fates = await askClouds(workspace, options.cluster, state, nodes);
+    const started = nodes.filter((name) => fates.get(name) === "off");
+    return { operation: { kind: "repair", nodes, hostKeys, started }, refresh, replace };
   });
 }

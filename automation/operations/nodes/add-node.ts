@@ -7,7 +7,7 @@ import { freshInstallSteps } from "../../../core/lifecycle/operations/install";
 import { checkSpec } from "../../../core/spec/check";
 import { type NodeInput, type Spec, type SpecInput, specSchema } from "../../../core/spec/schema";
 import { workloadKeys, type WorkloadsInput } from "../../../core/spec/workload-schemas";
-import { combinedSpec } from "../../../core/state/ownership";
+import { combinedSpec, givenNodes } from "../../../core/state/ownership";
 import type { Context } from "../../context";
 import type { DataLossOptions } from "../../engine/force";
 import { NodeLog } from "../../engine/node-log";
@@ -119,7 +119,7 @@ export async function addNodes(
     const cluster = await findCluster(workspace, options, hasMaster ? "default" : undefined);
     const read = (): Promise<StackState | undefined> =>
       settledState(workspace, cluster, hasMaster || dryRun);
-    return changeCluster(context, workspace, { cluster, dryRun }, read, async (state) => {
+    return changeCluster(workspace, { cluster, dryRun }, read, async (state) => {
       const join = hasMaster ? undefined : joinSettings(cluster, state, options, baseDir);
       if (!hasMaster && !join) refuseStranger(cluster, state, options, names);
       if (state && !state.record) refuseLeftovers(cluster, state, names);
@@ -133,15 +133,14 @@ export async function addNodes(
       const known = state?.record && combinedSpec(state.record).join;
       const hasNewLogin = join?.ssh !== undefined && !isDeepStrictEqual(join.ssh, known?.ssh);
       const isThere = outcome.added.length + outcome.updated.length === 0 && !hasNewLogin;
-      if (join && !known?.token && !given.k3s?.version) {
+      if (join && !join.ssh && !known?.ssh && !known?.token && !given.k3s?.version) {
         const step = `No k3s version is given, so the stable one is installed. It must not be newer than that of ${join.host}.`;
         context.report({ step, state: "warning" });
       }
       if (isThere)
         return { ...summarize(cluster, state?.outputs), ...outcome, plan: [], skipped: [] };
 
-      if (!state && dryRun) workspace.useThrowawayBackend();
-      if (!state) await workspace.create(cluster);
+      if (!state) await (dryRun ? workspace.createForPreview(cluster) : workspace.create(cluster));
       const [removalLog, nodeLog] = [new NodeLog(), new NodeLog()];
       if (state && leaving.length > 0) {
         const step = `${dryRun ? "Would finish" : "Finishing"} the removal of ${leaving.join(", ")} first, which was cut short.`;
@@ -216,7 +215,7 @@ async function settledState(
 ): Promise<StackState | undefined> {
   const state = await workspace.state(cluster);
   if (asItIs || !state || state.record) return state;
-  await workspace.create(cluster);
+  await workspace.refuseIfLocked(cluster);
   return workspace.state(cluster);
 }
 
@@ -266,7 +265,7 @@ function compare(
 ): Pick<AddNodesResult, "added" | "updated"> {
   const { record } = state ?? {};
   const before = filterEntries(
-    (record && combinedSpec(record).nodes) ?? {},
+    record ? givenNodes(record) : {},
     (_, name) => !leaving.includes(name),
   );
   const entries = Object.entries(nodes);

@@ -43,7 +43,7 @@ export function removeNode(
   const { cluster, force, allowDataLoss, dryRun = false } = options;
   const names = options.names.map(asNodeName);
   return withWorkspace(context, (workspace) =>
-    changeCluster(context, workspace, options, existingCluster, async (state) => {
+    changeCluster(workspace, options, existingCluster, async (state) => {
       const { nodes, record } = state;
       if (!record) {
         throw new K3spanError(

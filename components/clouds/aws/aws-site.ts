@@ -1,4 +1,4 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { aws as cloud, awsDefaults, type AwsSettings } from "../../../core/clouds/aws";
 import { isServer } from "../../../core/clouds/checks";
 import { type CloudMachine, type MachineRequest, Site, type SiteArgs } from "../site";
@@ -8,7 +8,7 @@ import { imageFor } from "./image";
 import { elasticIp, instance } from "./instance";
 import type { Scope } from "./scope";
 import * as aws from "./sdk";
-import { securityGroup } from "./security-group";
+import { securityGroup, type SecurityGroup } from "./security-group";
 import { subnetFor } from "./subnets";
 import { existingVpc, newVpc, type Vpc } from "./vpc";
 
@@ -41,12 +41,13 @@ export class AwsSite extends Site<AwsSettings> {
     const { settings } = request;
     const image = imageFor(this.scope, request);
     const subnetId = subnetFor(this.scope, this.vpc, request);
+    const firewall = settings.securityGroupIds ? undefined : this.securityGroup(request);
     const { id, privateIp, publicIp, availabilityZone } = instance(this.scope, request, {
       vpc: this.vpc,
       subnetId,
       ami: image.id,
       keyName: settings.keyName ?? this.keyPair(request).keyName,
-      securityGroupIds: settings.securityGroupIds ?? [this.securityGroup(request).id],
+      securityGroupIds: firewall ? [firewall.id] : (settings.securityGroupIds ?? []),
     });
     // Elastic IPs are scarce, and only a server's address is in certificates and kubeconfigs.
     const lasting =
@@ -56,12 +57,14 @@ export class AwsSite extends Site<AwsSettings> {
     const balanced = isServer(request) ? this.balancer?.attach(request, id) : undefined;
     return {
       id,
-      checked: Promise.all([image.id, subnetId.then(() => undefined)]),
+      checked: Promise.all([image.id, subnetId.then(() => undefined), firewall?.checked]),
       topology: {
         region: settings.region,
         zone: availabilityZone,
         instanceType: settings.instanceType,
       },
+      providerId: pulumi.interpolate`aws:///${availabilityZone}/${id}`,
+      hasJumboFrames: true,
       user: image.user,
       fallbackUser: "ubuntu",
       usesExistingKey: settings.keyName !== undefined,
@@ -71,7 +74,7 @@ export class AwsSite extends Site<AwsSettings> {
     };
   }
 
-  private securityGroup({ firewall }: Request): aws.SecurityGroup {
+  private securityGroup({ firewall }: Request): SecurityGroup {
     return this.shared(`firewall/${firewall.name}`, () =>
       securityGroup(this.scope, this.vpc, firewall),
     );

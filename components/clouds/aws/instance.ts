@@ -46,6 +46,7 @@ export function instance(scope: Scope, request: Request, parts: InstanceParts): 
     },
     {
       ...scope.placed(request),
+      hooks: scope.refusingOrphans,
       dependsOn: parts.vpc.uplink,
       // A resize stops the machine, which a one-time spot request does not allow.
       replaceOnChanges: settings.spot ? ["instanceType"] : undefined,
@@ -64,7 +65,7 @@ export function elasticIp(
   const eip = new aws.Eip(
     `${request.resourceName}/address`,
     { domain: "vpc", tags: findableTags(scope, request) },
-    scope.own(request),
+    { ...scope.own(request), hooks: scope.refusingOrphans },
   );
   const association = new aws.EipAssociation(
     `${request.resourceName}/address-association`,

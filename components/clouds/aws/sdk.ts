@@ -20,3 +20,4 @@ export { LoadBalancer } from "@pulumi/aws/lb/loadBalancer";
 export { TargetGroup } from "@pulumi/aws/lb/targetGroup";
 export { TargetGroupAttachment } from "@pulumi/aws/lb/targetGroupAttachment";
 export { Provider } from "@pulumi/aws/provider";
+export { getServiceQuota } from "@pulumi/aws/servicequotas/getServiceQuota";

@@ -61,6 +61,7 @@ export class HetznerSite extends Site<HetznerSettings> {
       },
       diskSize: server.primaryDiskSize,
       providerId: server.id.apply((id) => `hcloud://${id}`),
+      controllerNeedsId: true,
       // A snapshot, which only an id can name, may have any login.
       user: /^\d+$/.test(settings.image ?? "") ? undefined : "root",
       fallbackUser: "root",

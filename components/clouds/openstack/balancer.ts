@@ -12,6 +12,9 @@ import { loadbalancer, networking } from "./sdk";
 /** Octavia's own 50 seconds would cut every quiet watch. */
 const idleMilliseconds = 3_600_000;
 
+/** An amphora is a machine that must boot. The provider waits ten minutes, and then forgets what it has made. */
+const customTimeouts = { create: "30m" };
+
 /** An Octavia load balancer, which takes servers by their private addresses. */
 export function apiBalancer(
   scope: Scope,
@@ -21,7 +24,7 @@ export function apiBalancer(
   const { settings, uniqueName } = scope.args;
   const isOvn = settings.loadBalancerProvider === "ovn";
   const name = uniqueName("api");
-  const replaceInPlace = { ...scope.shared, deleteBeforeReplace: true };
+  const replaceInPlace = { ...scope.shared, deleteBeforeReplace: true, customTimeouts };
   const balancer = new loadbalancer.LoadBalancer(
     scope.name("balancer"),
     {
@@ -30,7 +33,12 @@ export function apiBalancer(
       loadbalancerProvider: settings.loadBalancerProvider,
     },
     // The first subnet may be another once the network gains one.
-    { ...replaceInPlace, dependsOn: network.uplink, ignoreChanges: ["vipSubnetId"] },
+    {
+      ...replaceInPlace,
+      dependsOn: network.uplink,
+      ignoreChanges: ["vipSubnetId"],
+      hooks: scope.refusingOrphans,
+    },
   );
   const limits = {
     allowedCidrs: clientRanges(network, sources),
@@ -77,7 +85,7 @@ export function apiBalancer(
           protocolPort: port,
           subnetId: subnetHolding(network, address),
         },
-        scope.own(request),
+        { ...scope.own(request), customTimeouts },
       ),
     ],
   };
@@ -100,7 +108,7 @@ function floatingAddress(scope: Scope, balancer: loadbalancer.LoadBalancer): pul
       portId: balancer.vipPortId,
       description: uniqueName("api"),
     },
-    { ...scope.shared, deleteBeforeReplace: true },
+    { ...scope.shared, deleteBeforeReplace: true, hooks: scope.refusingOrphans },
   ).address;
 }
 

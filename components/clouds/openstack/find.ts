@@ -43,6 +43,16 @@ export async function checkResizable(
   );
 }
 
+export async function checkKeyPair({ lookups }: Scope, request: Request): Promise<void> {
+  const { keyName: name } = request.settings;
+  if (name === undefined || isUnknown(name) || request.isKept || request.resized) return;
+  await lookups.find(
+    `the key pair "${name}"`,
+    "A key pair is its user's own. Import it under this login too, or leave keyName out.",
+    (opts) => compute.getKeypair({ name }, opts),
+  );
+}
+
 export async function imageId({ lookups }: Scope, request: Request): Promise<string> {
   const { image = openStackDefaults.image } = request.settings;
   if (isUnknown(image) || isId(image)) return image;

@@ -21,6 +21,7 @@ export function floatingAddress(scope: Scope, request: Request): pulumi.Output<s
         ...scope.own(request),
         replacementTrigger: pool.then(({ id }) => id),
         ignoreChanges: ["pool"],
+        hooks: scope.refusingOrphans,
       },
     ).address;
   }

@@ -1,5 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { bootsFromVolume, openStackDefaults } from "../../../core/clouds/openstack";
+import { userDataWithKey } from "../../../core/clouds/openstack-user-data";
+import { valueIfKnown } from "../../known-values";
 import type { Request, Scope } from "./scope";
 import { compute } from "./sdk";
 
@@ -7,7 +9,6 @@ export interface InstanceParts {
   readonly flavorId: Promise<string>;
   readonly imageId: Promise<string>;
   readonly portId: pulumi.Input<string>;
-  readonly keyPair: pulumi.Input<string>;
   readonly serverGroupId: pulumi.Input<string> | undefined;
 }
 
@@ -34,8 +35,8 @@ export function instance(scope: Scope, request: Request, parts: InstanceParts): 
       ...(bootsFromVolume(settings) ? { blockDevices: [bootVolume] } : { imageId }),
       availabilityZone: settings.zone,
       networks: [{ port: parts.portId }],
-      keyPair: parts.keyPair,
-      userData: settings.cloudInit && pulumi.secret(settings.cloudInit),
+      keyPair: settings.keyName,
+      userData: userDataOf(request),
       configDrive: settings.configDrive,
       schedulerHints: parts.serverGroupId ? [{ group: parts.serverGroupId }] : undefined,
       metadata: request.tags,
@@ -43,7 +44,29 @@ export function instance(scope: Scope, request: Request, parts: InstanceParts): 
     // A flavour is edited by making it anew under another id, which is no wish to resize.
     {
       ...scope.placed(request),
+      hooks: scope.refusingOrphans,
       ignoreChanges: request.isKept ? [...forFirstBoot, "flavorId"] : forFirstBoot,
     },
   );
+}
+
+function userDataOf({ settings, publicKey }: Request): pulumi.Input<string> | undefined {
+  const { keyName, cloudInit } = settings;
+  if (keyName) return cloudInit && pulumi.secret(cloudInit);
+  return pulumi.secret(publicKey.line).apply((line) => userDataWithKey(cloudInit, line));
+}
+
+/** The machine's id. One whose build has failed stays in the state, and Pulumi would only update it. */
+export function builtId(
+  scope: Scope,
+  request: Request,
+  machine: compute.Instance,
+): pulumi.Output<string> {
+  return pulumi.all([machine.id, machine.urn]).apply(async ([id, urn]) => {
+    // A running node's machine can fail too, and that must hold up no other node.
+    if (id === request.lastId || (await valueIfKnown(machine.powerState)) !== "error") return id;
+    return scope.lookups.refuse(
+      `the machine of node ${request.name} failed to build. "k3span up" makes another, and so does pulumi up --replace '${urn}'`,
+    );
+  });
 }

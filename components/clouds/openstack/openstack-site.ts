@@ -14,7 +14,7 @@ import { type Balancer, SiteScope } from "../site-scope";
 import { apiBalancer } from "./balancer";
 import * as find from "./find";
 import { floatingAddress } from "./floating-ip";
-import { instance } from "./instance";
+import { builtId, instance } from "./instance";
 import { existingNetwork, type Network, newNetwork } from "./network";
 import type { Request, Scope } from "./scope";
 import { compute, networking, Provider } from "./sdk";
@@ -62,7 +62,6 @@ export class OpenStackSite extends Site<OpenStackSettings> {
       flavorId,
       imageId,
       portId: port.id,
-      keyPair: settings.keyName ?? this.keyPair(request).name,
       serverGroupId: isServer(request) ? this.serverGroup().id : undefined,
     });
     const floatingIp = floatingAddress(scope, request);
@@ -74,9 +73,16 @@ export class OpenStackSite extends Site<OpenStackSettings> {
         scope.own(request),
       );
     const balanced = isServer(request) ? this.balancer?.attach(request, privateAddress) : undefined;
+    const id = builtId(scope, request, machine);
     return {
-      id: machine.id,
-      checked: Promise.all([flavorId, imageId, find.checkResizable(scope, request)]),
+      id,
+      providerId: pulumi.interpolate`openstack:///${id}`,
+      checked: Promise.all([
+        flavorId,
+        imageId,
+        find.checkResizable(scope, request),
+        find.checkKeyPair(scope, request),
+      ]),
       topology: {
         region: machine.region,
         zone: machine.availabilityZone,
@@ -115,13 +121,6 @@ export class OpenStackSite extends Site<OpenStackSettings> {
     const ids = settings.securityGroups?.map((group) => find.securityGroupId(scope, group));
     if (ids) return { ids, rules: Promise.resolve([]) };
     return this.shared(`firewall/${firewall.name}`, () => securityGroup(scope, network, firewall));
-  }
-
-  private keyPair({ publicKey }: Request): compute.Keypair {
-    const { scope } = this;
-    const part = `key/${publicKey.name}`;
-    const args = { name: scope.args.uniqueName(part), publicKey: publicKey.line };
-    return this.shared(part, () => new compute.Keypair(scope.name(part), args, scope.shared));
   }
 
   private serverGroup(): compute.ServerGroup {

@@ -1,5 +1,6 @@
 # Whose the host is, and the addresses that its node has.
 # Data: owner (cluster id, node name, role), data_dir, private_address.
+. ./uplink.sh
 
 claim=$(cat "$notes/owner" 2>/dev/null) || :
 
@@ -21,7 +22,7 @@ refuse_others() {
 # Sets address, interface and uplink for the IP family $1. It prefers the address already in use,
 # since etcd knows a server by it; then the one SSH came in on.
 find_address() {
-  uplink=$(ip "-$1" route show default | sed -n '1s/.* dev \([^ ]*\).*/\1/p')
+  uplink=$(uplink_of "$1")
   case $1$private_address in 4*.* | 6*:*) candidates=$private_address ;; *) candidates= ;; esac
   for address in ${candidates:-$(
     cat "$notes/address" 2>/dev/null || :

@@ -5,9 +5,10 @@
 # await: waits until the target is Ready with $version.
 # force-remove: empties a target that leaves by force; a dead one is deleted at once.
 # delete-node: deletes the target's Node. delete-if-dead: the same, unless its kubelet shows a sign of life.
+# renew-node: puts $successor in the place of the target's Node.
 # undo-removal: tells how far roster.sh got in removing each of $targets, and undoes a mere drain.
 # Data: kubeconfig, selector, ready_limit, drain_limit, time_limit, target, version, force,
-#   returns, targets, dry_run.
+#   returns, successor, targets, dry_run.
 . ./prelude.sh
 . ./kube.sh
 . ./quorum.sh
@@ -122,5 +123,10 @@ case $1 in
   force-remove) if ask --raw "/api/v1/nodes/$node/proxy/healthz" >/dev/null; then evict_pods true || :; else delete_node; fi ;;
   undo-removal) undo_removal ;;
   delete-node) delete_node ;;
+  renew-node)
+    delete_node
+    # If this fails, the kubelet makes a Node itself.
+    printf %s "$successor" | kube create -f - >/dev/null 2>&1 || :
+    ;;
   delete-if-dead) is_alive "$node" || { sleep 12 && is_alive "$node"; } || delete_node ;;
 esac

@@ -11,8 +11,10 @@ await_boot() {
   if has cloud-init; then timeout "$time_limit" cloud-init status --wait >/dev/null 2>&1 || [ $? != 124 ]; fi ||
     fail "cloud-init has not finished after ${time_limit}s. See /var/log/cloud-init-output.log, or raise timeouts.install."
   # Some clouds attach the private network late.
-  for _ in $(seq 60); do
-    [ -z "$(ip -o addr show to "$private_address")" ] || break
+  deadline=$(($(date +%s) + time_limit))
+  while [ -z "$(ip -o addr show to "$private_address")" ]; do
+    [ "$(date +%s)" -lt $deadline ] ||
+      fail "its private address $private_address is on no interface after ${time_limit}s. Reboot the machine, and run this again."
     sleep 1
   done
 }

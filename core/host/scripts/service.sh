@@ -2,13 +2,14 @@
 # start: writes config.yaml and gets k3s running with it, restarting only if that is needed.
 # $is_new is false for a node that has run before. $renewals are the steps of its plan that renew credentials.
 # Data: service, role, version, config, registries, environment, fingerprint, era, data_dir,
-#   kubeconfig, server_url, server_wait, secrets, node_password, time_limit, cluster_settings;
+#   kubeconfig, server_url, server_wait, secrets, node_password, time_limit, cluster_settings, mtu;
 #   on a server token, token_sum, awaits_flannel and metrics. node-data.ts explains them.
 . ./prelude.sh
 . ./init.sh
 . ./quorum.sh
 . ./datastore.sh
 . ./credentials.sh
+. ./uplink.sh
 
 [ "$role" != worker ] || metrics='' awaits_flannel=false token_sum=''
 file=/etc/rancher/k3s/config.yaml
@@ -35,8 +36,11 @@ else
   new_log() { journalctl -qu "$service" -o cat --since "@$since"; }
   restarts() { systemctl show -p NRestarts --value "$service"; }
   write_hook() {
-    printf '[Service]\nEnvironmentFile=%s\nExecStartPre=/usr/bin/test ! -e %s\n' "$@" |
-      put "/etc/systemd/system/$service.service.d/k3span.conf" 644
+    {
+      printf '[Service]\nEnvironmentFile=%s\nExecStartPre=/usr/bin/test ! -e %s\n' "$@"
+      # At every start, since DHCP sets it again, and flannel reads it only then.
+      [ -z "${mtu-}" ] || echo "ExecStartPre=-$(command -v ip) link set dev $(uplink_of 4) mtu $mtu"
+    } | put "/etc/systemd/system/$service.service.d/k3span.conf" 644
   }
 fi
 

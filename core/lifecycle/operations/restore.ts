@@ -17,6 +17,7 @@ export const restore: NodeOperation = {
     "back-up",
     "drain",
     "forget-member",
+    "renew-node",
     "rotate-certs",
     "rotate-token",
     "uncordon",

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { json, text } from "node:stream/consumers";
 import { INTERNET, PUBLIC_RANGES } from "./machines/internet.mjs";
+import { API_PORT } from "./hcloud/api.mjs";
 
 export async function send(layout, action, body) {
   const options = {
@@ -31,6 +32,7 @@ export function cloudsOf(layout) {
       OS_USERNAME: "lab",
       OS_PASSWORD: "lab",
       HCLOUD_TOKEN: "0".repeat(64),
+      HCLOUD_ENDPOINT: `http://127.0.0.1:${API_PORT}/v1`,
     },
 
     /** Every live resource: `{ type, region, urn, host, properties }`. Pulumi's have a `urn`. */
@@ -39,9 +41,11 @@ export function cloudsOf(layout) {
     create: (type, inputs, { region } = {}) => call("create", { type, inputs, region }),
     /** Deletes a resource behind Pulumi's back. */
     remove: (id) => call("remove", { id }),
+    /** Stops an instance behind Pulumi's back. */
+    stop: (id) => call("stop", { id }),
     /**
-     * For URNs that match, "refuse" fails each creation and deletion, and "stall" makes the
-     * resource but never answers. It replaces the last call's, and without arguments ends it.
+     * For URNs that match, "refuse" fails each creation and deletion, "fail" makes the resource
+     * and fails to finish it, and "stall" makes it but never answers. It replaces the last call's, and without arguments ends it.
      */
     obstruct: (how, pattern) => call("obstruct", { how, pattern: pattern?.source }),
   };

@@ -7,6 +7,7 @@ import { World } from "./core/world.mjs";
 import { hcloud } from "./hcloud/index.mjs";
 import { Machines } from "./machines/machines.mjs";
 import { openstack } from "./openstack/index.mjs";
+import { serveHetznerApi } from "./hcloud/api.mjs";
 
 const CLOUDS = { aws, openstack, hcloud };
 
@@ -19,9 +20,10 @@ export async function serveClouds(layout) {
       const cloud = CLOUDS[type.split(":")[0]];
       if (!cloud) throw new Error(`The lab has no cloud with the type ${type}.`);
       const account = await world.account(cloud, region ?? cloud.defaultRegion);
-      return account.create(account.typeOf(type), inputs);
+      return account.create(account.typeOf(type), inputs, undefined, { user: "lab" });
     },
     remove: ({ id }) => world.remove(id),
+    stop: ({ id }) => world.holderOf(id).power(id, false),
     obstruct: (obstacle) => void (world.obstacle = obstacle),
   };
 
@@ -42,6 +44,7 @@ export async function serveClouds(layout) {
     }
   });
   await once(server.listen(layout.cloudSocket), "listening");
+  await serveHetznerApi(world);
 
   return {
     addressOf: (name) => world.addressOf(name),

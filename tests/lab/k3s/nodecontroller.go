@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -99,7 +100,8 @@ func (s *server) initializeNode(n node) error {
 	if n.Spec.ProviderID == "" {
 		spec["providerID"] = "k3s://" + n.Metadata.Name
 	}
-	labels := object{"node.kubernetes.io/instance-type": "k3s", "beta.kubernetes.io/instance-type": "k3s"}
+	instanceType := cmp.Or(n.Metadata.Labels["node.kubernetes.io/instance-type"], "k3s")
+	labels := object{"node.kubernetes.io/instance-type": instanceType, "beta.kubernetes.io/instance-type": instanceType}
 	return s.api.patch(n.path(), object{
 		"metadata": object{"resourceVersion": n.Metadata.ResourceVersion, "labels": labels},
 		"spec":     spec,

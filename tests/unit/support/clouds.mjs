@@ -94,7 +94,10 @@ export function waitsFor(graph, dependent, other) {
 }
 
 /** The tests that every cloud's graph must pass. `inbound` lists a graph's rules in one form. */
-export function itKeepsTheContractOfASite(graphFor, { machine, tags, inbound }) {
+export function itKeepsTheContractOfASite(
+  graphFor,
+  { machine, tags, inbound, usersPart = (it) => it },
+) {
   const nodes = { peer: { role: "ha", count: 2 }, batch: { count: 2 } };
   const sharedOf = ({ resources }) =>
     resources
@@ -147,7 +150,7 @@ export function itKeepsTheContractOfASite(graphFor, { machine, tags, inbound }) 
     const cloudInit = `#cloud-config\n${texts.join("\n")}`;
     const graph = await graphFor({ tags: given, settings: { cloudInit } });
     const { inputs, secretPaths } = graph.named(`main/${machine}`);
-    assert.equal(inputs.userData, cloudInit);
+    assert.equal(usersPart(inputs.userData), cloudInit);
     assert.ok(secretPaths.includes("userData"));
     assert.notDeepEqual(given, {});
     assert.deepEqual({ ...inputs[tags], ...given }, inputs[tags]);

@@ -109,6 +109,8 @@ export const Instance = {
   },
   restartsOn: ["instanceType", "userData"],
   lostOnRestart: ["publicIp"],
+  powerKey: "instanceState",
+  powerStates: ["running", "stopped"],
   id: idOf("i"),
   needs: ({ subnetId, vpcSecurityGroupIds }) => [
     [Subnet, subnetId],
@@ -155,7 +157,7 @@ export const Instance = {
     const publicAddress = publicAddressOf(instance, account);
     const firewall = firewallOf(instance.vpcSecurityGroupIds, account);
     return {
-      links: [linkIn(subnetId, { address, publicAddress, firewall }, account)],
+      links: [{ ...linkIn(subnetId, { address, publicAddress, firewall }, account), mtu: 9001 }],
       guest: {
         hostname: `ip-${address.replaceAll(".", "-")}`,
         user: lab.user,
@@ -164,6 +166,14 @@ export const Instance = {
       },
     };
   },
+};
+
+/** Deleting it leaves the instance as it is. */
+export const InstanceState = {
+  token: "aws:ec2transitgateway/instanceState:InstanceState",
+  required: { instanceId: text, state: z.enum(["running", "stopped"]) },
+  partOf: ({ instanceId }) => [[Instance, instanceId]],
+  created: ({ instanceId, state }, account) => account.power(instanceId, state === "running"),
 };
 
 export const Eip = {
@@ -207,6 +217,7 @@ function takeNewAddress(instance, account) {
   if (instance.associatePublicIpAddress) instance.lab.automaticAddress = nextPublicAddress(account);
 }
 
-function publicAddressOf({ id, lab }, account) {
-  return account.all(EipAssociation, { instanceId: id })[0]?.publicIp ?? lab.automaticAddress;
+function publicAddressOf({ id, lab, instanceState }, account) {
+  const automatic = instanceState === "running" ? lab.automaticAddress : undefined;
+  return account.all(EipAssociation, { instanceId: id })[0]?.publicIp ?? automatic;
 }

@@ -5,7 +5,7 @@ import { LoadBalancer, TargetGroup } from "./balancer.mjs";
 import { ACCOUNT_ID, architectureOf, partitionOf, tags, zonesOf } from "./common.mjs";
 import { Ami, Eip, Instance, KeyPair, Shortage } from "./compute.mjs";
 import { InternetGateway, Subnet, Vpc } from "./network.mjs";
-import { SecurityGroup } from "./security.mjs";
+import { RULES_PER_GROUP, SecurityGroup } from "./security.mjs";
 
 const filters = z.array(block({ name: text, values: texts }));
 
@@ -163,6 +163,11 @@ export const lookups = [
       const zones = zonesOf(account).map((name) => ({ name, ...usual }));
       return { names: select(zones, args).map(({ name }) => name) };
     },
+  },
+  {
+    token: "aws:servicequotas/getServiceQuota:getServiceQuota",
+    required: { serviceCode: z.literal("vpc"), quotaCode: z.literal("L-0EA8095F") },
+    find: () => ({ value: RULES_PER_GROUP }),
   },
   {
     token: "aws:index/getPartition:getPartition",

@@ -6,7 +6,7 @@ import { idOf, range, tags } from "./common.mjs";
 import { Instance } from "./compute.mjs";
 import { Vpc } from "./network.mjs";
 
-const RULES_PER_GROUP = 60;
+export const RULES_PER_GROUP = 60;
 const description = text.regex(/^[\w .:/()#,@[\]+=&;{}!$*-]{0,255}$/);
 const protocol = z.enum(["tcp", "udp", "icmp", "-1"]);
 const port = z.int().min(-1).max(65535);

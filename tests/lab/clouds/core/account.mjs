@@ -17,9 +17,14 @@ import { changedKeys, checked, implemented, refuseIf } from "./inputs.mjs";
  * @property {Function} [needs] Lists `[Type, id]` of what must exist, and cannot go before this.
  * @property {Function} [partOf] The same, of what takes this along when it goes.
  * @property {Function} [verify] Throws what the cloud would, at creation and at every update.
- * @property {Function} [create] Gives what the cloud chooses once. What no real output has goes in `lab`.
+ * @property {Function} [create] Gives what the cloud chooses once; also gets the user. What no real output has goes in `lab`.
  * @property {Function} [created] Makes what comes with it.
+ * @property {Function} [failing] Marks a new one as one that the cloud has accepted and cannot finish.
+ * @property {boolean} [forgetsFailed] Whether the provider then gives Pulumi no id for it.
+ * @property {string} [powerKey] The output that says whether an instance runs.
+ * @property {[string, string]} [powerStates] Its values for on and off.
  * @property {Function} [updating] Throws what the cloud would at an update. Gets the resource as it is, and the new inputs.
+ * @property {object} [defaults] What the provider takes for an input that is left out.
  * @property {string[]} [readBack] The inputs that a diff compares with what a refresh has read.
  * @property {Function} [updated] Follows an update; also gets the keys that changed.
  * @property {Function} [outputs] Gives the outputs that depend on other resources.
@@ -68,12 +73,12 @@ export class Account {
   }
 
   /** Records a resource without waiting for any machine, for those that come with another. */
-  add(type, inputs, urn) {
+  add(type, inputs, urn, user) {
     checked(type, inputs);
     const resource = { ...inputs };
     this.#verify(type, resource);
     resource.id = (type.id ?? this.cloud.newId)(resource, this);
-    Object.assign(resource, type.create?.(resource, this));
+    Object.assign(resource, type.create?.(resource, this, user));
     const machine = type.device && {
       host: `${this.cloud.name}${++hostCount}`,
       starts: 1,
@@ -84,8 +89,10 @@ export class Account {
     return resource;
   }
 
-  async create(type, inputs, urn) {
-    const { id } = this.add(type, inputs, urn);
+  async create(type, inputs, urn, { fails = false, user } = {}) {
+    const resource = this.add(type, inputs, urn, user);
+    const { id } = resource;
+    if (fails) type.failing(resource);
     await this.converge();
     return this.read(id);
   }
@@ -111,8 +118,22 @@ export class Account {
     }
     Object.assign(record, { inputs, resource });
     type.updated?.(resource, this, changed);
+    const wanted = type.defaults?.[type.powerKey];
+    if (wanted && resource[type.powerKey] === type.powerStates[1]) await this.power(id, true);
     await this.converge();
     return this.read(id);
+  }
+
+  /** Starts or stops an instance. */
+  async power(id, isOn) {
+    const record = this.#records.get(String(id));
+    const { type, resource } = record;
+    if (isOn && !isRunning(type, resource)) {
+      record.starts++;
+      Object.assign(resource, type.restarted?.(resource, this));
+    }
+    resource[type.powerKey] = type.powerStates[isOn ? 0 : 1];
+    await this.converge();
   }
 
   async remove(id) {
@@ -153,6 +174,7 @@ export class Account {
         name: host,
         starts,
         disks,
+        isOff: !isRunning(type, resource),
         ...type.device(resource, this),
       }));
   }
@@ -181,4 +203,6 @@ export class Account {
   }
 }
 
+const isRunning = ({ powerKey, powerStates }, resource) =>
+  !powerKey || resource[powerKey] === powerStates[0];
 const kindOf = (type) => type.token.split(":").at(-1);

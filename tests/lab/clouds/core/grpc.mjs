@@ -2,12 +2,14 @@
 import { createRequire } from "node:module";
 import { promisify } from "node:util";
 import { sdkVersion } from "../../engine/plugins.mjs";
-import { Provider } from "./provider.mjs";
+import { HalfMade, Provider } from "./provider.mjs";
 
 const fromPulumi = createRequire(createRequire(import.meta.url).resolve("@pulumi/pulumi"));
 const grpc = fromPulumi("@grpc/grpc-js");
 const { Empty } = fromPulumi("google-protobuf/google/protobuf/empty_pb");
 const { Struct } = fromPulumi("google-protobuf/google/protobuf/struct_pb");
+const { Any } = fromPulumi("google-protobuf/google/protobuf/any_pb");
+const { Status } = fromPulumi("./proto/status_pb");
 const { PluginInfo } = fromPulumi("./proto/plugin_pb");
 const { ResourceProviderService } = fromPulumi("./proto/provider_grpc_pb");
 const messages = fromPulumi("./proto/provider_pb");
@@ -70,6 +72,26 @@ const methodsOf = (provider, version) => ({
   },
 });
 
+/** How a provider tells the engine of a resource that exists although its creation failed. */
+function detailsOf(error) {
+  const metadata = new grpc.Metadata();
+  if (!(error instanceof HalfMade)) return metadata;
+  const { id, ...outputs } = error.outputs;
+  const failure = new messages.ErrorResourceInitFailed()
+    .setId(id)
+    .setProperties(struct(outputs))
+    .setInputs(struct(error.inputs))
+    .setReasonsList([error.message]);
+  const detail = new Any();
+  detail.pack(failure.serializeBinary(), "pulumirpc.ErrorResourceInitFailed");
+  const status = new Status();
+  status.setCode(grpc.status.UNKNOWN);
+  status.setMessage(error.message);
+  status.addDetails(detail);
+  metadata.add("grpc-status-details-bin", Buffer.from(status.serializeBinary()));
+  return metadata;
+}
+
 /** Serves one provider on the hub's loopback. `env` is that of the plugin's process. */
 export async function serveProvider(world, cloud, env) {
   const methods = methodsOf(new Provider(world, cloud, env), sdkVersion(cloud.name));
@@ -79,7 +101,7 @@ export async function serveProvider(world, cloud, env) {
       try {
         reply(null, await method(request));
       } catch (error) {
-        reply({ code: grpc.status.UNKNOWN, details: error.message });
+        reply({ code: grpc.status.UNKNOWN, details: error.message, metadata: detailsOf(error) });
       }
     },
   ]);

@@ -7,8 +7,19 @@ import { changedKeys, checked, implemented, refuseIf, UNKNOWN } from "./inputs.m
 const IN_USE_RETRY_SECONDS = 60;
 const REFUSAL = "ServiceUnavailable: the cloud cannot do this now.";
 
+const FAILURE = "unexpected state 'ERROR', wanted target 'ACTIVE': No valid host was found.";
+
+/** A failure after which Pulumi stores the resource all the same. */
+export class HalfMade extends Error {
+  constructor(message, outputs, inputs) {
+    super(message);
+    Object.assign(this, { outputs, inputs });
+  }
+}
+
 export class Provider {
   #region;
+  #user;
 
   constructor(world, cloud, env) {
     Object.assign(this, { world, cloud, env });
@@ -21,13 +32,14 @@ export class Provider {
 
   configure(config) {
     this.#region = this.cloud.signIn(config, this.env);
+    this.#user = this.cloud.userOf?.(config, this.env);
   }
 
   async invoke(token, { region, ...args }) {
     const lookup = implemented(this.cloud.lookups, token);
     checked(lookup, args);
     const account = await this.#account(region);
-    return { ...args, region: account.region, ...lookup.find(args, account) };
+    return { ...args, region: account.region, ...lookup.find(args, account, this.#user) };
   }
 
   check(urn, olds, news) {
@@ -54,19 +66,28 @@ export class Provider {
       // Spelling out what the cloud had chosen changes nothing.
       (key) => key in olds || news[key] !== outputs[key],
     );
+    const [on, off] = type.powerStates ?? [];
+    const starts = type.defaults?.[type.powerKey] === on && on && outputs[type.powerKey] === off;
     const replaces = changed.filter(
       (key) => !type.updatable?.includes(key) || type.replacesOn?.[key]?.(olds, news),
     );
     // Two cannot have one name, so the bridge deletes first when the program chose it.
     const isNamed = type.autoName && news.__defaults.length === 0;
-    return { changed, replaces, deleteFirst: Boolean(isNamed) && replaces.length > 0 };
+    return {
+      changed: starts ? [...changed, type.powerKey] : changed,
+      replaces,
+      deleteFirst: Boolean(isNamed) && replaces.length > 0,
+    };
   }
 
   async create(urn, inputs, isPreview) {
     if (isPreview) return ownOf(inputs);
     const account = await this.#account(inputs.region);
     refuseIf(this.world.obstructs(urn, "refuse"), REFUSAL);
-    const made = await account.create(this.#typeOf(urn), ownOf(inputs), urn);
+    const type = this.#typeOf(urn);
+    const fails = this.world.obstructs(urn, "fail");
+    const made = await account.create(type, ownOf(inputs), urn, { fails, user: this.#user });
+    if (fails) throw type.forgetsFailed ? new Error(FAILURE) : new HalfMade(FAILURE, made, inputs);
     return this.world.obstructs(urn, "stall") ? new Promise(() => {}) : made;
   }
 

@@ -74,6 +74,8 @@ export const Server = {
     ...["placementGroupId", "publicNets", "shutdownBeforeDeletion"],
   ],
   restartsOn: ["serverType", "publicNets"],
+  powerKey: "status",
+  powerStates: ["running", "off"],
   autoName: "name",
   needs: (server) => [
     [Firewall, server.firewallIds],

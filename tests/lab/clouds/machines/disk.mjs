@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { createHost } from "../../lib/hosts.mjs";
 import { LAB_USER, source } from "../../lib/layout.mjs";
 import { run } from "../../lib/process.mjs";
-import { scriptOf } from "./user-data.mjs";
+import { keysIn, scriptOf } from "./user-data.mjs";
 
 export async function createDisk(layout, tools, device) {
   const { hostname, user, keys, userData = "" } = device.guest;
@@ -15,7 +15,9 @@ export async function createDisk(layout, tools, device) {
     "upper/etc/hosts": `127.0.0.1 localhost\n127.0.1.1 ${hostname}\n::1 localhost\n`,
     [`upper/usr/lib/k3span-lab/${LAB_USER}.pub`]: "",
     "var-lib/cloud/instance/user": user,
-    "var-lib/cloud/instance/authorized_keys": keys.map((key) => `${key.trim()}\n`).join(""),
+    "var-lib/cloud/instance/authorized_keys": [...keys, ...keysIn(userData)]
+      .map((key) => `${key.trim()}\n`)
+      .join(""),
     "var-lib/cloud/instance/user-data.txt": userData,
     "var-lib/cloud/instance/user-data.sh": scriptOf(userData),
   };

@@ -57,11 +57,12 @@ export class Machines {
     }
   }
 
-  #parts(devices) {
+  #parts(all) {
+    const devices = all.filter((device) => !device.isOff);
     const instances = devices.filter((device) => device.guest);
     const balancers = devices.filter((device) => device.listeners);
     return [
-      ...instances.map((device) => this.#disk(device)),
+      ...all.filter((device) => device.guest).map((device) => this.#disk(device)),
       ...devices.map((device) => this.#namespace(device)),
       ...this.networks.parts(devices),
       ...instances.map((device) => this.#power(device)),

@@ -11,6 +11,7 @@ import { rulesetOf, socketOf } from "./ruleset.mjs";
  * @property {string} network Links with the same text here reach each other.
  * @property {string} address
  * @property {string} [route] The range that it leads to. Default: everywhere.
+ * @property {number} [mtu] Default: 1500.
  * @property {string} [publicAddress] Leads to `address` from outside.
  * @property {boolean} [sharesExit] Without a public address, it goes out by the router's.
  * @property {{ direction: "in" | "out", protocol?: string, from?: number, to?: number,
@@ -92,13 +93,13 @@ export class Networks {
   }
 
   #cable(link) {
-    const { device, name, network, address, route = "default" } = link;
+    const { device, name, network, address, route = "default", mtu = 1500 } = link;
     const [router, socket] = [this.#routerOf(network).name, socketOf(link)];
     return {
       key: ["cable", device.name, device.starts, device.disks, name, network, address],
       add: async () => {
         await ip(this.layout, router, [
-          `link add ${socket} up type veth peer name ${name} netns ${this.layout.namespace(device.name)}`,
+          `link add ${socket} up mtu ${mtu} type veth peer name ${name} mtu ${mtu} netns ${this.layout.namespace(device.name)}`,
           `route add ${address} dev ${socket}`,
         ]);
         await ip(this.layout, device.name, [

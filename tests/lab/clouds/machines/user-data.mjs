@@ -1,8 +1,26 @@
-// Turns user data into a shell script. Of a cloud-config, only files and commands take effect.
+// What user data does. Of a cloud-config, only keys, files and commands take effect.
 import { quote } from "shlex";
-import { parse } from "yaml";
+import { parse, parseDocument } from "yaml";
 
-export function scriptOf(userData) {
+const partsOf = (userData) =>
+  userData.startsWith("#cloud-config-archive")
+    ? parse(userData).map((it) => it.content)
+    : [userData];
+
+/** A later part's list takes the place of an earlier one's, unless it says how to merge. */
+export function keysIn(userData) {
+  return partsOf(userData)
+    .filter((part) => part.startsWith("#cloud-config"))
+    .map((part) => parseDocument(part).toJS() ?? {})
+    .reduce((earlier, { ssh_authorized_keys: keys, merge_how: how = "" }) => {
+      if (!keys) return earlier;
+      return how.includes("list(append)") ? [...earlier, ...keys] : keys;
+    }, []);
+}
+
+/** The first part is the user's. */
+export function scriptOf(whole) {
+  const [userData] = partsOf(whole);
   if (userData.startsWith("#!")) return userData;
   try {
     const config = (userData.startsWith("#cloud-config") && parse(userData)) || {};

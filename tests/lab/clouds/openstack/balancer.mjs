@@ -27,6 +27,8 @@ export const LoadBalancer = {
     });
     return { vipPortId: vip.id, vipAddress: vip.allFixedIps[0], vipSubnetId: vip.lab.subnetId };
   },
+  failing: (balancer) => void (balancer.provisioningStatus = "ERROR"),
+  forgetsFailed: true,
   deleting: ({ vipPortId }, account) => account.drop(vipPortId),
   device({ id, vipPortId }, account) {
     const listeners = account.all(Listener, { loadbalancerId: id });

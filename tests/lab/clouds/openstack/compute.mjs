@@ -17,11 +17,13 @@ export const Flavor = {
   unique: ({ name }) => [`the name ${name}`],
 };
 
+/** It is its user's, and not the project's. */
 export const Keypair = {
   token: "openstack:compute/keypair:Keypair",
   required: { name: text.regex(/^[\w @.-]{1,255}$/), publicKey },
   autoName: "name",
   id: ({ name }) => name,
+  create: (_, __, user) => ({ userId: user }),
   unique: ({ name }) => [`the name ${name}`],
 };
 
@@ -86,7 +88,11 @@ export const Instance = {
     if (flavorId !== instance.flavorId || flavorName !== instance.flavorName)
       byIdOrName(Flavor, flavorId, flavorName, account);
   },
-  create(instance, account) {
+  defaults: { powerState: "active" },
+  powerKey: "powerState",
+  powerStates: ["active", "shutoff"],
+  failing: (instance) => void (instance.powerState = "error"),
+  create(instance, account, userId) {
     const { keyPair: name, schedulerHints = [], blockDevices: [volume] = [] } = instance;
     byIdOrName(Flavor, instance.flavorId, instance.flavorName, account);
     for (const { group } of schedulerHints) account.get(ServerGroup, group);
@@ -95,12 +101,12 @@ export const Instance = {
       "The lab cannot keep a volume after its instance.",
     );
     const keys = name
-      ? [theOnly(account.all(Keypair, { name }), `key pair ${name}`).publicKey]
+      ? [theOnly(account.all(Keypair, { name, userId }), `key pair ${name}`).publicKey]
       : [];
     return {
       powerState: "active",
       availabilityZone: instance.availabilityZone ?? "nova",
-      lab: { keys, user: imageOf(instance, account).user },
+      lab: { keys, user: imageOf(instance, account).user, acceptedAt: Date.now() },
     };
   },
   updated(instance, account, changed) {

@@ -19,6 +19,8 @@ export const openstack = {
   furnish,
   newId: () => randomUUID(),
 
+  userOf: (config, env) => config.userName ?? env.OS_USERNAME,
+
   /** Takes any credentials, and gives the region. */
   signIn(config, env) {
     const name = config.cloud ?? env.OS_CLOUD;

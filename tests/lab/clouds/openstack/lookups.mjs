@@ -19,9 +19,19 @@ const lookupOf = (type, module, name, idKey, optional) => ({
     theOnly(search(type, { id, ...wanted }, account), name.slice(3)),
 });
 
+/** An instance takes its port only once it has a hypervisor, which one that has failed never gets. */
+const SCHEDULING_MS = 30_000;
+const isScheduled = ({ powerState, lab }) =>
+  powerState !== "error" && Date.now() > lab.acceptedAt + SCHEDULING_MS;
+
 export const lookups = [
   lookupOf(Flavor, "compute", "getFlavor", "flavorId", { name: text }),
-  lookupOf(Keypair, "compute", "getKeypair", undefined, { name: text }),
+  {
+    token: "openstack:compute/getKeypair:getKeypair",
+    required: { name: text },
+    find: ({ name }, account, userId) =>
+      theOnly(search(Keypair, { name, userId }, account), "Keypair"),
+  },
   lookupOf(Network, "networking", "getNetwork", "networkId", { name: text, external: flag }),
   lookupOf(Subnet, "networking", "getSubnet", "subnetId", {
     name: text,
@@ -44,12 +54,14 @@ export const lookups = [
     required: { portId: text },
     find: ({ portId }, account) => ({
       ...theOnly(search(Port, { id: portId }, account), "Port"),
-      deviceId: account.all(Instance).find((it) => it.networks[0].port === portId)?.id ?? "",
+      deviceId:
+        account.all(Instance).find((it) => it.networks[0].port === portId && isScheduled(it))?.id ??
+        "",
     }),
   },
   {
     token: "openstack:networking/getPortIds:getPortIds",
-    optional: { name: text },
+    optional: { name: text, networkId: text },
     find: (wanted, account) => ({ ids: search(Port, wanted, account).map(({ id }) => id) }),
   },
   {

@@ -19,6 +19,12 @@ function choose(env = {}, { login, settings, home = folderWith() } = {}) {
 }
 
 describe("the choice of a backend", () => {
+  it("leaves it to Pulumi when the login is stored encrypted", () => {
+    const PULUMI_HOME = folderWith({ "credentials.json": '{ "$pulumiSecureStore": 1 }' });
+    const { isOwn, env } = choose({ PULUMI_HOME });
+    assert.deepEqual([isOwn, env], [false, {}]);
+  });
+
   it("goes by PULUMI_BACKEND_URL, then the project, then POSTGRES_*, then the login", () => {
     const [login, settings] = ["s3://login", { backend: { url: "file://./state" } }];
     const url = (...args) => choose(...args).env.PULUMI_BACKEND_URL;

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { devNull } from "node:os";
+import { parse } from "yaml";
 import { Lookups } from "../../../../dist/components/clouds/lookups.js";
 import { subnetFor } from "../../../../dist/components/clouds/aws/subnets.js";
 import {
@@ -64,6 +65,34 @@ describe("AwsSite", () => {
     AWS_ACCESS_KEY_ID: "an-id",
     AWS_SECRET_ACCESS_KEY: "a-secret-key",
     AWS_CONFIG_FILE: devNull,
+  });
+
+  it("registers a node with what the EBS driver reads, and an MTU that the internet carries", async () => {
+    const labels = { "topology.kubernetes.io/region": "uk" };
+    const service = async (spec) => (await graphFor(spec)).data("k3s-main/service");
+    const { config, mtu } = await service({ nodes: { main: { labels } } });
+    assert.deepEqual(parse(config)["kubelet-arg"], [
+      "provider-id=aws:///eu-west-2a/k3s-main/instance-id",
+    ]);
+    assert.deepEqual(parse(config)["node-label"].slice(1), [
+      "k3span.io/cloud=aws",
+      "topology.kubernetes.io/zone=eu-west-2a",
+      "node.kubernetes.io/instance-type=t3.medium",
+      "beta.kubernetes.io/instance-type=t3.medium",
+    ]);
+    assert.deepEqual([mtu, (await service({ reach: "private" })).mtu], ["1500", undefined]);
+  });
+
+  it("gives no security group a name that AWS keeps for ids", async () => {
+    const graph = await graphFor({ clusterName: "sg-prod" });
+    assert.match(graph.named("firewall/servers").inputs.name, /^sgprod-servers-/);
+  });
+
+  it("asks for the quota only for a group of over 60 rules, and goes by it", async () => {
+    assert.deepEqual((await graphFor()).asked("getServiceQuota"), []);
+    const nodeCidrs = Array.from({ length: 25 }, (_, index) => `203.0.113.${index}/32`);
+    const graph = await graphFor({ nodeCidrs }, { getServiceQuota: () => ({ value: 200 }) });
+    assert.equal(graph.asked("getServiceQuota").length, 1);
   });
 
   it("labels a node by its cloud, under its own labels", async () => {

@@ -167,6 +167,14 @@ describe("HetznerSite", () => {
     );
   });
 
+  it("refuses a firewall of over 50 rules", () => {
+    const rules = Array(51).fill({ direction: "in", protocol: "tcp", peers: ranges(1) });
+    assert.throws(
+      () => firewall({}, { name: "workers", rules }),
+      /has 51 rules, and the limit is 50/,
+    );
+  });
+
   it("puts the servers behind a load balancer, by their private addresses", async () => {
     const nodes = { peer: { role: "ha", count: 2, location: "fsn1" }, batch: {} };
     const graph = await graphFor({ nodes, apiLoadBalancer: true });

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { parse } from "yaml";
 import { devNull } from "node:os";
 import {
   graphsOf,
@@ -18,6 +19,7 @@ function only(wanted, answer) {
 
 const fake = {
   lookups: {
+    getKeypair: ({ name }) => ({ id: name }),
     getNetwork: ({ external, name = "public" }) =>
       external ? { id: `${name}-id`, name } : { id: "lab-id", subnets: Object.keys(subnets) },
     getSubnet: ({ subnetId }) => ({ id: subnetId, cidr: subnets[subnetId] }),
@@ -55,6 +57,7 @@ describe("OpenStackSite", () => {
   });
 
   itKeepsTheContractOfASite(graphFor, {
+    usersPart: (userData) => parse(userData)[0].content,
     machine: "instance",
     tags: "metadata",
     inbound: (graph) =>
@@ -78,13 +81,13 @@ describe("OpenStackSite", () => {
   it("makes Ubuntu machines with floating addresses, and spreads only the servers", async () => {
     const graph = await graphFor({ nodes: { batch: {} } });
     const { inputs, ignoreChanges } = graph.named("main/instance");
-    const { name, ...rest } = inputs;
+    const { name, userData, ...rest } = inputs;
+    assert.match(parse(userData).ssh_authorized_keys[0], /^ssh-ed25519 /);
     assert.match(name, /^k3s-main-[0-9a-f]{8}$/);
     assert.deepEqual(rest, {
       flavorId: "m1.large-id",
       imageId: "loose-id",
       networks: [{ port: "k3s-main/port-id" }],
-      keyPair: graph.named("key/generated").inputs.name,
       schedulerHints: [{ group: `${graph.named("/spread").name}-id` }],
       metadata: { Name: "main", Role: "master", ClusterName: "k3s" },
     });
@@ -157,7 +160,8 @@ describe("OpenStackSite", () => {
         deleteOnTermination: true,
       },
     ]);
-    const { availabilityZone: zone, configDrive, userData: cloudInit } = inputs;
+    const { availabilityZone: zone, configDrive, userData } = inputs;
+    const cloudInit = parse(userData)[0].content;
     assert.deepEqual({ zone, configDrive, cloudInit }, options);
     assert.equal(graph.named("batch/instance").inputs.blockDevices[0].volumeSize, 30);
   });

@@ -37,6 +37,15 @@ describe("examples/workloads", () => {
     assert.ok(pool.needs.includes("HelmRelease/metallb-system/metallb"));
   });
 
+  it("pins both parts of each CSI driver to its cloud", () => {
+    const pins = Object.values(configOf("volumes").helm).map(({ values }) =>
+      JSON.stringify(values)
+        .match(/(?<="nodeSelector":{"k3span.io\/cloud":")\w+/g)
+        .join(),
+    );
+    assert.deepEqual(pins, ["aws,aws", "hetzner,hetzner", "openstack,openstack"]);
+  });
+
   it("is refused with Hetzner's controller and a node elsewhere", () => {
     const { nodes, reach, ...config } = configOf("hetzner");
     const mixed = {
