@@ -17,6 +17,7 @@ const coreFolders = [
   "network",
   "backup",
   "lifecycle",
+  "adoption",
 ];
 
 const forbidImports = (files, ...patterns) => ({

@@ -8,6 +8,7 @@ import { withoutUndefined } from "./core/objects";
 import { readRequest, type RequestOf } from "./core/state/request";
 import { applyClusterFile, changeNodes } from "./program/cluster-stack";
 import { guardState } from "./program/guard-state";
+import { recordAdoption, workOnHosts } from "./program/host-tasks";
 import { openStack, outputOf } from "./program/open-stack";
 import { stackConfig } from "./program/stack-config";
 import { noteHosts, withIncomingHosts } from "./program/without-checkpoints";
@@ -32,6 +33,10 @@ async function run(): Promise<pulumi.Inputs> {
       return noteHosts(request);
     case "manifests":
       return deployManifests(request);
+    case "hosts":
+      return workOnHosts(request);
+    case "adopt":
+      return recordAdoption(request);
     case "orphans":
       return { ids: await findOrphans(request.orphans) };
     case "create":

@@ -1,5 +1,11 @@
 // What a change does to each node, as results give it.
-import type { NodePlan, SkippedNode, StepName, ValueChange } from "../core/lifecycle/node-plan";
+import {
+  type NodePlan,
+  restartsK3s,
+  type SkippedNode,
+  type StepName,
+  type ValueChange,
+} from "../core/lifecycle/node-plan";
 
 const actions = [
   "make-machine",
@@ -13,6 +19,11 @@ const actions = [
   "repair",
   "restore",
   "renew",
+  "patch",
+  "begin-maintenance",
+  "end-maintenance",
+  "adopt",
+  "release",
   "relabel",
   "drain",
   "uninstall",
@@ -52,7 +63,7 @@ export function plannedStep({ release, budgets, ...plan }: NodePlan): PlannedSte
     ...plan,
     ...(release && { release }),
     drained: plan.steps.includes("drain"),
-    restarted: plan.steps.includes("restart"),
+    restarted: restartsK3s(plan.steps),
     ...(budgets?.length ? { budgets } : {}),
   };
 }

@@ -48,6 +48,7 @@ interface SharedArgs {
   config: Values<K3sConfig[string]>;
   labels: Values<string | number | boolean>;
   tags: Values<string | number | boolean>;
+  files: readonly With<NonNullable<SpecInput["files"]>[number], "content">[];
   proxy: With<SpecInput["proxy"], "url">;
   registries: {
     readonly mirrors?: Record<

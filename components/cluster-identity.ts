@@ -78,7 +78,8 @@ export class ClusterIdentity extends pulumi.ComponentResource {
       { parent: this, ignoreChanges: ["keepers"] },
     );
     this.lifetime = id;
-    this.clusterId = id.hex;
+    // An adopted cluster had its id before it had a stack.
+    this.clusterId = id.hex.apply((generated) => memory?.clusterId ?? generated);
     const backup = operation?.kind === "restore" ? operation.backup : undefined;
     this.encryptsSecrets = pulumi.output(
       backup?.encrypted ??
@@ -110,7 +111,9 @@ export class ClusterIdentity extends pulumi.ComponentResource {
     this.token = backup
       ? current(backup.token, false)
       : current(args.token ?? memory?.token ?? token, rotates);
-    this.agentToken = current(memory?.agentToken ?? agentToken, rotates);
+    // An adopted cluster's workers may hold the servers' token, until a rotation parts the two.
+    const isShared = rotates && memory && memory.agentToken === memory.token;
+    this.agentToken = current(isShared ? agentToken : (memory?.agentToken ?? agentToken), rotates);
 
     const requested = args.version ?? defaults.version;
     const version = this.pinRelease(name, requested, memory).apply((resolved) =>

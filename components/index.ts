@@ -12,7 +12,7 @@ export { ClusterIdentity, type ClusterIdentityArgs } from "./cluster-identity";
 export { ForeignServer, type ForeignServerArgs } from "./nodes/foreign-server";
 export { HaNode } from "./nodes/ha-node";
 export type { Joinable, JoiningNodeArgs } from "./nodes/joining-node";
-export type { K3sNode, NodeArgs } from "./nodes/k3s-node";
+export type { K3sNode, NodeArgs, NodeFile } from "./nodes/k3s-node";
 export type { Machine } from "./nodes/machine";
 export { MasterNode, type MasterNodeArgs } from "./nodes/master-node";
 export { Roster, type RosterArgs, type RosterEntry } from "./nodes/roster";

@@ -10,3 +10,9 @@ export function deferred<T>(): Deferred<T> {
   const promise = new Promise<T>((settle) => (resolve = settle));
   return { promise, resolve };
 }
+
+/** As `Promise.all`, but none is left running when it rejects. */
+export async function allSettledOrThrow<T>(promises: readonly Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(promises);
+  return Promise.all(promises);
+}

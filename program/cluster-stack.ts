@@ -4,13 +4,16 @@ import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs } from "../components";
 import type { InternalClusterArgs } from "../components/checked-cluster";
 import { internal } from "../components/internal";
+import { tryChangedKeys } from "../core/lifecycle/changed-keys";
 import { withLoginsFound } from "../core/lifecycle/find-logins";
 import { withForeignSettings } from "../core/lifecycle/foreign-settings";
 import { probeHosts } from "../core/lifecycle/probe";
+import { NodeShells } from "../core/lifecycle/shells";
 import { guardLeavingHosts } from "../core/lifecycle/uninstall-guard";
 import { K3spanError, messageOf } from "../core/errors";
 import { withoutUndefined } from "../core/objects";
 import { standInForDeadAgent } from "../core/ssh/provider-agent";
+import { refuseDuringAdoption } from "../core/state/adoption";
 import { rootName } from "../core/state/names";
 import {
   fileEntry,
@@ -31,6 +34,7 @@ import { StackJournal } from "./journal";
 import { announceRemovals } from "./removals";
 import { stackFileName } from "./stack-config";
 import { declareIdentity, refuseUnsavedMachines } from "./without-checkpoints";
+import type { NodeChange } from "../core/state/request";
 
 export async function applyClusterFile(
   { projectDir: baseDir, force, identityOnly, passphrases = {} }: RequestOf<"up">,
@@ -114,6 +118,8 @@ export async function changeNodes(
   const update = {
     force,
     abandoned: request.remove?.filter((name) => !record?.memory.nodes[name]),
+    keyRotation: request.keyRotation,
+    finishesAdoption: request.finishesAdoption,
     updatedNodes: Object.keys(request.add?.nodes ?? {}),
     ...(targeted
       ? { isTargeted: true }
@@ -139,13 +145,17 @@ export async function changeNodes(
   });
 }
 
+type Asked = NonNullable<InternalClusterArgs["update"]> &
+  Pick<NodeChange, "keyRotation" | "finishesAdoption">;
+
 async function declareCluster(
   desired: DesiredSpec,
   journal: StackJournal,
-  asked: NonNullable<InternalClusterArgs["update"]>,
+  { keyRotation, finishesAdoption, ...asked }: Asked,
   { onlyWorkers, unsettledNodes, withoutWorkloads, ...args }: ClusterArgs & InternalClusterArgs,
 ): Promise<pulumi.Inputs> {
   const last = journal.record;
+  if (!finishesAdoption) refuseDuringAdoption(last);
   // The preview of a first node contacts no host.
   const ownership = pulumi.runtime.isDryRun()
     ? desired
@@ -158,8 +168,15 @@ async function declareCluster(
     (asked.operation
       ? asked.operation.kind !== "restore"
       : !isDeepStrictEqual(spec.nodes, combinedSpec(last).nodes));
-  const probe =
-    last && (await probeHosts(spec, last.memory, changes === true && !pulumi.runtime.isDryRun()));
+  const probe = last && {
+    ...(await probeHosts(spec, last.memory, changes === true && !pulumi.runtime.isDryRun())),
+    newKeys: await tryChangedKeys(new NodeShells(spec, last.memory), {
+      before: combinedSpec(last),
+      named: asked.updatedNodes ?? [],
+      rotation: keyRotation,
+      warn: (message) => void pulumi.log.warn(message),
+    }),
+  };
   if (last && !pulumi.runtime.isDryRun())
     await guardLeavingHosts(combinedSpec(last), last.memory, spec, probe?.moved ?? {});
   const cluster = new Cluster(rootName, {

@@ -1,7 +1,6 @@
 // The program's part in an update that saves its state only at its end.
 import * as pulumi from "@pulumi/pulumi";
 import { ClusterIdentity } from "../components";
-import { promiseOf } from "../components/known-values";
 import { K3spanError } from "../core/errors";
 import { filterEntries } from "../core/objects";
 import type { Spec } from "../core/spec/schema";
@@ -15,7 +14,7 @@ import { resourceTypes, rootName } from "../core/state/names";
 import { combinedSpec } from "../core/state/ownership";
 import type { ClusterRecord } from "../core/state/record";
 import type { RequestOf } from "../core/state/request";
-import { openStack, outputOf } from "./open-stack";
+import { lastOutputs, openStack, outputOf } from "./open-stack";
 
 /** Registers what the Cluster will find as its identity, notes its hosts, and touches no host. */
 export function declareIdentity(spec: Spec, last: ClusterRecord | undefined): pulumi.Inputs {
@@ -31,8 +30,7 @@ export async function noteHosts({
   cleared = [],
 }: RequestOf<"incoming-hosts">): Promise<pulumi.Inputs> {
   const { reference, record } = await openStack(pulumi.getStack());
-  const names = Object.keys(await promiseOf(reference.outputs));
-  const outputs = Object.fromEntries(names.map((name) => [name, reference.getOutput(name)]));
+  const outputs = await lastOutputs(reference);
   const nodes = filterEntries(add ?? {}, (_, name) => !record?.memory.nodes[name]);
   const added =
     record && add && incomingHosts(record.memory.clusterId, { ...combinedSpec(record), nodes });

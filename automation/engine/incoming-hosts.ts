@@ -1,18 +1,11 @@
 // Hosts that a killed update without checkpoints may have claimed. No resource would uninstall them.
 import pLimit from "p-limit";
 import { K3spanError } from "../../core/errors";
+import { firstLogin } from "../../core/host/first-login";
 import { JumpHosts } from "../../core/host/jump";
 import { installData } from "../../core/host/node-data";
-import { throttled } from "../../core/host/throttle";
 import { layerConfigs } from "../../core/k3s/config";
-import {
-  defaults,
-  loginOf,
-  type PlannedNode,
-  plannedNodes,
-  serverConfig,
-} from "../../core/spec/plan";
-import { firstHostKey } from "../../core/ssh/first-contact";
+import { defaults, type PlannedNode, plannedNodes, serverConfig } from "../../core/spec/plan";
 import type { IncomingHosts } from "../../core/state/incoming-hosts";
 import type { Context } from "../context";
 import { NodeShell } from "./node-shell";
@@ -72,20 +65,7 @@ async function shellOf(
   node: PlannedNode,
   jumpHosts: JumpHosts,
 ): Promise<NodeShell> {
-  const { name, role, host = "", ssh } = node;
-  const credentials = loginOf(ssh);
-  const endpoint = { host, port: ssh.port, proxy: await jumpHosts.loginFor(node) };
-  const hostKey =
-    ssh.hostKey ??
-    (await throttled(endpoint.proxy, () =>
-      firstHostKey({
-        ...endpoint,
-        node: name,
-        isNew: false,
-        credentials,
-        knownHosts: ssh.knownHosts,
-      }),
-    ));
+  const { name, role, ssh } = node;
   const data = installData({
     name,
     role,
@@ -96,10 +76,9 @@ async function shellOf(
     serverConfig: serverConfig(spec),
     offline: spec.k3s?.source !== undefined,
   });
-  return new NodeShell(
-    context,
-    name,
-    { ...endpoint, ...credentials, hostKey },
-    { ...data, node: name, sudo_password: ssh.sudoPassword ?? ssh.password },
-  );
+  return new NodeShell(context, name, await firstLogin(node, jumpHosts), {
+    ...data,
+    node: name,
+    sudo_password: ssh.sudoPassword ?? ssh.password,
+  });
 }

@@ -262,10 +262,23 @@ export class Workspace {
 
   /** Changes the stack's note of the hosts that an update without checkpoints may have claimed. */
   async noteHosts(name: string, change: Omit<RequestOf<"incoming-hosts">, "kind">): Promise<void> {
-    this.runner.request.write({ kind: "incoming-hosts", ...change });
-    // The program only reads the stack's outputs, so the engine must look at nothing else.
+    await this.updateOutputs(name, { kind: "incoming-hosts", ...change });
+  }
+
+  /** For a request whose program only reads and gives the stack's outputs, so that the engine must look at nothing else. */
+  async updateOutputs(
+    name: string,
+    request: Request,
+    { dryRun = false, nodeLog }: Pick<EngineOptions, "dryRun" | "nodeLog"> = {},
+  ): Promise<void> {
+    this.runner.request.write(request);
     const target = componentUrns("pulumi:pulumi:StackReference");
-    await this.run(name, false, (stack, options) => stack.up({ ...options, target }));
+    await this.run(
+      name,
+      dryRun,
+      (stack, options) => stack[dryRun ? "preview" : "up"]({ ...options, target }),
+      { nodeLog },
+    );
   }
 
   async destroy(name: string): Promise<UpdateLog> {

@@ -1,10 +1,11 @@
 // Compares what a node should be with what its host and Kubernetes say.
 import type { KubeNode } from "../../core/host/query";
+import { drainedKey, maintenanceKey } from "../../core/lifecycle/roster-entry";
 import type { NodeSpec } from "../../core/spec/schema";
 import type { Observation } from "./observe";
 
 export type NodeState =
-  "ready" | "not-ready" | "stopped" | "off" | "vanished" | "failed" | "unknown";
+  "ready" | "not-ready" | "stopped" | "off" | "vanished" | "failed" | "maintenance" | "unknown";
 
 /** Something that is not as it should be. Callers may rely on the codes. */
 export interface Finding {
@@ -47,6 +48,16 @@ export interface Evidence {
 /** k3s renews a certificate when it starts this close to the end. */
 const renewalDays = 90;
 
+/** What is to be expected of a node in maintenance. */
+const outOfService: readonly Finding["code"][] = [
+  "cordoned",
+  "not-ready",
+  "unreachable",
+  "off",
+  "stopped",
+  "etcd",
+];
+
 export interface Verdict {
   readonly state: NodeState;
   readonly kubeletVersion: string | undefined;
@@ -62,6 +73,15 @@ export function judge(evidence: Evidence): Verdict {
     ...releaseFindings(evidence, kubeletVersion),
     ...kubernetesFindings(evidence, live),
   ];
+  const { annotations = {} } = live?.metadata ?? {};
+  if (live?.spec.unschedulable && maintenanceKey in annotations && !(drainedKey in annotations)) {
+    const others = findings.filter(({ code }) => !outOfService.includes(code));
+    return {
+      state: "maintenance",
+      kubeletVersion,
+      findings: others.map((it) => ({ node: name, ...it })),
+    };
+  }
   const has = (code: Finding["code"]): boolean => findings.some((it) => it.code === code);
   const state = (["vanished", "off", "stopped"] as const).find(has);
   const isUnknown = !kubeNodes || has("unreachable");
@@ -150,7 +170,7 @@ function* kubernetesFindings(
   if (live.spec.unschedulable) {
     yield {
       code: "cordoned",
-      message: `cordoned. Finish removing it, or run "kubectl uncordon ${name}".`,
+      message: `cordoned. Finish removing it, or run "k3span uncordon ${name}".`,
     };
   }
   const taints = live.spec.taints?.map(

@@ -15,6 +15,7 @@ export interface Observation {
   /** As systemd says it; undefined when the host has no k3s of this node's. */
   readonly service?: string | undefined;
   readonly version?: string | undefined;
+  readonly needsReboot?: boolean | undefined;
   readonly configEdited?: boolean | undefined;
   readonly certificatesExpire?: Date | undefined;
   /** From a server with etcd. */
@@ -41,6 +42,7 @@ function readObservation(stdout: string): Observation {
   return {
     service: result("service"),
     version: result("version"),
+    needsReboot: result("needs_reboot") !== undefined,
     configEdited: result("edited") !== undefined,
     certificatesExpire: expiries.length > 0 ? new Date(Math.min(...expiries)) : undefined,
     etcdHealthy: etcd === undefined ? undefined : etcd === "ok",

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isBefore, isRelease } from "../../core/k3s/versions";
 import type { Spec } from "../../core/spec/schema";
+import { isAdopting } from "../../core/state/adoption";
 import { withUnfinishedFile } from "../../core/state/journal";
 import { nodeOfUrn } from "../../core/state/names";
 import type { Operation } from "../../core/state/operation";
@@ -12,13 +13,13 @@ import type { StackState } from "../engine/state";
 /** An update that failed or was killed, or that is still running. */
 export interface Unfinished {
   /** `config` is any change of the stack file but one of `k3s.version`. */
-  readonly kind: Operation["kind"] | "config";
+  readonly kind: Operation["kind"] | "config" | "adopt";
   /** Of an upgrade: its release, or its channel while no node has it yet, and how many nodes do. */
   readonly release?: string | undefined;
   readonly done?: number | undefined;
   readonly total?: number | undefined;
   /** The command that finishes it. */
-  readonly command: "k3span up" | "k3span restore";
+  readonly command: "k3span up" | "k3span restore" | "k3span adopt";
   readonly message: string;
 }
 
@@ -77,6 +78,14 @@ function storedReleases({ record, resources }: StackState): string[] {
 
 function unfinishedIn(state: StackState): Unfinished[] {
   const { record, unfinishedWork: work } = state;
+  if (isAdopting(record))
+    return [
+      {
+        kind: "adopt",
+        command: "k3span adopt",
+        message: 'adoption unfinished. Run "k3span adopt" again.',
+      },
+    ];
   if (!record || !work) return [];
   // Until a restore is done, every other command refuses.
   const isRestoring = work.operations.some(({ kind }) => kind === "restore");

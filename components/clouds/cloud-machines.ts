@@ -142,12 +142,14 @@ export class CloudMachines {
     );
 
     const own = spec.nodes?.[name]?.ssh;
-    // A machine keeps the login that it was made with, whatever the spec says later.
+    // A machine keeps the login that it was made with, until it is seen to let another key in.
     const before = made.id.apply((id) => (id === known?.instanceId ? known : undefined));
     const login = pulumi.all([before, generated, inputs.login]).apply(([was, { privateKey }]) => {
       const given =
         ssh.key || made.usesExistingKey ? ssh : { key: privateKey, passphrase: undefined };
-      const { key, passphrase } = was?.ssh?.key ? was.ssh : given;
+      const { key, passphrase } = was?.ssh?.key
+        ? (update.probe?.newKeys?.[name] ?? was.ssh)
+        : given;
       // The shared user, like the shared port and password, describes machines that the user set up.
       const user = was?.ssh?.user ?? own?.user ?? made.user ?? spec.ssh?.user ?? made.fallbackUser;
       return { user, key, passphrase: key && passphrase };

@@ -38,6 +38,7 @@ const places: Readonly<Record<string, Place>> = {
   [String.raw`(\w+\.)?registries.(configs.+\.auth|auths.+)\.\w+`]: hiddenText,
   [String.raw`(\w+\.)?registries.mirrors.+\.endpoint\.\d+`]: text,
 
+  [String.raw`(\w+\.)?files\.\d+\.content`]: hiddenText,
   "(aws|openstack|hetzner|libvirt).cloudInit": { standIn: `#!${standInText}`, secret: "hidden" },
   "aws.(vpc|keyName|instanceProfile)": text,
   "aws.image": { standIn: "ami-0" },

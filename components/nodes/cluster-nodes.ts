@@ -7,6 +7,7 @@ import { givesProviderId, machineChange, machineShape } from "../../core/lifecyc
 import { apiPort } from "../../core/k3s/config";
 import { apiUrl } from "../../core/k3s/kubeconfig";
 import { filterEntries, mapValues } from "../../core/objects";
+import { filesOf } from "../../core/spec/host-files";
 import type { ClusterMemory, NodeMemory } from "../../core/state/cluster-state";
 import { endpointParts } from "../../core/spec/network-values";
 import { defaults, isCloudNode, type PlannedNode, serverConfig } from "../../core/spec/plan";
@@ -167,7 +168,7 @@ export class ClusterNodes {
         givesProviderId(plan, spec) || inputsOf(plan).machine?.providerId !== undefined,
       isBooting: operation?.kind === "repair" && operation.started?.includes(name),
       fixesHost: plan.fixHost ?? spec.fixHosts,
-      isNamed: named.includes(name),
+      isNamed: named.includes(name) || was?.isAdopting,
     });
     const machine = machineFor(plan, state, lifecycle.machineTurn, {
       ...this.args,
@@ -185,9 +186,15 @@ export class ClusterNodes {
       taints,
       registries,
       proxy,
+      packages: [...(spec.packages ?? []), ...(plan.packages ?? [])],
+      files: filesOf(plan, spec),
       metricsServer: this.metricsServer,
       revision: state.revision,
-      [internal]: { lifecycle, registration: this.clouds.registrations.get(name) },
+      [internal]: {
+        lifecycle,
+        password: state.password,
+        registration: this.clouds.registrations.get(name),
+      },
     };
     const node = new Node(
       nodeResourceName(this.name, name),

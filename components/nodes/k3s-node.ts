@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { z } from "zod";
 import {
   clusterData,
   hostData,
@@ -9,17 +10,25 @@ import {
 import { preflightData } from "../../core/host/preflight";
 import { scriptResult } from "../../core/host/script";
 import * as k3s from "../../core/k3s/config";
+import {
+  hostFile,
+  type HostFile,
+  hostPackage,
+  type HostPackage,
+} from "../../core/spec/host-schemas";
 import type { K3sConfig, Proxy, Registries, Role } from "../../core/spec/schema";
 import { nodeTypes } from "../../core/state/names";
 import type { ClusterIdentity } from "../cluster-identity";
 import { internal, type WithInternal } from "../internal";
 import { orExpected, secretWithoutDependencies } from "../known-values";
+import { forUser } from "../user-error";
 import type { Shell } from "./host-command";
 import { bootTimeoutOf, type Machine } from "./machine";
 import { checkNetwork } from "./network-check";
 import { nodeCommand } from "./node-command";
 import { NodeLifecycle } from "./node-lifecycle";
 import { pinConnection, storedConnection } from "./pinned-connection";
+import { parse } from "../../core/spec/parse";
 
 export interface NodeArgs {
   /** The host to put k3s on. */
@@ -34,15 +43,26 @@ export interface NodeArgs {
   readonly registries?: Registries | undefined;
   /** An HTTP proxy for downloads and for k3s. */
   readonly proxy?: Proxy | undefined;
+  /** Installed before k3s starts. */
+  readonly packages?: readonly HostPackage[] | undefined;
+  /** In place before k3s starts. */
+  readonly files?: readonly NodeFile[] | undefined;
   /** On a server: false switches k3s's metrics-server off without a restart, and true on again. */
   readonly metricsServer?: boolean | undefined;
   /** A new value installs k3s again if it is missing, and restarts it. */
   readonly revision?: string | undefined;
 }
 
+/** A file on a node's host. */
+export interface NodeFile extends Omit<HostFile, "source" | "content"> {
+  readonly content?: pulumi.Input<string> | undefined;
+}
+
 /** A Cluster makes a node's lifecycle before its machine, which may have to wait for a drain. */
 export interface InternalNodeArgs {
   readonly lifecycle: NodeLifecycle;
+  /** Of an adopted node. */
+  readonly password?: string | undefined;
   readonly registration?: pulumi.Output<Registration> | undefined;
 }
 
@@ -165,6 +185,8 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         hooks: cluster.hooks.before(`${name}/host`, (change) => lifecycle.beforeHost(change)),
         ignoreChanges,
         deleteBeforeReplace: true,
+        // Until the roster exists, nothing else would keep `pulumi destroy` from uninstalling it.
+        ...(lifecycle.isAdopting && { protect: true }),
       },
     );
     const stored = storedConnection(host);
@@ -209,6 +231,8 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         config,
         serverConfig,
         registration: fromCluster?.registration,
+        password: fromCluster?.password,
+        ...provisionsOf(node, args),
         metricsServer: args.metricsServer,
         registries: args.registries,
         token: identity.token,
@@ -243,4 +267,16 @@ export abstract class K3sNode extends pulumi.ComponentResource {
       }),
     );
   }
+}
+
+function provisionsOf(
+  node: string,
+  { files = [], packages = [] }: NodeArgs,
+): { files: pulumi.Output<HostFile[]>; packages: HostPackage[] } {
+  const checked = <T>(schema: z.ZodType<T>, items: unknown, key: string): T[] =>
+    forUser(() => parse(z.array(schema), items, `"${key}" of node ${node}`));
+  return {
+    files: pulumi.output(files).apply((known) => checked(hostFile, known, "files")),
+    packages: checked(hostPackage, packages, "packages"),
+  };
 }

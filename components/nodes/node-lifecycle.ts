@@ -56,6 +56,8 @@ export class NodeLifecycle {
   /** Resolves once the node has had its turn, and works. */
   readonly outcome: Promise<Outcome>;
   readonly marks: OperationMarks;
+  /** Whether its Commands are being made for a k3s that runs already, and so have nothing to do. */
+  readonly isAdopting: boolean;
   /** In a preview of the host Command's update: the addresses that it will find. */
   expectedHostResult: string | undefined;
 
@@ -85,6 +87,7 @@ export class NodeLifecycle {
     this.marks = node.marks;
     this.outcome = this.finished.promise;
     this.remembered = memory?.nodes[node.name];
+    this.isAdopting = this.remembered?.isAdopting === true;
     const applied = cluster.cleared.then(({ openId }) =>
       openId === undefined ? this.remembered?.applied : undefined,
     );
@@ -134,6 +137,7 @@ export class NodeLifecycle {
   async beforeHost(command: CommandChange): Promise<void> {
     const { before, after, login } = command;
     this.access.login = login ?? this.access.login;
+    if (this.isAdopting) return this.access.sendScripts({ isNew: false });
     if (!before) {
       this.planner.isFreshHost = true;
       this.attendance.absence = undefined;
@@ -175,6 +179,7 @@ export class NodeLifecycle {
 
   /** The hook of the service Command. */
   async beforeService(command: CommandChange): Promise<void> {
+    if (this.isAdopting) return;
     this.refuseUnknownData(command);
     const change = await this.planner.changeByService(command);
     await checkRelease(change, this.node.etcd);

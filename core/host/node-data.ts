@@ -1,9 +1,11 @@
 // The data that a node's two scripts get.
 import { quotedYaml } from "../quoted-text";
 import { digest, filterEntries, withoutUndefined } from "../objects";
+import type { HostFile, HostPackage } from "../spec/host-schemas";
 import type { Timeouts } from "../spec/plan";
 import type { K3sConfig, Proxy, Registries, Role } from "../spec/schema";
 import * as k3s from "../k3s/config";
+import { encodeFiles, encodePackages } from "./provisions";
 import type { ScriptData } from "./script";
 import { keysAgentsFetch } from "../k3s/keys";
 
@@ -36,6 +38,10 @@ export interface Registration {
 }
 
 export interface ServiceSettings extends NodeSettings {
+  readonly files?: readonly HostFile[] | undefined;
+  readonly packages?: readonly HostPackage[] | undefined;
+  /** Of an adopted node: the one that its name was first claimed with. */
+  readonly password?: string | undefined;
   readonly registration?: Registration | undefined;
   readonly config: K3sConfig;
   readonly serverConfig: K3sConfig;
@@ -102,7 +108,7 @@ export function clusterData(
 export const balancerWait = 600;
 
 export function serviceData(node: ServiceSettings): ScriptData {
-  const { config, role, release } = node;
+  const { config, role, release, files = [] } = node;
   const isServer = role !== "worker";
   const metrics = isServer ? node.metricsServer : undefined;
   const registries = node.registries
@@ -129,6 +135,10 @@ export function serviceData(node: ServiceSettings): ScriptData {
       registries,
       environment,
       node.revision,
+      ...files
+        .filter(({ restart }) => restart)
+        .map((file) => encodeFiles([file]))
+        .sort(),
     ),
     // Apart from the fingerprint, so that a worker which has never been told of them keeps running.
     cluster_settings: isServer
@@ -148,11 +158,13 @@ export function serviceData(node: ServiceSettings): ScriptData {
     server_url: k3s.configText(config, "server"),
     secrets: [...k3s.secretsIn(config), ...logins, node.proxy?.url ?? ""].join("\n"),
     // k3s admits a name only with the password that first claimed it.
-    node_password: digest(`${node.name}\n${node.secret}`).slice(0, 32),
+    node_password: node.password ?? digest(`${node.name}\n${node.secret}`).slice(0, 32),
     // Scripts do without these, so they take no room in the state while they are empty.
     ...withoutUndefined({
       server_wait: node.behindBalancer ? balancerWait : undefined,
       healthz_port: k3s.componentFlag(config, "kubelet-arg", "healthz-port"),
+      files: encodeFiles(files),
+      packages: encodePackages(node.packages ?? []),
       mtu: node.registration?.mtu,
       machine: node.machineId,
       repaired: node.repaired,

@@ -20,6 +20,10 @@ export type ScriptName =
   | "restore"
   | "stage"
   | "fixes"
+  | "packages"
+  | "survey"
+  | "adopt"
+  | "authorized-keys"
   | "status"
   | "logs";
 export type ScriptData = Readonly<Record<string, string | number | boolean | undefined>>;

@@ -1,4 +1,6 @@
 // The settings that a server which k3span did not build asks of the nodes that join it.
+import { firstLogin } from "../host/first-login";
+import { JumpHosts } from "../host/jump";
 import { type KubeNode, listObjects } from "../host/query";
 import { RemoteShell } from "../host/runner";
 import { kubeconfigPath } from "../k3s/config";
@@ -6,8 +8,7 @@ import { configOfFlags } from "../k3s/flags";
 import { keysAgentsFetch, keysAllServersShare, secretKeys } from "../k3s/keys";
 import { isBefore, isRelease } from "../k3s/versions";
 import { filterEntries, withoutUndefined } from "../objects";
-import { defaults, loginOf, serverConfig } from "../spec/plan";
-import { firstHostKey } from "../ssh/first-contact";
+import { defaults, serverConfig } from "../spec/plan";
 import type { ClusterMemory } from "../state/cluster-state";
 import type { FoundSettings } from "../state/found-settings";
 import { combinedSpec } from "../state/ownership";
@@ -23,22 +24,13 @@ export async function withForeignSettings(
   const isFirst = Object.keys(memory?.nodes ?? {}).length === 0;
   if (!ssh || !isFirst || Object.keys(spec.nodes ?? {}).length === 0) return wanted;
 
-  const endpoint = { host, port: ssh.port ?? defaults.ssh.port };
-  const credentials = loginOf({ ...defaults.ssh, ...ssh });
-  const hostKey =
-    ssh.hostKey ??
-    memory?.joined?.hostKey ??
-    (await firstHostKey({ ...endpoint, node: host, isNew: false, credentials }));
-  const server = new RemoteShell(
-    {},
-    host,
-    { ...endpoint, ...credentials, hostKey },
-    {
-      node: host,
-      sudo_password: ssh.sudoPassword ?? ssh.password,
-      kubeconfig: kubeconfigPath(serverConfig(spec)),
-    },
-  );
+  const login = { ...defaults.ssh, hostKey: memory?.joined?.hostKey, ...ssh };
+  const asNode = { name: host, role: "master", cloud: "edge", host, ssh: login } as const;
+  const server = new RemoteShell({}, host, await firstLogin(asNode, new JumpHosts(memory)), {
+    node: host,
+    sudo_password: ssh.sudoPassword ?? ssh.password,
+    kubeconfig: kubeconfigPath(serverConfig(spec)),
+  });
   const [servers] = await listObjects<[KubeNode[]]>(server, [
     "nodes -l node-role.kubernetes.io/control-plane",
   ]);

@@ -9,6 +9,8 @@ const serviceKeys = [
   "config",
   "registries",
   "environment",
+  "files",
+  "packages",
   "fingerprint",
   "cluster_settings",
   "metrics",

@@ -4,7 +4,11 @@ export type StepName =
   | "check-host"
   | "back-up"
   | "install"
+  | "install-packages"
   | "drain"
+  | "update-packages"
+  | "reboot"
+  | "reboot-if-needed"
   | "catch-up"
   | "stop"
   | "restore-data"
@@ -22,7 +26,13 @@ export type StepName =
   | "check-network"
   | "label"
   | "leave-etcd"
-  | "delete-node";
+  | "delete-node"
+  | "claim"
+  | "unclaim"
+  | "add-key"
+  | "prove-key"
+  | "store-key"
+  | "remove-old-key";
 
 /** Secrets stand as `[secret]`. */
 export interface ValueChange {
@@ -36,7 +46,19 @@ export interface NodePlan {
   readonly node: string;
   /** `relabel` and `drain`, which is a removal's, are the roster's. A node can have one of those and one other. */
   readonly action:
-    "install" | "reconfigure" | "upgrade" | "repair" | "renew" | "restore" | "relabel" | "drain";
+    | "install"
+    | "reconfigure"
+    | "upgrade"
+    | "repair"
+    | "renew"
+    | "restore"
+    | "relabel"
+    | "drain"
+    | "begin-maintenance"
+    | "end-maintenance"
+    | "patch"
+    | "adopt"
+    | "release";
   /** In the order in which they run. */
   readonly steps: readonly StepName[];
   readonly changes: readonly ValueChange[];
@@ -74,10 +96,14 @@ export function changeLine({ path, before, after }: ValueChange): string {
   return `  ${path}: ${shown(before)} → ${shown(after)}`;
 }
 
+export function restartsK3s(steps: readonly StepName[]): boolean {
+  return steps.some((step) => ["restart", "reboot", "reboot-if-needed"].includes(step));
+}
+
 /** Says whether k3s and the node's pods are disturbed. */
 export function planSummary({ action, steps }: NodePlan): string {
   const drained = steps.includes("drain") ? "drained" : "not drained";
   if (action === "install") return "install";
   if (action === "drain") return "remove; drained";
-  return `${action}; ${drained}, ${steps.includes("restart") ? "restarted" : "not restarted"}`;
+  return `${action}; ${drained}, ${restartsK3s(steps) ? "restarted" : "not restarted"}`;
 }

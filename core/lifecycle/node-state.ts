@@ -7,7 +7,7 @@ import type { ServerRoles } from "./server-roles";
 
 export type NodeState = Pick<
   NodeMemory,
-  "revision" | "repaired" | "generation" | "via" | "rejoins"
+  "revision" | "repaired" | "generation" | "via" | "rejoins" | "password"
 > & {
   /** To pin in the place of the last one. */
   readonly newHostKey: string | undefined;
@@ -52,6 +52,7 @@ export function nodeStateOf(
     generation: generation ?? was?.generation,
     via: !restored && via !== name && spec.nodes?.[via ?? ""] ? via : undefined,
     rejoins: (!restored && (mayBeEmpty || was?.rejoins)) || undefined,
+    password: was?.password,
     newHostKey: restarting.findLast((it) => it.hostKeys?.[name])?.hostKeys?.[name] ?? movedTo,
   };
 }

@@ -4,6 +4,7 @@ import type { NodePlan, StepName } from "./node-plan";
 import { bringLevel } from "./operations/bring-level";
 import { changeMachine } from "./operations/change-machine";
 import { install } from "./operations/install";
+import { installPackages } from "./operations/install-packages";
 import { reconfigure } from "./operations/reconfigure";
 import { repair } from "./operations/repair";
 import { restore } from "./operations/restore";
@@ -21,6 +22,7 @@ const operations = [
   rotateToken,
   changeMachine,
   reconfigure,
+  installPackages,
   bringLevel,
 ];
 
@@ -41,6 +43,7 @@ export const stepsBeforeCommand = [
   "check-host",
   "back-up",
   "install",
+  "install-packages",
   "drain",
   "stop",
   "restore-data",

@@ -73,7 +73,7 @@ export class Rollout {
 }
 
 /** A percentage is rounded down, as Kubernetes does, but never to none. */
-function laneCount(maxUnavailable: number | string, workers: number): number {
+export function laneCount(maxUnavailable: number | string, workers: number): number {
   if (typeof maxUnavailable === "number") return maxUnavailable;
   return Math.max(1, Math.floor((workers * parseFloat(maxUnavailable)) / 100));
 }

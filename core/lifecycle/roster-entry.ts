@@ -6,6 +6,9 @@ import { digest, mapValues, sortedEntries } from "../objects";
 export const appliedKey = "k3span.io/applied";
 /** Marks a cordon as k3span's own. */
 export const drainedKey = "k3span.io/drained";
+/** Marks a cordon as that of `k3span drain`, which only `k3span uncordon` ends. */
+export const maintenanceKey = "k3span.io/maintenance";
+
 /** Stands for the machine after a restore, so that the Node must become Ready anew. */
 export const restoredMachine = "restored";
 

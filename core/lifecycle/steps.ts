@@ -44,6 +44,11 @@ export const steps: Readonly<Record<ScriptedStep, (context: StepContext) => Prom
   "check-host": checkHost,
   "back-up": backUp,
   install: async (context) => installRelease(context, (await releasesAhead(context))[0]),
+  "install-packages": async ({ host, change }) =>
+    (await host()).run("packages", "install", {
+      data: { packages: change.after.packages },
+      timeLimit: 0,
+    }),
   drain,
   stop,
   "restore-data": async ({ service, restore }) =>

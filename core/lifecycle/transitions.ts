@@ -59,7 +59,7 @@ export function removalProblems(leaving: readonly string[], memory: ClusterMemor
   return leaving.flatMap((name) => {
     const { protect, role } = memory.nodes[name] ?? {};
     const message = protect
-      ? 'is protected. First apply it without "protect", in its stack file or by "add-node --update"'
+      ? 'is protected. First apply it without "protect", in its stack file, or run "k3span unprotect"'
       : role === "ha" &&
         memory.joined?.hasLogin === false &&
         `would stay in etcd, as k3span has no login on ${memory.joined.host}. First give it one (--master-ssh-user, or join.ssh)`;

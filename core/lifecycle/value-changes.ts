@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { parse } from "yaml";
 import { maskSecrets } from "../errors";
+import { decodeFiles, decodePackages } from "../host/provisions";
 import { configText, tokenPassword } from "../k3s/config";
 import { secretKeys } from "../k3s/keys";
 import type { K3sConfig } from "../k3s/types";
@@ -39,7 +40,34 @@ export function valueChanges({ before, after, isConfigUnknown }: NodeChange): Va
     before[key] === after[key]
       ? []
       : [{ path, before: before[key] ? mask : undefined, after: after[key] ? mask : undefined }];
-  return [...config, ...hidden("registries", "registries"), ...hidden("proxy", "environment")];
+  return [
+    ...config,
+    ...hidden("registries", "registries"),
+    ...hidden("proxy", "environment"),
+    ...fileChanges(before, after),
+    ...(before.packages === after.packages
+      ? []
+      : [
+          {
+            path: "packages",
+            before: decodePackages(before.packages),
+            after: decodePackages(after.packages),
+          },
+        ]),
+  ];
+}
+
+/** Any file may be a secret. */
+function fileChanges(before: ServiceState, after: ServiceState): ValueChange[] {
+  const [was, wanted] = [decodeFiles(before.files), decodeFiles(after.files)];
+  return [...new Set([...was.keys(), ...wanted.keys()])]
+    .sort()
+    .filter((path) => was.get(path) !== wanted.get(path))
+    .map((path) => ({
+      path: `files.${path}`,
+      before: was.has(path) ? mask : undefined,
+      after: wanted.has(path) ? mask : undefined,
+    }));
 }
 
 /** The password that the node joins with, or that the bootstrap server founded the cluster with. */

@@ -1,6 +1,7 @@
 import { cloudProblems } from "./cloud-rules";
 import { K3spanError, type Problem, problemsError } from "../errors";
 import { resolveUserPath } from "../paths";
+import { inlineFiles } from "./host-files";
 import { resolveAliases } from "./ssh-aliases";
 import { expandGroups } from "./groups";
 import { inlineKeys } from "./key-files";
@@ -32,7 +33,8 @@ export function checkSpec(given: unknown, baseDir: string, options: CheckOptions
   const parsed = check(specSchema, input);
   const withHosts = resolveAliases(withSourceFrom(baseDir, parsed.value ?? validPart(input)));
   const withKeys = inlineKeys(withHosts.spec, baseDir, options.keysLater);
-  const { spec, problems: groupProblems } = expandGroups(withKeys.spec);
+  const withFiles = inlineFiles(withKeys.spec, baseDir);
+  const { spec, problems: groupProblems } = expandGroups(withFiles.spec);
   const cluster = options.complete?.(spec) ?? spec;
   refuseTooMany(cluster);
   const problems: Problem[] = [
@@ -40,6 +42,7 @@ export function checkSpec(given: unknown, baseDir: string, options: CheckOptions
     ...(parsed.problems ?? (options.partial || options.running ? [] : missingMaster(cluster))),
     ...withHosts.problems,
     ...withKeys.problems,
+    ...withFiles.problems,
     ...groupProblems,
     // Whether some nodes fit depends on the running cluster's range, not on the default one.
     ...ruleProblems(cluster).filter(

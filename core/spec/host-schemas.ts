@@ -1,4 +1,4 @@
-// How a host reaches the outside.
+// What a host is given, and how it reaches the outside.
 import { z } from "zod";
 import * as value from "../values/schemas";
 
@@ -59,3 +59,38 @@ export const registries = z.strictObject({
   configs: orEmpty(z.record(value.text, orEmpty(config, {})), {}).optional(),
   auths: orEmpty(z.record(value.text, auth), {}).optional(),
 });
+
+/** k3span writes these itself, or would be overruled by them. */
+const ownPaths =
+  /^\/(etc\/rancher\/k3s\/(config\.yaml(\.d\/.*)?|k3span\/.*)|var\/lib\/k3span\/.*)$/;
+
+export const hostFile = z
+  .strictObject({
+    path: value
+      .shaped(/^(\/(?!\.\.?(\/|$))[^/\p{Cc}]+)+$/u, "an absolute path such as /etc/audit.yaml")
+      .refine((path) => !ownPaths.test(path), "is k3span's own; k3s's keys go under config"),
+    content: z.string().optional(),
+    source: value.text.optional(),
+    base64: z.base64().optional(),
+    mode: z
+      .string('YAML may have read this as an octal number; put it in quotes, as in "0644"')
+      .regex(/^[0-7]{3,4}$/, 'expected a mode such as "0644"')
+      .optional(),
+    restart: value.flag.optional(),
+  })
+  .refine(
+    ({ content, source, base64 }) =>
+      [content, source, base64].filter((it) => it !== undefined).length === 1,
+    "give one of content, source and base64",
+  );
+
+// To apt, a name that ends in a hyphen is one to remove.
+const packageName = value.shaped(/^[a-z\d][\w.+-]*(?<!-)$/i, "a package's name");
+
+export const hostPackage = z.union(
+  [packageName, z.partialRecord(z.enum(["apt", "dnf", "zypper", "apk"]), packageName)],
+  "expected a package's name, or names by apt, dnf, zypper and apk",
+);
+
+export type HostFile = z.output<typeof hostFile>;
+export type HostPackage = z.output<typeof hostPackage>;

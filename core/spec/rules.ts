@@ -3,6 +3,7 @@ import type { Problem } from "../errors";
 import { nodeCapacity } from "../k3s/capacity";
 import { withoutUndefined } from "../objects";
 import { configProblems } from "./config-rules";
+import { fileProblems } from "./host-files";
 import { serverConfig, sshEndpoint } from "./plan";
 import type { Spec } from "./schema";
 import { hasWorkloads } from "./workload-schemas";
@@ -14,6 +15,7 @@ export function ruleProblems(spec: Spec): Problem[] {
     ...sharedHosts(spec),
     ...capacityProblems(spec),
     ...configProblems(spec),
+    ...fileProblems(spec),
   ];
 }
 

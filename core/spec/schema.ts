@@ -4,7 +4,7 @@ import { type CloudName, cloudNamed, clouds } from "../clouds";
 import type { Cloud } from "../clouds/cloud";
 import { type K3sConfig, roles } from "../k3s/types";
 import { isJsonObject } from "../objects";
-import { proxy, registries } from "./host-schemas";
+import { hostFile, hostPackage, proxy, registries } from "./host-schemas";
 import * as network from "./network-values";
 import * as value from "../values/schemas";
 import { workloadsSchema } from "./workload-schemas";
@@ -107,6 +107,11 @@ const anyNode = z.strictObject({
   config: k3sConfig.optional().describe("k3s's own keys, over the cluster's."),
   registries: registries.optional().describe("In the place of the cluster's."),
   proxy: proxy.optional().describe("In the place of the cluster's."),
+  packages: z.array(hostPackage).optional().describe("Beside the cluster's."),
+  files: z
+    .array(hostFile)
+    .optional()
+    .describe("Beside the cluster's, and over one with the same path."),
   fixHost: value.flag.optional().describe("In the place of the cluster's `fixHosts`."),
 });
 
@@ -248,6 +253,16 @@ export const specSchema = z.strictObject({
     .optional()
     .describe("k3s's registries.yaml: `mirrors` and `configs`. Set passwords as secrets."),
   proxy: proxy.optional(),
+  packages: z
+    .array(hostPackage)
+    .optional()
+    .describe(
+      "[Packages](hosts.md#packages-and-files) to install on every host before k3s starts.",
+    ),
+  files: z
+    .array(hostFile)
+    .optional()
+    .describe("[Files](hosts.md#packages-and-files) to put on every host before k3s starts."),
   fixHosts: value.flag
     .optional()
     .describe(

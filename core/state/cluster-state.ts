@@ -28,6 +28,10 @@ const nodeMemory = z.object({
   via: z.string().optional(),
   /** Whether it may have lost its data, and so must never found a cluster. */
   rejoins: z.literal(true).optional(),
+  /** Of an adopted node: what k3s admits its name with. */
+  password: z.string().optional(),
+  /** Set from when `adopt` takes it in until it has resources. */
+  isAdopting: z.literal(true).optional(),
   /** On a cloud: the machine, its login, what picked its zone, and digests of the settings that it has. */
   instanceId: z.string().optional(),
   ssh: z

@@ -1,4 +1,5 @@
 // What an update may be asked to do beyond bringing the cluster in line with its spec.
+import type { SshSpec } from "../spec/schema";
 
 export type Operation = {
   /** A node that takes it as its revision restarts. */
@@ -50,6 +51,8 @@ export interface Probe {
   readonly down: readonly string[];
   /** Nodes whose `host` now leads to another machine, with that one's key. */
   readonly moved: Readonly<Record<string, string>>;
+  /** By node: the SSH key that its cloud's machine lets in, in the place of the one that it had. */
+  readonly newKeys?: Readonly<Record<string, Pick<SshSpec, "key" | "passphrase">>> | undefined;
 }
 
 /** What the journal tells an update, once that has stored its own intent. */

@@ -1,6 +1,7 @@
 // Every node has one owner: the stack's file, or the callers of add-node.
 import { isDeepStrictEqual } from "node:util";
 import { overFound, stillFound } from "./found-settings";
+import { withRotatedKey } from "./key-rotations";
 import type { Operation } from "./operation";
 import { K3spanError } from "../errors";
 import { isRelease } from "../k3s/versions";
@@ -16,7 +17,7 @@ const nothingYet: DesiredSpec = { file: {}, added: {}, removed: [] };
 const removalsRemembered = 100;
 
 /** The whole cluster. Where both have a setting, the file's wins. */
-export function combinedSpec({ file, added, found }: DesiredSpec): Spec {
+export function combinedSpec({ file, added, found, keyRotations = [] }: DesiredSpec): Spec {
   const given = {
     ...added,
     ...file,
@@ -24,7 +25,7 @@ export function combinedSpec({ file, added, found }: DesiredSpec): Spec {
     ...(file.join && { join: { ...added.join, ...file.join } }),
     nodes: { ...added.nodes, ...file.nodes },
   };
-  return overFound(given, found);
+  return keyRotations.reduce(withRotatedKey, overFound(given, found));
 }
 
 export function factsOf(cluster: string, record: ClusterRecord): ClusterFacts {
@@ -81,8 +82,18 @@ export function applyChange(record: ClusterRecord | undefined, change: NodeChang
     }
   }
 
+  const owned = change.unprotect?.find(isInFile);
+  if (owned) {
+    throw new K3spanError(
+      "refused",
+      `Node ${owned} belongs to the stack's file. Delete its "protect" there, and run "k3span up".`,
+    );
+  }
+  const kept = mapValues(before.added.nodes ?? {}, (node, name) =>
+    change.unprotect?.includes(name) ? withoutUndefined({ ...node, protect: undefined }) : node,
+  );
   const nodes = filterEntries(
-    { ...before.added.nodes, ...incoming },
+    { ...kept, ...incoming },
     (_, name) => !leaving.includes(name) && !isInFile(name),
   );
   const removed = [...new Set([...before.removed, ...leaving])].slice(-removalsRemembered);
@@ -96,14 +107,24 @@ export function applyChange(record: ClusterRecord | undefined, change: NodeChang
         nodes: filterEntries(before.file.nodes, (_, name) => !leaving.includes(name)),
       }
     : before.file;
-  return withCarried(before, { file, added: afterOperation(added, change.operation), removed });
+  const keyRotations = change.keyRotation
+    ? [...(before.keyRotations ?? []), change.keyRotation]
+    : before.keyRotations;
+  return withCarried(
+    { ...before, keyRotations },
+    { file, added: afterOperation(added, change.operation), removed },
+  );
 }
 
 /** Adds what no one gives anew, as far as it still holds. */
 function withCarried(before: DesiredSpec, next: DesiredSpec): DesiredSpec {
   const nodes = givenNodes(next);
   const isMember = (name: string): boolean => Object.hasOwn(nodes, name);
-  return withoutUndefined({ ...next, found: stillFound(before.found, next.file, isMember) });
+  return withoutUndefined({
+    ...next,
+    found: stillFound(before.found, next.file, isMember),
+    keyRotations: before.keyRotations?.map((it) => ({ ...it, nodes: it.nodes.filter(isMember) })),
+  });
 }
 
 /** The nodes as their owners gave them. */

@@ -6,6 +6,7 @@ import { memorySchema } from "./cluster-state";
 import { parse } from "../spec/parse";
 import { type Spec, specSchema, type SshSpec } from "../spec/schema";
 import { foundSchema } from "./found-settings";
+import { keyRotationSchema } from "./key-rotations";
 
 export const recordOutput = "record";
 const format = 1;
@@ -17,6 +18,8 @@ const recordSchema = z.object({
   added: specSchema,
   /** What was read from an adopted cluster, or from the server that the nodes joined. */
   found: foundSchema.optional(),
+  /** Oldest first. */
+  keyRotations: z.array(keyRotationSchema).optional(),
   /** The latest names that `remove-node` took out, so that it can tell a retry from a slip. */
   removed: z.array(z.string()),
   memory: memorySchema,

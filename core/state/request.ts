@@ -2,6 +2,8 @@
 // that the program can merge it under the stack's lock and racing callers lose nothing.
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import type { Adoption } from "./adoption";
+import type { KeyRotation } from "./key-rotations";
 import type { Operation } from "./operation";
 import type { LooseResource } from "../clouds/orphans";
 import type { ErrorCode } from "../errors";
@@ -29,8 +31,24 @@ export interface NodeChange {
   /** Whether `add` may give an added node other settings. */
   readonly update?: boolean | undefined;
   readonly remove?: readonly string[];
+  /** Added nodes that may be removed from now on. */
+  readonly unprotect?: readonly string[] | undefined;
+  /** Gives resources to the nodes that the record has just adopted. */
+  readonly finishesAdoption?: boolean | undefined;
+  /** A key that its hosts have been seen to let in. */
+  readonly keyRotation?: KeyRotation | undefined;
   /** In the place of the file's, for this update alone. */
   readonly allowDataLoss?: Consent;
+}
+
+/** Work on hosts that changes no resource. The program does it all the same, since it has the lock. */
+export interface HostTask {
+  readonly action: "begin-maintenance" | "end-maintenance" | "patch";
+  /** None stands for all. */
+  readonly nodes: readonly string[];
+  readonly rebootOnly?: boolean | undefined;
+  /** Delete the pods that a drain cannot evict. */
+  readonly force?: boolean | undefined;
 }
 
 export type Request = Work & {
@@ -70,6 +88,8 @@ type Work =
       readonly add?: Spec["nodes"];
       readonly cleared?: readonly string[];
     }
+  | { readonly kind: "hosts"; readonly task: HostTask }
+  | { readonly kind: "adopt"; readonly adoption: Adoption }
   | { readonly kind: "orphans"; readonly orphans: readonly LooseResource[] }
   | { readonly kind: "create"; readonly resources: readonly LooseResource[] };
 

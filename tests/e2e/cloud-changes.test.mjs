@@ -201,7 +201,14 @@ describeSlow("clouds that change", function () {
 
   it("refuses a set whose stack's name would be too long for Pulumi Cloud", async () => {
     const folder = folderWith({ "a.json": JSON.stringify(configMap("other", {})) });
-    const deploy = ["deploy-manifests", folder, "--name", "s".repeat(63), "--cluster", "c".repeat(40)];
+    const deploy = [
+      "deploy-manifests",
+      folder,
+      "--name",
+      "s".repeat(63),
+      "--cluster",
+      "c".repeat(40),
+    ];
     const script = join(cluster.checkout, "automation/k3span.js");
     await fails(cluster.run(["node", script, ...deploy]), [/100/], { code: 2 });
   });

@@ -4,6 +4,7 @@ import { holdingsOf, type LocalVolume } from "../../../core/lifecycle/holdings";
 import { apiServer } from "../../../core/lifecycle/servers";
 import { K3spanError, problemsError } from "../../../core/errors";
 import { removalProblems } from "../../../core/lifecycle/transitions";
+import { refuseDuringAdoption } from "../../../core/state/adoption";
 import { manifestStackName, nodeOfUrn, resourceTypes, setOwner } from "../../../core/state/names";
 import type { ClusterRecord } from "../../../core/state/record";
 import type { Context } from "../../context";
@@ -131,6 +132,7 @@ async function volumesOn(
 
 function refuseHarm(cluster: string, { record }: StackState): void {
   if (!record) return;
+  refuseDuringAdoption(record);
   const problems = removalProblems(Object.keys(record.memory.nodes), record.memory);
   if (problems.length > 0)
     throw problemsError("refused", `Cluster ${cluster} was not destroyed`, problems);

@@ -71,6 +71,7 @@ function isSecret(key: string, parent: string): boolean {
   return (
     secretKeys.has(key) ||
     (parent === "proxy" && key === "url") ||
+    (parent === "files" && (key === "content" || key === "base64")) ||
     /^(key|passphrase|auth|cloudInit)$|(password|token|secret|(secret|access)Key)$/i.test(key)
   );
 }

@@ -30,6 +30,8 @@ export interface NodeStatus extends Partial<NodeInfo> {
   readonly kubeletVersion?: string | undefined;
   /** Whether the last update passed it over. */
   readonly behind?: boolean | undefined;
+  /** Whether its host has a newer kernel, or another update that only a reboot puts to use. */
+  readonly needsReboot?: boolean | undefined;
   /** When its first certificate ends, in ISO 8601. */
   readonly certificatesExpire?: string | undefined;
   /** For a server with etcd. */
@@ -86,6 +88,7 @@ export function status(context: Context, { cluster }: ClusterOptions): Promise<S
         version: host.version,
         kubeletVersion: verdict.kubeletVersion,
         behind: behind === undefined ? undefined : true,
+        needsReboot: host.needsReboot || undefined,
         certificatesExpire: host.certificatesExpire?.toISOString(),
         etcdHealthy: host.etcdHealthy,
       };

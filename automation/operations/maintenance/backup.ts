@@ -2,6 +2,7 @@ import { createWriteStream, existsSync } from "node:fs";
 import { rename, rm, stat } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { readBackupFile, withScratch } from "../../../core/backup/contents";
+import { RemoteShell } from "../../../core/host/runner";
 import { firstLive } from "../../../core/lifecycle/servers";
 import { K3spanError, messageOf } from "../../../core/errors";
 import { resolveUserPath } from "../../../core/paths";
@@ -27,15 +28,26 @@ export interface BackupResult {
 
 export async function backup(context: Context, options: BackupOptions): Promise<BackupResult> {
   const { cluster } = options;
-  const time = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
-  const file = resolveUserPath(process.cwd(), options.file ?? `${cluster}-${time}.tar.gz`);
-  if (existsSync(file)) throw new K3spanError("invalid-input", `${file} exists. Give a new file.`);
-
+  const file = newBackupFile(options);
   const server = await liveServer(
     context,
     await withWorkspace(context, (it) => ownCluster(it, cluster)),
   );
   context.report({ node: server.node, step: "saving the datastore", state: "started" });
+  await saveBackup(server, file);
+  context.report({ node: server.node, step: "saving the datastore", state: "done" });
+  return { clusterName: cluster, file, bytes: (await stat(file)).size, node: server.node };
+}
+
+export function newBackupFile({ cluster, file: given }: BackupOptions): string {
+  const time = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
+  const file = resolveUserPath(process.cwd(), given ?? `${cluster}-${time}.tar.gz`);
+  if (existsSync(file)) throw new K3spanError("invalid-input", `${file} exists. Give a new file.`);
+  return file;
+}
+
+/** The file appears only once it has been read back whole. */
+export async function saveBackup(server: RemoteShell, file: string): Promise<void> {
   const draft = `${file}.${process.pid}.part`;
   try {
     await pipeline(
@@ -50,8 +62,6 @@ export async function backup(context: Context, options: BackupOptions): Promise<
       ? error
       : new K3spanError("invalid-input", `${file}: ${messageOf(error)}`);
   }
-  context.report({ node: server.node, step: "saving the datastore", state: "done" });
-  return { clusterName: cluster, file, bytes: (await stat(file)).size, node: server.node };
 }
 
 async function liveServer(context: Context, { state, record, nodes }: Cluster): Promise<NodeShell> {

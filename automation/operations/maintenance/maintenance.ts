@@ -130,7 +130,7 @@ function asOwn(cluster: string, state: StackState): Cluster {
   return { state, record, nodes: plannedNodes(combinedSpec(record)).map(({ name }) => name) };
 }
 
-export function checkNodes({ nodes }: Cluster, names: readonly string[]): void {
+export function checkNodes({ nodes }: Pick<Cluster, "nodes">, names: readonly string[]): void {
   const unknown = names.find((name) => !nodes.includes(name));
   if (unknown === undefined) return;
   throw new K3spanError(

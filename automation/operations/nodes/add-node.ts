@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from "node:util";
 import { K3spanError } from "../../../core/errors";
 import { tokenPassword } from "../../../core/k3s/config";
 import { filterEntries, isJsonObject, withoutUndefined } from "../../../core/objects";
-import { withLoginsFound } from "../../../core/lifecycle/find-logins";
 import { freshInstallSteps } from "../../../core/lifecycle/operations/install";
 import { checkSpec } from "../../../core/spec/check";
 import { type NodeInput, type Spec, type SpecInput, specSchema } from "../../../core/spec/schema";
@@ -11,7 +10,6 @@ import { combinedSpec, givenNodes } from "../../../core/state/ownership";
 import type { Context } from "../../context";
 import type { DataLossOptions } from "../../engine/force";
 import { NodeLog } from "../../engine/node-log";
-import { withPassphrases } from "../../engine/passphrases";
 import { changeCluster } from "../../engine/recovery";
 import type { StackState } from "../../engine/state";
 import { type Workspace, withWorkspace } from "../../engine/workspace";
@@ -27,6 +25,7 @@ import {
 } from "../cluster/find-cluster";
 import { halfRemoved } from "./half-removed";
 import { withHoldings } from "./holdings";
+import { withLogins } from "./logins";
 import { takeOut } from "./remove-node";
 
 /** A node, as under `k3span:nodes`. With `count`, its name is its group's. */
@@ -53,7 +52,7 @@ export interface AddNodesOptions extends AddOptions, ClusterSettings {
 }
 
 /** These keys mean something for a node and for a cluster. In `addNode`, they are the node's. */
-const nodeKeys = ["ssh", "tags", "firewall", "proxy", "registries"] as const;
+const nodeKeys = ["ssh", "tags", "firewall", "proxy", "registries", "packages", "files"] as const;
 
 export type AddNodeOptions = NewNode &
   AddOptions &
@@ -162,26 +161,6 @@ export async function addNodes(
       return { ...summarize(cluster, outputs), ...outcome, ...nodes };
     });
   });
-}
-
-/** Checked, and as the record will hold it, so that a repeated call compares equal. */
-async function withLogins(
-  context: Context,
-  request: object,
-  state: StackState | undefined,
-  { baseDir = process.cwd(), update, dryRun = false }: AddOptions,
-): Promise<Spec> {
-  const stored = state?.record && combinedSpec(state.record);
-  const found = await withPassphrases(context, (passphrases) =>
-    withLoginsFound(request, {
-      ...{ baseDir, passphrases, stored, anew: update && !dryRun, offline: dryRun },
-      env: { ...process.env, ...context.env },
-      memory: state?.record?.memory,
-      sharedSsh: stored?.ssh,
-      warn: (step) => context.report({ step, state: "warning" }),
-    }),
-  );
-  return JSON.parse(JSON.stringify(checkSpec(found, baseDir, { partial: true }))) as Spec;
 }
 
 /** Still unchecked. */

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { touchesOnlyThemselves } from "../../../core/lifecycle/machines";
 import { checkSpec } from "../../../core/spec/check";
 import { checkTransition } from "../../../core/lifecycle/transitions";
+import { refuseDuringAdoption } from "../../../core/state/adoption";
 import {
   componentUrns,
   edgeWorkerUrns,
@@ -24,6 +25,7 @@ import type { Workspace } from "../../engine/workspace";
 /** Refuses what the program would refuse, without starting it. */
 export function checkChange(state: StackState | undefined, change: NodeChange): void {
   // Before any other refusal, whose advice could not be followed until the restore is done.
+  if (!change.finishesAdoption) refuseDuringAdoption(state?.record);
   if (!change.operation) refuseDuringRestore(state?.unfinishedWork?.operations);
   const spec = checkSpec(combinedSpec(applyChange(state?.record, change)), process.cwd(), {
     running: state?.record !== undefined,
@@ -100,6 +102,9 @@ export function canTarget(
     // A node with new settings may leave a firewall or a key unused.
     !change.update &&
     !change.operation &&
+    !change.unprotect &&
+    !change.keyRotation &&
+    !change.finishesAdoption &&
     isDeepStrictEqual(before.join, after.join) &&
     touchesOnlyThemselves(names, before, after)
   );

@@ -2,12 +2,13 @@
 # Steps that a server takes for another node, $target, or for the cluster.
 # look: succeeds if this server's API works.
 # drain: empties the target, unless its kubelet has $version already. resume: undoes that.
-# await: waits until the target is Ready with $version.
+# await: waits until the target is Ready with $version, and in the boot $boot if that is given.
+# begin-maintenance: empties the target until end-maintenance.
 # force-remove: empties a target that leaves by force; a dead one is deleted at once.
 # delete-node: deletes the target's Node. delete-if-dead: the same, unless its kubelet shows a sign of life.
 # renew-node: puts $successor in the place of the target's Node.
 # undo-removal: tells how far roster.sh got in removing each of $targets, and undoes a mere drain.
-# Data: kubeconfig, selector, ready_limit, drain_limit, time_limit, target, version, force,
+# Data: kubeconfig, selector, ready_limit, drain_limit, time_limit, target, version, boot, force,
 #   returns, successor, targets, dry_run.
 . ./prelude.sh
 . ./kube.sh
@@ -50,6 +51,20 @@ drain() {
   evict_managed_pods || [ "$force" = true ] || { uncordon && drain_failed; }
 }
 
+# Without the mark of a drain, no update takes the cordon for its own.
+begin_maintenance() {
+  state=$(describe)
+  [ -n "$state" ] || fail "Kubernetes has no such Node. Run 'k3span repair $node'."
+  api annotate --overwrite node "$node" "$maintenance=yes" "$mark-"
+  evict_managed_pods && return
+  case $state in *'||') end_maintenance ;; esac
+  drain_failed
+}
+
+end_maintenance() {
+  api uncordon "$node" && api annotate node "$node" "$maintenance-" "$mark-"
+}
+
 # Nothing would make a pod without a controller again, so it stays where the node comes back.
 # A drain can leave out pods only by a label.
 evict_managed_pods() {
@@ -80,6 +95,7 @@ await_ready() {
   # an answer or, where the server cannot reach it, a new heartbeat.
   first=$(heartbeat)
   until state=$(describe) && [ "${state%|*|*}" = "$version|True" ] &&
+    { [ -z "${boot-}" ] || [ "$(ask node "$node" -o 'jsonpath={.status.nodeInfo.bootID}')" = "$boot" ]; } &&
     { ask --raw "/api/v1/nodes/$node/proxy/healthz" >/dev/null || [ "$(heartbeat)" != "$first" ]; }; do
     [ "$(date +%s)" -lt $deadline ] ||
       fail "is not Ready with k3s $version after ${ready_limit}s (it reports '${state%%|*}'), and stays cordoned. See its journal, then run this again."
@@ -115,6 +131,8 @@ node=${target:-$server}
 case $1 in
   look) log=$(kube --request-timeout 10s get --raw /readyz 2>&1) || fail "its API is not ready: $(echo "$log" | tail -n1)" ;;
   drain) drain ;;
+  begin-maintenance) begin_maintenance ;;
+  end-maintenance) end_maintenance ;;
   await) await_ready ;;
   resume)
     await_ready

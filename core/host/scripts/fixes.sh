@@ -4,30 +4,16 @@
 # Data: those of host.sh and host-checks.sh.
 . ./prelude.sh
 . ./host-checks.sh
+. ./package-manager.sh
+. ./reboot.sh
 
 # $1: its name on Debian, $2: on Fedora. Leaves the package manager's account in $log.
 install_package() {
-  log=$(
-    umask 022
-    exec 2>&1 9<&-
-    has apt-get || exec timeout "$time_limit" dnf install -y -q "$2"
-    # One repository that is down need not be the one that has it.
-    timeout "$time_limit" apt-get update -qq || :
-    DEBIAN_FRONTEND=noninteractive timeout "$time_limit" apt-get -o DPkg::Lock::Timeout=120 install -y -qq "$1"
-  )
+  if has apt-get; then with_manager install "$1"; else with_manager install "$2"; fi
 }
 
 require_package() {
   install_package "$@" || fail "could not install $1. Install it yourself: $(echo "$log" | tail -n5)"
-}
-
-# After this script has ended.
-reboot_soon() {
-  if [ -x /sbin/openrc-run ]; then
-    setsid sh -c 'sleep 1; reboot || openrc-shutdown -r now' >/dev/null 2>&1 9<&- &
-  else
-    systemd-run -q --on-active=1 --timer-property=AccuracySec=1 systemctl reboot
-  fi
 }
 
 # What else stays broken is left for the preflight to report.
@@ -46,13 +32,11 @@ apply() {
     grep -q cgroup_enable=memory $file && return
     cp $file $file.before-k3span
     sed -i '1s/[[:space:]]*$/ cgroup_memory=1 cgroup_enable=memory/' $file
-    result rebooting "$boot"
     reboot_soon
     return
   done
 }
 
-boot=$(cat /proc/sys/kernel/random/boot_id)
 if [ "$1" = look ]; then
   result boot "$boot"
   result owner "$(cat "$notes/owner" 2>/dev/null)"

@@ -11,6 +11,8 @@
 . ./claim.sh
 . ./datastore.sh
 . ./uninstall.sh
+. ./files.sh
+. ./take-over.sh
 
 installer=https://get.k3s.io
 [ -z "$proxy" ] || export https_proxy="$proxy" http_proxy="$proxy"
@@ -63,6 +65,7 @@ install() {
     printf '%s\n' "$before" >"$notes/before"
     echo "$owner" >"$notes/owner"
   fi
+  take_over
   log=$(run_installer 2>&1) && return
   [ $? = 124 ] && advice=" in ${time_limit}s. Raise timeouts.install, or check" || advice=". Check the version, and"
   [ ! -d /usr/share/selinux ] || selinux=", and for SELinux's policy rpm.rancher.io and its own repositories"
@@ -84,7 +87,8 @@ forget_scripts() {
 
 uninstall() {
   remove_k3s
-  rm -rf "$notes" $cache /etc/rancher/node "$unit.d/k3span.conf" "/etc/logrotate.d/$service"
+  put_files ''
+  rm -rf "$notes" $cache /etc/rancher/node "$unit.d/k3span.conf" "$unit.d/zz-k3span.conf" "/etc/logrotate.d/$service"
   rmdir "$unit.d" /etc/rancher/k3s /etc/rancher /var/lib/rancher 2>/dev/null || :
 }
 

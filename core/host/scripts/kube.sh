@@ -3,6 +3,8 @@
 . ./kubectl.sh
 
 server=$node
+# shellcheck disable=SC2034
+maintenance=k3span.io/maintenance
 
 kube() {
   k3s kubectl --kubeconfig "$kubeconfig" "$@"

@@ -61,8 +61,9 @@ begin() {
 drain() {
   begin drain
   evict_pods false && return
-  # shellcheck disable=SC2086
-  api uncordon $leaving >/dev/null
+  for other in $leaving; do
+    api get node "$other" -o 'jsonpath={.metadata.annotations}' | grep -qF "$maintenance" || api uncordon "$other" >/dev/null
+  done
   note_leaving ''
   drain_failed
 }

@@ -2,7 +2,7 @@
 # start: writes config.yaml and gets k3s running with it, restarting only if that is needed.
 # $is_new is false for a node that has run before. $renewals are the steps of its plan that renew credentials.
 # Data: service, role, version, config, registries, environment, fingerprint, era, data_dir,
-#   kubeconfig, server_url, server_wait, secrets, node_password, time_limit, cluster_settings, mtu;
+#   kubeconfig, server_url, server_wait, secrets, node_password, time_limit, cluster_settings, mtu, files;
 #   on a server token, token_sum, awaits_flannel and metrics. node-data.ts explains them.
 . ./prelude.sh
 . ./init.sh
@@ -10,6 +10,8 @@
 . ./datastore.sh
 . ./credentials.sh
 . ./uplink.sh
+. ./files.sh
+. ./take-over.sh
 
 [ "$role" != worker ] || metrics='' awaits_flannel=false token_sum=''
 file=/etc/rancher/k3s/config.yaml
@@ -118,6 +120,7 @@ give_up() {
     # Pulumi keeps the old inputs after a failed update, so the host must match them again.
     registries=$(cat "$notes/registries.yaml")
     environment=$(cat "$notes/environment.good")
+    files=$(cat "$notes/files.good" 2>/dev/null) || :
     write_files
     cp "$notes/config.yaml" $file
     restart
@@ -138,6 +141,8 @@ put() {
 }
 
 write_files() {
+  put_files "${files-}"
+  ! is_as_adopted || return 0
   printf %s "$config" | put $file
   printf %s "$environment" | put "$notes/environment"
   # A registries.yaml that someone else put there stays, or comes back.
@@ -170,6 +175,7 @@ start() {
   [ "$role" = worker ] || ! is_active || keep_quorum
   # A node that has joined knows all servers, and needs no particular one.
   [ -z "$server_url" ] || [ -f "$notes/era" ] || await_server
+  take_over
   # k3s adds these to its Node, and never takes them off.
   ! grep -qs ^node-external-ip $file || echo "$config" | grep -q ^node-external-ip ||
     k3s kubectl --kubeconfig "$data_dir/agent/kubelet.kubeconfig" --request-timeout 5s annotate node "$node" \
@@ -189,10 +195,13 @@ start() {
 }
 
 [ -f "$notes/owner" ] || fail "k3s is gone from the host. Run 'k3span repair $node'."
-[ "$is_new" = true ] || [ "$role" = worker ] || [ -n "$server_url" ] || has_data || grep -qs datastore-endpoint $file ||
+[ "$is_new" = true ] || [ "$role" = worker ] || [ -n "$server_url" ] || has_data || is_as_adopted || grep -qs datastore-endpoint $file ||
   fail "the server has lost its data, and would found a second cluster. Run 'k3span repair $node', or 'k3span restore'."
 [ -z "$token_sum" ] || ! grep -qs "^$token_sum" "$notes/retired-tokens" ||
   fail "a rotation of the token is unfinished. Run 'k3span rotate-token' again."
+
+# What an adopted k3s runs with is what its first data describe.
+! is_as_adopted || [ -f "$notes/era" ] || echo "$fingerprint" >"$notes/fingerprint"
 
 # A worker fetches the servers' settings only when it starts, and a server deploys its add-ons only then.
 if [ "$(cat "$notes/cluster-settings" 2>/dev/null || echo "$cluster_settings")" != "$cluster_settings" ] ||
@@ -211,8 +220,9 @@ fi
 echo "$cluster_settings" >"$notes/cluster-settings"
 
 # What a later start that fails goes back to.
-cp $file "$notes/config.yaml"
-cp "$notes/environment" "$notes/environment.good"
+printf %s "$config" >"$notes/config.yaml"
+printf %s "$environment" >"$notes/environment.good"
+printf %s "${files-}" >"$notes/files.good"
 printf %s "$registries" >"$notes/registries.yaml"
 echo "$era" >"$notes/era"
 echo "$fingerprint" >"$notes/fingerprint"

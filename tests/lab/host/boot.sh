@@ -9,10 +9,16 @@ mkdir -p /run/systemd/nspawn
 mount -t tmpfs tmpfs /run/systemd/nspawn
 
 export SYSTEMD_SECCOMP=0 SYSTEMD_NSPAWN_LOCK=0 SYSTEMD_NSPAWN_API_VFS_WRITABLE=network
-exec systemd-nspawn --boot --directory="$dir/root" --machine="$name" \
-  --register=no --keep-unit --capability=all --console=read-only \
-  --resolv-conf=off --timezone=off --link-journal=no \
-  --network-namespace-path="$network_namespace" \
-  --bind=/dev/kmsg --bind="$dir/var-lib:/var/lib" \
-  --bind-ro="$kubernetes:/usr/lib/k3span-lab/kubernetes" \
-  ${bundled:+--bind-ro="$bundled:/usr/lib/k3span-lab/bundled"}
+# nspawn ends with this status when its host reboots.
+status=133
+while [ $status = 133 ]; do
+  status=0
+  systemd-nspawn --boot --directory="$dir/root" --machine="$name" \
+    --register=no --keep-unit --capability=all --console=read-only \
+    --resolv-conf=off --timezone=off --link-journal=no \
+    --network-namespace-path="$network_namespace" \
+    --bind=/dev/kmsg --bind="$dir/var-lib:/var/lib" \
+    --bind-ro="$kubernetes:/usr/lib/k3span-lab/kubernetes" \
+    ${bundled:+--bind-ro="$bundled:/usr/lib/k3span-lab/bundled"} || status=$?
+done
+exit $status
