@@ -6,6 +6,7 @@ import { stackFileSchema } from "../core/state/json-schema";
 import type { ClusterOutputs } from "../core/state/outputs";
 import { addFlat, type AddFlatOptions, type AddFlatResult } from "./compat/add-flat";
 import { type CallOptions, type Context, createContext, type ManagerOptions } from "./context";
+import { describeCall } from "./engine/update-message";
 import { refuseUserProject } from "./engine/user-stack";
 import {
   addNode,
@@ -22,8 +23,11 @@ import {
   deployManifests,
   type DeployManifestsOptions,
 } from "./operations/workloads/deploy-manifests";
+import { type DefaultCluster, defaultCluster } from "./operations/cluster/default-cluster";
 import { destroy, type DestroyOptions, type DestroyResult } from "./operations/cluster/destroy";
 import { env, type EnvOptions, type EnvResult } from "./operations/cluster/env";
+import { exec, type ExecOptions, type ExecResult } from "./operations/inspect/exec";
+import { history, type HistoryOptions, type HistoryResult } from "./operations/inspect/history";
 import { exportCluster, type ExportResult } from "./operations/cluster/export";
 import { init, type InitOptions, type InitResult } from "./operations/cluster/init";
 import {
@@ -76,6 +80,16 @@ import { status, type StatusResult } from "./operations/inspect/status";
 import { unlock, type UnlockOptions, type UnlockResult } from "./operations/cluster/unlock";
 import { up, type UpOptions, type UpResult } from "./operations/cluster/up";
 import { upgrade, type UpgradeOptions } from "./operations/maintenance/upgrade";
+import {
+  grantUser,
+  type GrantUserOptions,
+  type GrantUserResult,
+  revokeUser,
+  type RevokeUserOptions,
+  type RevokeUserResult,
+  users,
+  type UsersResult,
+} from "./operations/access/users";
 
 /** These also work on a stack of the user's own program. */
 const readers = new Set<unknown>([
@@ -87,6 +101,12 @@ const readers = new Set<unknown>([
   backup,
   list,
   outputs,
+  defaultCluster,
+  exec,
+  history,
+  grantUser,
+  users,
+  revokeUser,
 ]);
 
 /** Operates the clusters of one Pulumi backend. Its methods reject with a K3spanError. */
@@ -214,6 +234,16 @@ export class ClusterManager {
     return this.call(list, options);
   }
 
+  /** The cluster that commands take where none is named. */
+  defaultCluster(options: CallOptions = {}): Promise<DefaultCluster> {
+    return this.call(defaultCluster, options);
+  }
+
+  /** Who changed the cluster and its manifest sets, and how that ended. */
+  history(options: HistoryOptions & CallOptions): Promise<HistoryResult> {
+    return this.call(history, options);
+  }
+
   /** Compares the cluster's spec with its machines and with Kubernetes. It changes nothing. */
   status(options: ClusterOptions & CallOptions): Promise<StatusResult> {
     return this.call(status, options);
@@ -239,6 +269,21 @@ export class ClusterManager {
     return this.call(saveKubeconfig, options);
   }
 
+  /** Gives a user a role, in the place of any other, and a kubeconfig whose token expires. */
+  grantUser(options: GrantUserOptions & CallOptions): Promise<GrantUserResult> {
+    return this.call(grantUser, options);
+  }
+
+  /** The users that `grantUser` has let in. */
+  users(options: ClusterOptions & CallOptions): Promise<UsersResult> {
+    return this.call(users, options);
+  }
+
+  /** Ends a user's access, and all their tokens. */
+  revokeUser(options: RevokeUserOptions & CallOptions): Promise<RevokeUserResult> {
+    return this.call(revokeUser, options);
+  }
+
   /** The nodes' groups, names and addresses, for Ansible or a shell. */
   inventory(options: InventoryOptions & CallOptions): Promise<InventoryResult> {
     return this.call(inventory, options);
@@ -254,12 +299,17 @@ export class ClusterManager {
     return this.call(ssh, options);
   }
 
+  /** Runs a command on many nodes side by side. A node that fails is in the result, and stops no other. */
+  exec(options: ExecOptions & CallOptions): Promise<ExecResult> {
+    return this.call(exec, options);
+  }
+
   /** k3s's journal on a node. */
   logs(options: LogsOptions & CallOptions): Promise<LogsResult> {
     return this.call(logs, options);
   }
 
-  /** Writes a commented stack file to start from. */
+  /** Writes a project that can be committed, with a commented stack file to start from. */
   init(options: InitOptions & CallOptions): Promise<InitResult> {
     return this.call(init, options);
   }
@@ -288,6 +338,7 @@ export class ClusterManager {
     const context = {
       ...this.context,
       ...withoutUndefined({ lockTimeout, parallel, report, signal, askPassphrase }),
+      call: describeCall(operation.name, options),
     } as Context;
     try {
       context.signal?.throwIfAborted();

@@ -3,6 +3,7 @@ import path from "node:path";
 import { cloudCredentials } from "./compat/environment";
 import { type Backend, chooseBackend } from "./engine/backend";
 import { findProject, type Project } from "./engine/project";
+import type { Call } from "./engine/update-message";
 
 /** One step of an operation. */
 export interface Progress {
@@ -50,6 +51,8 @@ export interface Context {
   readonly report: (progress: Progress) => void;
   readonly signal: AbortSignal | undefined;
   readonly askPassphrase: CallOptions["askPassphrase"];
+  /** What the history says of this call's updates. */
+  readonly call?: Call | undefined;
 }
 
 export function createContext(options: ManagerOptions): Context {

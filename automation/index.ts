@@ -58,3 +58,14 @@ export type { RepairOptions } from "./operations/maintenance/repair";
 export type { ReplaceOptions } from "./operations/maintenance/replace";
 export type { RestoreOptions } from "./operations/maintenance/restore";
 export type { UpgradeOptions } from "./operations/maintenance/upgrade";
+export type { Grant, UserGrant, UserRole } from "../core/kube/users";
+export type {
+  GrantUserOptions,
+  GrantUserResult,
+  RevokeUserOptions,
+  RevokeUserResult,
+  UsersResult,
+} from "./operations/access/users";
+export type { DefaultCluster } from "./operations/cluster/default-cluster";
+export type { ExecOptions, ExecResult, NodeChoice, NodeRun } from "./operations/inspect/exec";
+export type { HistoryEntry, HistoryOptions, HistoryResult } from "./operations/inspect/history";

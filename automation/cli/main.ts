@@ -6,11 +6,14 @@ import { type ErrorCode, K3spanError } from "../../core/errors";
 import { packageRoot } from "../../core/paths";
 import { defineAddNode } from "./add-node";
 import { defineCommands } from "./commands";
+import { defineExec } from "./exec";
 import { defineFileCommands } from "./file-commands";
+import { groupCommands } from "./help-groups";
 import { defineMaintenanceCommands } from "./maintenance-commands";
 import { defineManifestCommands } from "./manifest-commands";
 import { defineReadingCommands } from "./reading-commands";
 import { defineStateCommands } from "./state-commands";
+import { defineTeamCommands } from "./team-commands";
 
 const exitCodes: Readonly<Record<ErrorCode, number>> = {
   "invalid-input": 2,
@@ -39,6 +42,9 @@ export function createProgram(): Command {
   defineReadingCommands(program);
   defineFileCommands(program);
   defineStateCommands(program);
+  defineTeamCommands(program);
+  defineExec(program);
+  groupCommands(program);
   return program;
 }
 
@@ -60,7 +66,8 @@ export async function main(command?: string): Promise<void> {
     if (!isUsage && !(error instanceof K3spanError)) throw error;
     const code = isUsage ? "invalid-input" : error.code;
     if (!isUsage) console.error(`error: ${error.message}`);
-    if (words.includes("--json"))
+    // What follows -- is for a node's shell.
+    if (words.slice(0, [...words, "--"].indexOf("--")).includes("--json"))
       console.log(JSON.stringify({ error: { code, message: error.message } }, null, 2));
     process.exitCode = exitCodes[code];
   }

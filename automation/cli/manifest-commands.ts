@@ -39,10 +39,13 @@ interface DeployFlags extends Flags, WorkloadFlags {
 }
 
 export function defineManifestCommands(program: Command): void {
-  const setCommand = (syntax: string, summary: string, example: string): Command =>
-    withMasterFlags(
-      subcommand(program, syntax, { summary, example, cluster: "optional", changes: true }),
-    );
+  const setCommand = (
+    syntax: string,
+    summary: string,
+    example: string,
+    cluster: "required" | "optional" = "optional",
+  ): Command =>
+    withMasterFlags(subcommand(program, syntax, { summary, example, cluster, changes: true }));
 
   withWorkloadFlags(
     subcommand(program, "render [folder]", {
@@ -73,6 +76,7 @@ export function defineManifestCommands(program: Command): void {
     "remove-manifests [folder]",
     "Delete the objects that a set made",
     "remove-manifests --name hello --cluster farm --yes",
+    "required",
   )
     .option("--name <set>", "the set's name (default: the folder's)")
     .option(

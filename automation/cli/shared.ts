@@ -1,10 +1,11 @@
 // What all commands have in common.
 import { createInterface } from "node:readline/promises";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { K3spanError } from "../../core/errors";
 import { resolveUserPath } from "../../core/paths";
 import { withoutUndefined } from "../../core/objects";
 import type { ForeignOptions, WhichCluster } from "../operations/cluster/find-cluster";
+import { withManager } from "./session";
 
 export interface CommonFlags {
   readonly cluster: string;
@@ -23,18 +24,27 @@ export const forceFlag = [
   "pass over disruption budgets, and over hosts that are gone for good",
 ] as const;
 
+export const dryRunFlag = ["--dry-run", "say what would change, and change nothing"] as const;
+
 interface Usage {
   readonly summary: string;
   readonly example: string;
+  /** Where it is `required`, the default cluster stands in for the flag. */
   readonly cluster: "required" | "optional" | "none";
   readonly changes?: boolean;
 }
 
 export function subcommand(program: Command, syntax: string, usage: Usage): Command {
   const command = program.command(syntax).description(usage.summary);
-  if (usage.cluster !== "none") {
-    const option = new Option("--cluster <name>", "the cluster, which is its stack");
-    command.addOption(option.makeOptionMandatory(usage.cluster === "required"));
+  if (usage.cluster === "optional")
+    command.option("--cluster <name>", "the cluster, which is its stack");
+  if (usage.cluster === "required") {
+    command
+      .option(
+        "--cluster <name>",
+        "the cluster (default: $K3SPAN_CLUSTER, the selected stack, or the backend's only one)",
+      )
+      .hook("preAction", fillInCluster);
   }
   command
     .option("--dir <folder>", "the project folder")
@@ -43,7 +53,7 @@ export function subcommand(program: Command, syntax: string, usage: Usage): Comm
     .addHelpText("after", `\nExample:\n  k3span ${usage.example}`);
   if (!usage.changes) return command;
   return command
-    .option("--dry-run", "say what would change, and change nothing")
+    .option(...dryRunFlag)
     .option("-y, --yes", "ask no question")
     .option(
       "--lock-timeout <seconds>",
@@ -51,6 +61,27 @@ export function subcommand(program: Command, syntax: string, usage: Usage): Comm
       seconds,
     )
     .option("--parallel <steps>", "how many steps may run at once (default: 32)", steps);
+}
+
+const sources = {
+  K3SPAN_CLUSTER: "from K3SPAN_CLUSTER",
+  "selected-stack": "the selected stack",
+  "only-cluster": "the backend's only one",
+};
+
+async function fillInCluster(command: Command): Promise<void> {
+  const flags = command.opts<Partial<CommonFlags> & MasterFlags>();
+  if (flags.cluster !== undefined || flags.masterIp) return;
+  // A script must not hit whichever cluster happens to be the default.
+  if (flags.yes && !flags.dryRun) {
+    throw new K3spanError(
+      "invalid-input",
+      `With --yes, ${command.name()} takes no default cluster. Name it with --cluster.`,
+    );
+  }
+  const { cluster, source } = await withManager(flags, (it) => it.defaultCluster());
+  console.error(`Using cluster ${cluster}, ${sources[source]}.`);
+  command.setOptionValue("cluster", cluster);
 }
 
 /** For a flag that may be repeated. */
@@ -117,13 +148,23 @@ export async function confirm(
   preview?: () => string[] | Promise<string[]>,
 ): Promise<void> {
   if (flags.yes || flags.dryRun) return;
-  if (!process.stdin.isTTY)
-    throw new K3spanError("invalid-input", `This would ${action}. Add --yes to go ahead.`);
+  const { cluster } = flags;
+  const subject =
+    !cluster || action.includes(`cluster ${cluster} `) ? "This" : `On cluster ${cluster}, this`;
+  if (!process.stdin.isTTY) {
+    const needed = cluster ? `--yes, with --cluster ${cluster},` : "--yes";
+    throw new K3spanError(
+      "invalid-input",
+      `${subject} would ${action}. Add ${needed} to go ahead.`,
+    );
+  }
   const lines = await preview?.();
   if (lines?.length === 0) return;
   if (lines) console.error(lines.join("\n"));
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question(`This will ${action}. Go ahead? [y/N] `).catch(() => "");
+  const answer = await terminal
+    .question(`${subject} will ${action}. Go ahead? [y/N] `)
+    .catch(() => "");
   terminal.close();
   if (!/^y(es)?$/i.test(answer.trim())) throw new K3spanError("refused", "Nothing was changed.");
 }

@@ -1,4 +1,5 @@
 // Results in words.
+import type { Grant } from "../../core/kube/users";
 import { changeLine, planDetails, type SkippedNode } from "../../core/lifecycle/node-plan";
 import type { Changes, ObjectChanges } from "../engine/changes";
 import type { NotCleaned } from "../engine/force";
@@ -77,6 +78,10 @@ export function objectLines(objects: ObjectChanges, dryRun: boolean): string[] {
     ]),
   );
   return [...(dryRun ? details : []), changeCounts("Objects", objects, dryRun)];
+}
+
+export function grantInWords({ user, role, namespace }: Grant): string {
+  return `${user}'s role ${role} in ${namespace ? `the namespace ${namespace}` : "the whole cluster"}`;
 }
 
 export function table(heading: string, rows: readonly (string | undefined)[][]): string[] {

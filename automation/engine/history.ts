@@ -2,6 +2,25 @@
 import { withStore } from "./stores";
 
 export const keptUpdates = 10;
+/** An update's entry says who did what, and is small beside its copy of the state. */
+export const keptEntries = 500;
+
+/** What is read of an entry of `pulumi stack history`. */
+export interface StoredUpdate {
+  readonly kind: string;
+  readonly message: string;
+  readonly startTime: string;
+  readonly endTime?: string;
+  readonly result?: string;
+  readonly environment?: Readonly<Record<string, string>>;
+}
+
+interface PruneOptions {
+  readonly keep?: number;
+  /** How many updates keep their entry, if more than keep their copy of the state. */
+  readonly entries?: number;
+  readonly dryRun?: boolean;
+}
 
 /** Pulumi's backups would be a second copy of each update in its history. */
 export const withoutBackups = {
@@ -24,16 +43,17 @@ export interface PrunedStack {
 export function pruneStacks(
   env: NodeJS.ProcessEnv,
   stacks: readonly string[],
-  { keep = keptUpdates, dryRun = false }: { keep?: number; dryRun?: boolean } = {},
+  { keep = keptUpdates, entries = keep, dryRun = false }: PruneOptions = {},
 ): Promise<PrunedStack[]> {
   return withStore(env, async (store) => {
     async function prune(kind: string, stack: string): Promise<number> {
       const folder = `.pulumi/${kind}/k3span/${stack}/`;
       const names = await store.list(folder);
-      const old = new Set([...new Set(names.map(timeOf))].filter(Boolean).sort().slice(0, -keep));
-      const outdated = names.filter((name) => old.has(timeOf(name)));
+      const times = [...new Set(names.map(timeOf))].filter(Boolean).sort();
+      const [old, oldest] = [new Set(times.slice(0, -keep)), new Set(times.slice(0, -entries))];
+      const outdated = names.filter((name) => (isEntry(name) ? oldest : old).has(timeOf(name)));
       if (!dryRun) await store.delete(outdated.map((name) => folder + name));
-      return old.size;
+      return kind === "history" ? oldest.size : old.size;
     }
     const pruned: PrunedStack[] = [];
     for (const stack of stacks) {
@@ -42,6 +62,10 @@ export function pruneStacks(
     }
     return pruned;
   });
+}
+
+function isEntry(name: string): boolean {
+  return /\d{19}\.history\./.test(name);
 }
 
 /** Each of an update's files has its time in its name. */

@@ -1,12 +1,11 @@
 // The folder with Pulumi.yaml and the stack files.
-import { existsSync, mkdirSync, renameSync, statSync, symlinkSync, writeFileSync } from "node:fs";
-import { randomUUID } from "node:crypto";
+import { mkdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { stringify } from "yaml";
-import { flush } from "../../core/durable-file";
 import { K3spanError } from "../../core/errors";
 import { packageRoot } from "../../core/paths";
 import { type ProjectSettings, readProjectSettings } from "../../core/state/project-settings";
+import { lendInstallation, localEntry, missingFiles, sdkFolder, writeFiles } from "./project-files";
 
 export interface Project {
   readonly dir: string;
@@ -38,11 +37,8 @@ export function stackFile({ dir, settings }: Project, stack: string): string {
 
 /** Makes the folder one that plain `pulumi` can run in, unless the user has done so. */
 export function ensureProject({ dir, settings }: Project): void {
-  if (settings) return;
-  writeProject(dir, {});
-  // A power cut would leave them empty, and they are not written again once Pulumi.yaml is there.
-  for (const name of ["program/main.js", "package.json", "Pulumi.yaml"])
-    flush(path.join(dir, name));
+  if (!settings) writeFiles(dir, missingFiles(dir, { amend: false }));
+  lendInstallation(dir);
 }
 
 /** Writes a project with no program, which is enough to read the stacks of the user's. */
@@ -50,24 +46,16 @@ export function writeReadingProject(dir: string, name: string): void {
   writeFileSync(path.join(dir, "Pulumi.yaml"), stringify({ name, runtime: "nodejs" }));
 }
 
-/** Writes a project that runs this installation's program. */
+/** Writes a throwaway project that runs this installation's program, into an empty folder. */
 export function writeProject(dir: string, settings: ProjectSettings): void {
   const { stackConfigDir, ...kept } = settings;
   const own = readProjectSettings(packageRoot);
-  const program = JSON.stringify(path.join(packageRoot, "program/main.js"));
-  // Each entry is swapped in whole, as another process may be running in this folder.
-  const put = (name: string, create: (file: string) => void): void => {
-    mkdirSync(path.dirname(path.join(dir, name)), { recursive: true });
-    const draft = path.join(dir, `.${randomUUID()}`);
-    create(draft);
-    renameSync(draft, path.join(dir, name));
-  };
-  put("program/main.js", (file) => writeFileSync(file, `module.exports = require(${program});\n`));
+  for (const folder of ["program", "node_modules/@pulumi"])
+    mkdirSync(path.join(dir, folder), { recursive: true });
+  writeFileSync(path.join(dir, "program/main.js"), localEntry);
   // Pulumi looks for its SDK from the project's folder.
-  const sdk = path.dirname(require.resolve("@pulumi/pulumi/package.json"));
-  put("node_modules/@pulumi/pulumi", (link) => symlinkSync(sdk, link, "junction"));
+  symlinkSync(sdkFolder(), path.join(dir, "node_modules/@pulumi/pulumi"), "junction");
   // Without one, Pulumi warns in every update.
-  if (!existsSync(path.join(dir, "package.json")))
-    put("package.json", (file) => writeFileSync(file, '{ "private": true }\n'));
-  put("Pulumi.yaml", (file) => writeFileSync(file, stringify({ ...kept, ...own })));
+  writeFileSync(path.join(dir, "package.json"), '{ "private": true }\n');
+  writeFileSync(path.join(dir, "Pulumi.yaml"), stringify({ ...kept, ...own }));
 }

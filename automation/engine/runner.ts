@@ -2,13 +2,14 @@
 import path from "node:path";
 import type * as automation from "@pulumi/pulumi/automation";
 import { messageOf } from "../../core/errors";
-import { readFailureCode, RequestFile } from "../../core/state/request";
+import { readFailureCode, type Request, RequestFile } from "../../core/state/request";
 import type { Context } from "../context";
-import { pruneStacks, withoutBackups } from "./history";
+import { keptEntries, pruneStacks, withoutBackups } from "./history";
 import type { NodeLog } from "./node-log";
 import { supervisedCli, loadSdk, ordersFor, pulumiCli, runCli } from "./pulumi-cli";
 import { skipStackSelection, skipUpdateSummary } from "./sdk-internals";
 import { UpdateFailure, UpdateLog } from "./update-log";
+import { updateMessage } from "./update-message";
 
 export type EngineOperation = (
   stack: automation.Stack,
@@ -29,16 +30,26 @@ const lazyCollector = { GOGC: process.env.GOGC ?? "400" };
 /** Without a stack file, Pulumi would take the backend's default secrets provider, and not the stack's. */
 const secretsFromState = { PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER: "true" };
 
+/** Remembers what was last asked, for the update's message. */
+class NotedRequest extends RequestFile {
+  last: Request | undefined;
+
+  override write(request: Request): void {
+    super.write(request);
+    this.last = request;
+  }
+}
+
 export class Runner {
   /** What the program is asked to do. */
-  readonly request: RequestFile;
+  readonly request: NotedRequest;
   private sdkWorkspace: Promise<automation.LocalWorkspace> | undefined;
 
   constructor(
     private readonly context: Context,
     private readonly workDir: string,
   ) {
-    this.request = new RequestFile(path.join(workDir, "request"));
+    this.request = new NotedRequest(path.join(workDir, "request"));
   }
 
   /** Pulumi Cloud is sent only what each step changed, so there is nothing to gain. */
@@ -90,8 +101,10 @@ export class Runner {
     const log = new UpdateLog(this.context.report, dryRun, nodeLog);
     const stack = await loadSdk().Stack.select(this.qualified(name), local);
     skipUpdateSummary(stack);
+    const { call } = this.context;
+    const note = call && { message: updateMessage(call, this.request.last) };
     try {
-      await operation(stack, { parallel, onEvent: log.onEvent, color: "never" });
+      await operation(stack, { ...note, parallel, onEvent: log.onEvent, color: "never" });
       log.close("done");
       return log;
     } catch (error) {
@@ -135,7 +148,7 @@ export class Runner {
   }
 
   private async prune(name: string): Promise<void> {
-    await pruneStacks(this.env, [name]).catch((error: unknown) => {
+    await pruneStacks(this.env, [name], { entries: keptEntries }).catch((error: unknown) => {
       const step = `Old updates could not be deleted from the state's history: ${messageOf(error)}`;
       this.context.report({ step, state: "warning" });
     });

@@ -16,6 +16,7 @@ import { localBackend } from "./backend";
 import { destroyNeedsNoCheckpoints, lacksIdentity, needsNoCheckpoints } from "./checkpoints";
 import { DamagedState, refuseDamaged, refuseFullDisk, stacksIn } from "./damage";
 import { EngineExit, engineError } from "./failures";
+import type { StoredUpdate } from "./history";
 import type { LockHolder } from "./lock-note";
 import { lockHolders, whenUnlocked } from "./locks";
 import type { NodeLog } from "./node-log";
@@ -308,6 +309,12 @@ export class Workspace {
       );
     }
     return existsSync(copy) ? readFileSync(copy, "utf8") : "";
+  }
+
+  /** The stack's last updates, newest first. They need no passphrase. */
+  async updates(name: string, count: number): Promise<StoredUpdate[]> {
+    const args = ["stack", "history", "--json", "--page-size", String(count), "--stack", name];
+    return JSON.parse(await this.namingDamage(name, this.runner.read(args))) as StoredUpdate[];
   }
 
   private run(

@@ -21,12 +21,27 @@ export function apiUrl(host: string, port: number): string {
 /** k3s's own file points at loopback and calls everything `default`. */
 export function portableKubeconfig(fromHost: string, name: string, server: string): string {
   const { clusters, users } = parse(fromHost) as Kubeconfig;
+  return kubeconfigText(name, { ...clusters[0].cluster, server }, users[0].user);
+}
+
+/** For the admin's cluster, with nothing of the admin's credentials. */
+export function tokenKubeconfig(
+  admin: string,
+  name: string,
+  token: string,
+  namespace: string | undefined,
+): string {
+  const { clusters } = parse(admin) as Kubeconfig;
+  return kubeconfigText(name, clusters[0].cluster, { token }, namespace);
+}
+
+function kubeconfigText(name: string, cluster: object, user: object, namespace?: string): string {
   const kubeconfig = {
     apiVersion: "v1",
     kind: "Config",
-    clusters: [{ name, cluster: { ...clusters[0].cluster, server } }],
-    users: [{ name, user: users[0].user }],
-    contexts: [{ name, context: { cluster: name, user: name } }],
+    clusters: [{ name, cluster }],
+    users: [{ name, user }],
+    contexts: [{ name, context: { cluster: name, user: name, namespace } }],
     "current-context": name,
   };
   return stringify(kubeconfig, { lineWidth: 0, version: "1.1" });

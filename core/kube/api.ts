@@ -34,7 +34,7 @@ export type JsonPatch = readonly {
 }[];
 
 interface Call {
-  readonly method?: "PATCH" | "DELETE";
+  readonly method?: "PATCH" | "POST" | "DELETE";
   readonly headers?: Record<string, string>;
   readonly body?: object;
 }
@@ -137,6 +137,29 @@ export class KubeApi {
       "update-failed",
       `Cannot delete ${path}: ${refusalIn(status, body).message}`,
     );
+  }
+
+  /** The server may give a token a shorter life than was asked for. */
+  async requestToken(
+    account: KubeObject,
+    expirationSeconds: number,
+  ): Promise<{ token: string; expiresAt: string }> {
+    const { status, body } = await this.send(`${await this.pathOf(account)}/token`, {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: {
+        apiVersion: "authentication.k8s.io/v1",
+        kind: "TokenRequest",
+        spec: { expirationSeconds },
+      },
+    });
+    if (status >= 300)
+      throw new K3spanError(
+        "update-failed",
+        `No token was made: ${refusalIn(status, body).message}`,
+      );
+    const answer = JSON.parse(body) as { status: { token: string; expirationTimestamp: string } };
+    return { token: answer.status.token, expiresAt: answer.status.expirationTimestamp };
   }
 
   close(): void {

@@ -1,7 +1,8 @@
-// A `keyPath` that `ssh -i` would not sign with by itself: one that is encrypted, public, or has a certificate.
+// A `keyPath` that `ssh -i` would not sign with by itself: one that is encrypted, public or missing, or has a certificate.
+import { existsSync } from "node:fs";
 import { mapValues, withoutUndefined } from "../objects";
 import { resolveUserPath } from "../paths";
-import type { Spec, SshSpec } from "../spec/schema";
+import type { NodeSpec, Spec, SshSpec } from "../spec/schema";
 import { agentKeys, preferAgentKey } from "../ssh/agent";
 import {
   certificateAdvice,
@@ -20,10 +21,14 @@ export interface KeySources {
   readonly warn: (message: string) => void;
 }
 
-type KeyHolder = Pick<SshSpec, "key" | "keyPath" | "passphrase" | "agentKey">;
+type KeyHolder = Pick<SshSpec, "key" | "keyPath" | "keyEnv" | "passphrase" | "agentKey">;
+
+interface Login {
+  readonly ssh?: SshSpec | undefined;
+}
 
 /**
- * Puts the agent's copy, or a passphrase, with each such key.
+ * Puts the agent's copy, a passphrase or the stored key with each such key.
  * @param stored the running cluster's spec. What it has settled holds, so that no one is asked twice.
  */
 export async function withKeysUnlocked(
@@ -53,23 +58,46 @@ export async function withKeysUnlocked(
     return { passphrase: passphrases[file] };
   }
 
-  function unlocked<T extends KeyHolder>(holder: T): T {
-    if (!holder.keyPath || holder.passphrase || holder.keyPath.includes("\n")) return holder;
+  const missing = new Set<string>();
+
+  /** @param was what the stored spec has in the same place */
+  function unlocked<T extends KeyHolder>(holder: T, was: KeyHolder = {}): T {
+    if (!holder.keyPath || holder.keyPath.includes("\n")) return holder;
     const file = resolveUserPath(baseDir, holder.keyPath);
-    if (!settled.has(file)) settled.set(file, settle(file));
-    return withoutUndefined({ ...holder, ...settled.get(file) });
+    if (!holder.passphrase && !settled.has(file)) settled.set(file, settle(file));
+    const found = withoutUndefined({ ...holder, ...(holder.passphrase ? {} : settled.get(file)) });
+    const isMissing = found.keyPath && !found.key && !found.keyEnv && !existsSync(file);
+    if (!isMissing || !(was.key ?? was.agentKey)) return found;
+    missing.add(file);
+    const { key, passphrase, agentKey } = was;
+    return withoutUndefined({ ...found, keyPath: undefined, key, passphrase, agentKey });
   }
 
-  function within<T extends { ssh?: SshSpec | undefined }>(owner: T): T {
+  function within<T extends Login>(owner: T, was: Login | undefined): T {
     const { ssh } = owner;
     if (!ssh) return owner;
-    return { ...owner, ssh: unlocked(ssh.jump ? { ...ssh, jump: unlocked(ssh.jump) } : ssh) };
+    const jump = ssh.jump && { jump: unlocked(ssh.jump, was?.ssh?.jump || undefined) };
+    return { ...owner, ssh: unlocked({ ...ssh, ...jump }, was?.ssh) };
   }
 
-  const nodes = spec.nodes && mapValues(spec.nodes, within);
-  const result = withoutUndefined({ ...within(spec), nodes, join: spec.join && within(spec.join) });
+  const result = withoutUndefined({
+    ...within(spec, stored),
+    nodes:
+      spec.nodes && mapValues(spec.nodes, (it, name) => within(it, storedNode(stored, name, it))),
+    join: spec.join && within(spec.join, stored?.join),
+  });
+  for (const file of missing)
+    sources.warn(`The key ${file} is missing, so the one that the cluster's state has is used.`);
   preferAgentKeysOf(result);
   return result;
+}
+
+/** A group is stored as its members. */
+function storedNode(stored: Spec | undefined, name: string, node: NodeSpec): NodeSpec | undefined {
+  const { count, without = [] } = node as { count?: number; without?: string[] };
+  const members = Array.from({ length: count ?? 0 }, (_, index) => `${name}-${index}`);
+  const names = count === undefined ? [name] : members.filter((it) => !without.includes(it));
+  return names.map((it) => stored?.nodes?.[it]).find(Boolean);
 }
 
 function storedForm(text: string): string | undefined {

@@ -9,9 +9,10 @@ import type { StackState } from "../../engine/state";
 import type { Workspace } from "../../engine/workspace";
 import { nameFromHost } from "../../names";
 import { checkClusterName, clusterNames, clustersAt } from "./clusters";
+import { chosenCluster } from "./default-cluster";
 
 export interface WhichCluster {
-  /** @default the one at `masterIp`, else the backend's only one; for a master, "default" */
+  /** @default the one at `masterIp`, else $K3SPAN_CLUSTER, the selected stack, or the backend's only one; for a master, "default" */
   readonly cluster?: string | undefined;
   /** The address of one of its servers. */
   readonly masterIp?: string | undefined;
@@ -32,6 +33,8 @@ export async function findCluster(
   fallback?: string,
 ): Promise<string> {
   if (cluster !== undefined) return checkClusterName(cluster);
+  const chosen = masterIp ? undefined : await chosenCluster(workspace.context);
+  if (chosen) return chosen.cluster;
   if (fallback) return fallback;
   const names = await clusterNames(workspace);
   if (!masterIp && names.length <= 1) return names[0] ?? "default";

@@ -3,7 +3,13 @@ import path from "node:path";
 import { K3spanError } from "../../../core/errors";
 import { stackFileSchema } from "../../../core/state/json-schema";
 import type { Context } from "../../context";
-import { ensureProject, stackFile } from "../../engine/project";
+import { stackFile } from "../../engine/project";
+import {
+  hasLocalEntry,
+  lendInstallation,
+  missingFiles,
+  writeFiles,
+} from "../../engine/project-files";
 import { checkClusterName, type ClusterOptions, type DryRunOptions } from "./clusters";
 
 export interface InitOptions extends ClusterOptions, DryRunOptions {}
@@ -13,6 +19,8 @@ export interface InitResult {
   readonly file: string;
   /** The JSON Schema beside it, which its first line names for editors. */
   readonly schemaFile: string;
+  /** All that was written or added to, these two included. */
+  readonly files: string[];
   readonly dryRun: boolean;
 }
 
@@ -54,11 +62,16 @@ export function init({ project }: Context, { cluster, dryRun = false }: InitOpti
   const schemaFile = path.join(path.dirname(file), schemaName);
   if (existsSync(file))
     throw new K3spanError("refused", `${file} exists already. Edit it, or name another cluster.`);
+  const { dir } = project;
+  const missing = missingFiles(dir, { amend: true });
   if (!dryRun) {
-    ensureProject(project);
+    const ranWithoutInstall = hasLocalEntry(dir);
+    writeFiles(dir, missing);
+    if (ranWithoutInstall) lendInstallation(dir);
     mkdirSync(path.dirname(file), { recursive: true });
     writeFileSync(schemaFile, `${JSON.stringify(stackFileSchema(), null, 2)}\n`);
     writeFileSync(file, template(cluster), { flag: "wx" });
   }
-  return { file, schemaFile, dryRun };
+  const files = [...Object.keys(missing).map((name) => path.join(dir, name)), schemaFile, file];
+  return { file, schemaFile, files, dryRun };
 }

@@ -37,24 +37,46 @@ export async function saveKubeconfig(
   context: Context,
   options: SaveKubeconfigOptions,
 ): Promise<SaveKubeconfigResult> {
-  const { cluster, merge = false, dryRun = false } = options;
-  if (!merge && !options.file) throw new K3spanError("invalid-input", "Name the file to write.");
+  if (!options.merge && !options.file)
+    throw new K3spanError("invalid-input", "Name the file to write.");
+  const own = await kubeconfig(context, options);
+  return writeKubeconfig(context, options, own, entryName(context, options, own));
+}
+
+/** What the admin's cluster, user and context are called where they are saved. */
+export function entryName(
+  { project: { userProject } }: Context,
+  { cluster, merge }: SaveKubeconfigOptions,
+  own: string,
+): string {
+  // Prefixed, since other tools name their entries "default" too.
+  if (merge) return ["k3span", userProject, cluster].filter(Boolean).join("-");
+  // A program of the user's names its cluster itself, and other projects have stacks of the same name.
+  return userProject === undefined
+    ? cluster
+    : String(parseDocument(own).getIn(["clusters", 0, "name"]));
+}
+
+/** Replaces no entry but those called `name`. */
+export function writeKubeconfig(
+  context: Context,
+  options: SaveKubeconfigOptions,
+  own: string,
+  name: string,
+): SaveKubeconfigResult {
+  const { merge = false, dryRun = false } = options;
   const usual = { ...process.env, ...context.env }.KUBECONFIG?.split(path.delimiter).find(Boolean);
   const file = resolveUserPath(process.cwd(), options.file ?? usual ?? "~/.kube/config");
-  const own = await kubeconfig(context, options);
-  const before = existsSync(file) && statSync(file).isFile() ? readFileSync(file, "utf8") : "";
-  // A program of the user's names its cluster itself, and other projects have stacks of the same name.
-  const { userProject } = context.project;
-  const ownName =
-    userProject === undefined ? cluster : String(parseDocument(own).getIn(["clusters", 0, "name"]));
-  if (!merge && hasOtherClusters(before, ownName)) {
+  if (existsSync(file) && !statSync(file).isFile())
+    throw new K3spanError("invalid-input", `Cannot write ${file}: it is not a file`);
+  const before = existsSync(file) ? readFileSync(file, "utf8") : "";
+  if (!merge && hasOtherClusters(before, name)) {
+    const whose = name.includes("@") ? `the kubeconfig of ${name}` : "this cluster's kubeconfig";
     throw new K3spanError(
       "refused",
-      `${file} holds something else than this cluster's kubeconfig. Merge into it, or name another file.`,
+      `${file} holds something else than ${whose}. Merge into it, or name another file.`,
     );
   }
-  // Prefixed, since other tools name their entries "default" too.
-  const name = merge ? ["k3span", userProject, cluster].filter(Boolean).join("-") : ownName;
   const text = merge ? mergeKubeconfig(before, own, name, file) : own;
   if (!dryRun) writePrivateFile(file, text);
   return { file, context: name, dryRun };
@@ -67,7 +89,9 @@ function hasOtherClusters(text: string, cluster: string): boolean {
   return text.trim() !== "" && !isOwn;
 }
 
-type Entries = Record<"clusters" | "users", [object]>;
+interface Entries extends Record<"clusters" | "users", [object]> {
+  readonly contexts?: [{ context: { namespace?: string } }];
+}
 
 /** Replaces the entries called `name`, and leaves all else as it is written. */
 export function mergeKubeconfig(into: string, own: string, name: string, file: string): string {
@@ -80,11 +104,12 @@ export function mergeKubeconfig(into: string, own: string, name: string, file: s
   if (!isMap(document.contents) || (document.get("kind") ?? "Config") !== "Config")
     throw broken("expected the kind Config");
 
-  const { clusters, users } = parse(own) as Entries;
+  const { clusters, users, contexts } = parse(own) as Entries;
+  const namespace = contexts?.[0].context.namespace;
   const entries = {
     clusters: { ...clusters[0], name },
     users: { ...users[0], name },
-    contexts: { name, context: { cluster: name, user: name } },
+    contexts: { name, context: { cluster: name, user: name, ...(namespace && { namespace }) } },
   };
   for (const [key, entry] of Object.entries(entries)) {
     if (!document.get(key)) document.set(key, document.createNode([]));
@@ -93,7 +118,7 @@ export function mergeKubeconfig(into: string, own: string, name: string, file: s
     const index = list.items.findIndex((item) => isMap(item) && item.get("name") === name);
     // The user may have given an earlier context a namespace.
     if (index < 0) list.add(document.createNode(entry));
-    else if (key !== "contexts") list.set(index, document.createNode(entry));
+    else if (key !== "contexts" || namespace) list.set(index, document.createNode(entry));
   }
   if (!document.get("current-context")) document.set("current-context", name);
   return document.toString({ lineWidth: 0 });
