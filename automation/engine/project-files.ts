@@ -114,9 +114,11 @@ export function lendInstallation(dir: string): void {
     // With no package.json, npm takes neither for the package, and replaces them.
     const program = "node_modules/k3span/program.js";
     if (textOf(dir, program) !== localEntry) writeFiles(dir, { [program]: localEntry });
-    const sdk = "node_modules/@pulumi/pulumi";
-    if (!existsSync(path.join(dir, sdk, "package.json")))
-      link(path.join(sdkFolder(), "cmd"), path.join(dir, sdk, "cmd"));
+    const sdk = path.join(dir, "node_modules/@pulumi/pulumi");
+    // An earlier release linked the whole SDK. Package managers' links are relative.
+    if (path.isAbsolute(targetOf(sdk) ?? "")) rmSync(sdk, { force: true });
+    if (!existsSync(path.join(sdk, "package.json")))
+      link(path.join(sdkFolder(), "cmd"), path.join(sdk, "cmd"));
   } catch (error) {
     // k3span itself runs in a folder that it cannot write to.
     if (!["EACCES", "EPERM", "EROFS"].includes(codeOf(error))) throw error;
@@ -129,17 +131,17 @@ export function sdkFolder(): string {
 
 function link(target: string, file: string): void {
   const folder = path.dirname(file);
-  // An earlier release linked the whole SDK, and that installation has gone.
-  if (isLink(folder)) rmSync(folder);
-  if (isLink(file) && readlinkSync(file) === target) return;
+  if (targetOf(file) === target) return;
   mkdirSync(folder, { recursive: true });
   const draft = path.join(folder, `.${randomUUID()}`);
   symlinkSync(target, draft, "junction");
   renameSync(draft, file);
 }
 
-function isLink(file: string): boolean {
-  return lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+function targetOf(file: string): string | undefined {
+  return lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink()
+    ? readlinkSync(file)
+    : undefined;
 }
 
 function isInstalled(dir: string, name: string): boolean {

@@ -2,7 +2,7 @@
 // its CLI tells only of a stack that it can open, and k3span runs it in another folder.
 import { createHash } from "node:crypto";
 import { existsSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
+import { homedir, userInfo } from "node:os";
 import path from "node:path";
 import { fieldOf } from "../../core/objects";
 import { readJson } from "../../core/state/state-files";
@@ -27,9 +27,18 @@ function projectName({ userProject = "k3span" }: Project): string {
   return userProject;
 }
 
+/** Pulumi goes by the account, and not by $HOME. A container's user may have none. */
+function accountHome(): string {
+  try {
+    return userInfo().homedir;
+  } catch {
+    return homedir();
+  }
+}
+
 function storedSelection(project: Project, env: NodeJS.ProcessEnv): string | undefined {
   if (!existsSync(project.dir)) return undefined;
-  const folder = path.join(env.PULUMI_HOME || path.join(homedir(), ".pulumi"), "workspaces");
+  const folder = path.join(env.PULUMI_HOME || path.join(accountHome(), ".pulumi"), "workspaces");
   // Pulumi goes by the folder as the shell names it, which may be through a link.
   const real = realpathSync(project.dir);
   const typed = env.PWD && existsSync(env.PWD) && realpathSync(env.PWD) === real ? [env.PWD] : [];

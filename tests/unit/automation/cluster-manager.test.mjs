@@ -8,6 +8,8 @@ const barn = { role: "worker", host: "198.51.100.2" };
 describe("ClusterManager, before it starts Pulumi", () => {
   const home = folderWith();
   const manager = new ClusterManager({ home, dir: folderWith() });
+  const grant = (more) =>
+    manager.grantUser({ cluster: "farm", user: "ada", role: "view", ...more });
   const remote = (more) =>
     manager.remote({ operation: "up", cluster: "farm", org: "acme", ...more });
 
@@ -44,6 +46,12 @@ describe("ClusterManager, before it starts Pulumi", () => {
       () => remote({ git: { url: "https://pat:pw@git.example/x" } }),
       /holds a login/,
     ],
+    ["a user's name that is no label", () => grant({ user: "ada,x=y" }), /a user's name/],
+    ["an unknown role", () => grant({ role: "root" }), /view, edit, admin, cluster-admin/],
+    ["an empty namespace, which is not all", () => grant({ namespace: "" }), /namespace/],
+    ["a token too short for Kubernetes", () => grant({ ttl: "9m59s" }), /from 10m/],
+    ["a time without a unit", () => grant({ ttl: "3600" }), /such as 8h/],
+    ["an empty command", () => manager.exec({ cluster: "farm", command: " " }), /command/],
     ["a deployment with no organization", () => remote({ org: "" }), /--org/],
   ]) {
     it(`refuses ${what}`, () =>

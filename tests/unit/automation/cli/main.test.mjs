@@ -3,15 +3,16 @@ import { spawnSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { split } from "shlex";
+import { helpGroups } from "../../../../dist/automation/cli/help-groups.js";
 import { createProgram } from "../../../../dist/automation/cli/main.js";
 import { checkout, folderWith } from "../../../support/files.mjs";
 
-function launch(launcher, args = [], { root = checkout, input, node = [] } = {}) {
+function launch(launcher, args = [], { root = checkout, input, node = [], env } = {}) {
   const home = folderWith();
   const script = join(root, "automation", `${launcher}.js`);
   const result = spawnSync(process.execPath, [...node, script, ...args], {
     cwd: home,
-    env: { HOME: home },
+    env: { HOME: home, PULUMI_HOME: home, ...env },
     input,
     encoding: "utf8",
   });
@@ -32,10 +33,10 @@ describe("the command line", function () {
 
   for (const [launcher, hint] of Object.entries({
     addNode: /To start a cluster/,
-    removeNode: /--cluster/,
+    removeNode: /argument 'names'/,
     deployManifests: /folder/,
     destroy: /--cluster/,
-    k3span: /Commands:/,
+    k3span: /Getting started:/,
   })) {
     it(`says what ${launcher}.js needs when it is given nothing`, () => {
       const { status, stderr, stdout } = launch(launcher);
@@ -69,6 +70,48 @@ describe("the command line", function () {
     const { status, stdout } = launch("removeNode", ["barn", "--cluster", "farm", "--json"]);
     assert.deepEqual([status, JSON.parse(stdout).error.code], [2, "invalid-input"]);
   });
+
+  it("shows every command in a group, in the table's order", () => {
+    const program = createProgram();
+    const help = program.helpInformation();
+    const names = program.commands.map((command) => command.name());
+    const placed = Object.values(helpGroups)
+      .flat()
+      .filter((name) => names.includes(name));
+    assert.equal(placed.length, names.length, "Give each command a place in help-groups.ts.");
+    assert.deepEqual(help.match(/(?<=^ {2})[a-z][a-z-]+/gm), [...placed, "help"]);
+    assert.match(help, /^Getting started:\n {2}init /m);
+  });
+
+  it("names the default cluster where it would ask", () => {
+    const { status, stderr } = launch("removeNode", ["barn"], { env: { K3SPAN_CLUSTER: "farm" } });
+    assert.equal(status, 2);
+    assert.match(stderr, /On cluster farm, this would drain barn.*Add --yes, with --cluster farm/);
+  });
+
+  for (const words of ["destroy", "up", "remove-node barn", "remove-manifests --name a"]) {
+    it(`takes no default cluster for ${words} --yes`, () => {
+      const env = { K3SPAN_CLUSTER: "farm" };
+      const { status, stderr } = launch("k3span", [...split(words), "--yes"], { env });
+      assert.deepEqual([status, /takes no default cluster/.test(stderr)], [2, true]);
+    });
+  }
+
+  for (const [words, hint] of Object.entries({
+    "remove-manifests --name a --master-ip 198.51.100.1 --yes": /has a server at 198.51.100.1/,
+    "exec --cluster farm barn uptime": /Put the command after --/,
+    "exec --cluster farm barn --": /Put the command after --/,
+    "exec --cluster farm -- ls --json": /no cluster named farm/,
+    "kubeconfig --cluster farm --role view": /needs both --user/,
+    "kubeconfig --cluster farm --namespace shop": /needs both --user/,
+    "kubeconfig --cluster farm --user ada": /needs both --user/,
+  })) {
+    it(`says what is wrong with ${words}`, () => {
+      const { status, stdout, stderr } = launch("k3span", split(words));
+      assert.deepEqual([status, stdout], [2, ""]);
+      assert.match(stderr, hint);
+    });
+  }
 
   it("puts flags over the file, and reports all that is wrong with the result", () => {
     const input = JSON.stringify({

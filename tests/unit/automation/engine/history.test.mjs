@@ -33,6 +33,18 @@ describe("pruneStacks", () => {
     );
   });
 
+  it("keeps more entries than copies of the state, when asked to", async () => {
+    const root = folderWith(Object.fromEntries(filesOf("farm", times).map((file) => [file, ""])));
+    await pruneStacks({ PULUMI_BACKEND_URL: `file://${root}` }, ["farm"], { entries: 12 });
+    const entries = filesOf("farm", times.slice(1, 3)).filter((it) => it.endsWith(".history.json"));
+    assert.deepEqual(
+      readdirSync(root, { recursive: true })
+        .filter((file) => file.includes(".json"))
+        .sort(),
+      [...filesOf("farm", times.slice(3)), ...entries].sort(),
+    );
+  });
+
   it("says why it cannot prune Pulumi Cloud, or a bucket of another kind than S3", async () => {
     await assert.rejects(pruneStacks({}, ["farm"]), /Pulumi Cloud keeps the history itself/);
     await assert.rejects(

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { parse } from "yaml";
 import { mergeKubeconfig } from "../../../../../dist/automation/operations/inspect/kubeconfig.js";
 import { writePrivateFile } from "../../../../../dist/automation/private-file.js";
+import { tokenKubeconfig } from "../../../../../dist/core/k3s/kubeconfig.js";
 import { folderWith } from "../../../../support/files.mjs";
 
 const own = (server) =>
@@ -36,6 +37,17 @@ describe("merging a kubeconfig", () => {
   it("replaces its own earlier entries, and starts an empty file", () => {
     assert.equal(merge(merge("", "https://old")), merge(""));
     assert.equal(parse(merge(""))["current-context"], "k3span-default");
+  });
+
+  it("keeps the admin's entries beside a user's, whose context follows its namespace", () => {
+    const add = (into, namespace) =>
+      mergeKubeconfig(into, tokenKubeconfig(own("a"), "ada@x", "t", namespace), "ada@x", "config");
+    const { users, contexts } = parse(add(add(merge(""), "shop"), "007"));
+    assert.deepEqual(users, [parse(merge("")).users[0], { name: "ada@x", user: { token: "t" } }]);
+    assert.deepEqual(
+      contexts.map(({ context }) => context.namespace),
+      [undefined, "007"],
+    );
   });
 
   it("refuses a file that is something else", () => {
