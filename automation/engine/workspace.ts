@@ -18,6 +18,7 @@ import { destroyNeedsNoCheckpoints, lacksIdentity, needsNoCheckpoints } from "./
 import { DamagedState, refuseDamaged, refuseFullDisk, stacksIn } from "./damage";
 import { EngineExit, engineError } from "./failures";
 import { halfBuiltMachines } from "./interrupted";
+import type { StoredUpdate } from "./history";
 import type { LockHolder } from "./lock-note";
 import { cloudConflict, lockHolders, whenUnlocked } from "./locks";
 import type { NodeLog } from "./node-log";
@@ -355,6 +356,12 @@ export class Workspace {
       );
     }
     return existsSync(copy) ? readFileSync(copy, "utf8") : "";
+  }
+
+  /** The stack's last updates, newest first. They need no passphrase. */
+  async updates(name: string, count: number): Promise<StoredUpdate[]> {
+    const args = ["stack", "history", "--json", "--page-size", String(count), "--stack", name];
+    return JSON.parse(await this.namingDamage(name, this.runner.read(args))) as StoredUpdate[];
   }
 
   private run(
