@@ -8,7 +8,10 @@ const packages = {
   initdb: ["postgresql"],
   moto_server: ["moto", "flask", "flask-cors"],
   "ansible-inventory": ["ansible-core"],
+  tofu: ["opentofu=1.11.5", "terraform-provider-aws=6.46.0"],
 };
+
+export const canBeHad = (program) => Boolean(findProgram(program) ?? findProgram("micromamba"));
 
 /** The folder that holds `program` and its siblings. */
 export async function folderOf(program) {

@@ -32,6 +32,7 @@ export const LoadBalancer = {
   optional: { internal: flag, securityGroups: texts, enableCrossZoneLoadBalancing: flag, tags },
   updatable: ["subnets", "securityGroups", "enableCrossZoneLoadBalancing", "tags"],
   replacesOn: {
+    subnets: (olds, news) => olds.subnets.some((id) => !news.subnets.includes(id)),
     securityGroups: (olds, news) => !olds.securityGroups?.length || !news.securityGroups?.length,
   },
   autoName: "name",
@@ -126,7 +127,7 @@ export const Listener = {
     defaultActions: z.array(block({ type: z.literal("forward"), targetGroupArn: text })).length(1),
   },
   optional: { tcpIdleTimeoutSeconds: z.int().min(60).max(6000), tags },
-  updatable: ["port", "defaultActions", "tcpIdleTimeoutSeconds", "tags"],
+  updatable: ["port", "protocol", "defaultActions", "tcpIdleTimeoutSeconds", "tags"],
   id: arnOf("listener/net"),
   partOf: ({ loadBalancerArn }) => [[LoadBalancer, loadBalancerArn]],
   needs: ({ defaultActions }) => [[TargetGroup, defaultActions[0].targetGroupArn]],
