@@ -8,6 +8,18 @@ import { addFlat, type AddFlatOptions, type AddFlatResult } from "./compat/add-f
 import { type CallOptions, type Context, createContext, type ManagerOptions } from "./context";
 import { describeCall } from "./engine/update-message";
 import { refuseUserProject } from "./engine/user-stack";
+import { adopt, type AdoptOptions, type AdoptResult } from "./operations/adoption/adopt";
+import { release, type ReleaseOptions } from "./operations/adoption/release";
+import {
+  drain,
+  type DrainOptions,
+  type HostTaskResult,
+  patch,
+  type PatchOptions,
+  uncordon,
+  type UncordonOptions,
+} from "./operations/maintenance/host-tasks";
+import { rotateSshKey, type RotateSshKeyOptions } from "./operations/maintenance/rotate-ssh-key";
 import {
   addNode,
   type AddNodeOptions,
@@ -19,6 +31,11 @@ import {
 import { backup, type BackupOptions, type BackupResult } from "./operations/maintenance/backup";
 import { check, type CheckResult } from "./operations/inspect/check";
 import { type ClusterOptions, outputs } from "./operations/cluster/clusters";
+import {
+  unprotect,
+  type UnprotectOptions,
+  type UnprotectResult,
+} from "./operations/nodes/unprotect";
 import {
   deployManifests,
   type DeployManifestsOptions,
@@ -205,6 +222,41 @@ export class ClusterManager {
   /** Renews the nodes' certificates and the stored kubeconfig. */
   rotateCerts(options: MaintenanceOptions & CallOptions): Promise<MaintenanceResult> {
     return this.call(rotateCerts, options);
+  }
+
+  /** Moves every host to another SSH key. */
+  rotateSshKey(options: RotateSshKeyOptions & CallOptions): Promise<HostTaskResult> {
+    return this.call(rotateSshKey, options);
+  }
+
+  /** Empties nodes, and keeps them out of service until `uncordon`. */
+  drain(options: DrainOptions & CallOptions): Promise<HostTaskResult> {
+    return this.call(drain, options);
+  }
+
+  /** Puts nodes back into service. */
+  uncordon(options: UncordonOptions & CallOptions): Promise<HostTaskResult> {
+    return this.call(uncordon, options);
+  }
+
+  /** Updates the hosts' packages and reboots those that need it: servers in turn, then workers, each drained. */
+  patch(options: PatchOptions & CallOptions): Promise<HostTaskResult> {
+    return this.call(patch, options);
+  }
+
+  /** Takes over a k3s cluster that runs already, and restarts nothing. */
+  adopt(options: AdoptOptions & CallOptions): Promise<AdoptResult> {
+    return this.call(adopt, options);
+  }
+
+  /** Lets added and adopted nodes be removed, and their cluster destroyed. */
+  unprotect(options: UnprotectOptions & CallOptions): Promise<UnprotectResult> {
+    return this.call(unprotect, options);
+  }
+
+  /** Hands a cluster back, running, and deletes its stack. */
+  release(options: ReleaseOptions & CallOptions): Promise<HostTaskResult> {
+    return this.call(release, options);
   }
 
   /** Runs `up` or `destroy` on Pulumi Cloud Deployments. It uses the process's own login. */

@@ -69,3 +69,14 @@ export type {
 export type { DefaultCluster } from "./operations/cluster/default-cluster";
 export type { ExecOptions, ExecResult, NodeChoice, NodeRun } from "./operations/inspect/exec";
 export type { HistoryEntry, HistoryOptions, HistoryResult } from "./operations/inspect/history";
+export type { AdoptOptions, AdoptResult } from "./operations/adoption/adopt";
+export type { Unmanaged } from "./operations/adoption/discover";
+export type { ReleaseOptions } from "./operations/adoption/release";
+export type {
+  DrainOptions,
+  HostTaskResult,
+  PatchOptions,
+  UncordonOptions,
+} from "./operations/maintenance/host-tasks";
+export type { RotateSshKeyOptions } from "./operations/maintenance/rotate-ssh-key";
+export type { UnprotectOptions, UnprotectResult } from "./operations/nodes/unprotect";

@@ -2,6 +2,7 @@
 import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
 import type { Command } from "commander";
+import { filterEntries } from "../../core/objects";
 import type { InventoryFormat } from "../inventory/formats";
 import type { ListedCluster } from "../operations/inspect/list";
 import { withManager } from "./session";
@@ -119,6 +120,9 @@ async function status(flags: CommonFlags): Promise<void> {
       it.certificatesExpire?.slice(0, 10),
     ];
   });
+  const waiting = Object.keys(
+    filterEntries(result.nodes, ({ needsReboot }) => needsReboot === true),
+  );
   const problems = result.problems.map(
     ({ node, message }) => `${node ?? result.clusterName}: ${message}`,
   );
@@ -127,6 +131,9 @@ async function status(flags: CommonFlags): Promise<void> {
     result,
     ...table("NODE STATE ROLE CLOUD ADDRESS K3S KUBELET ETCD CERTIFICATES", rows),
     "",
+    ...(waiting.length > 0
+      ? [`In need of a reboot: ${waiting.join(", ")}. Run "k3span patch --reboot-only".`]
+      : []),
     ...(result.healthy ? ["No problem found."] : problems),
   );
   if (!result.healthy) process.exitCode = 3;

@@ -34,7 +34,8 @@ export function planLines(plan: readonly PlannedStep[]): string[] {
     const heading = `${node} ${wouldHappen[action]}`;
     if (!steps) return [heading];
     const details = planDetails({ ...entry, steps, changes });
-    if (action === "install" || action === "drain") return [heading, ...details];
+    if (["install", "drain", "begin-maintenance", "end-maintenance"].includes(action))
+      return [heading, ...details];
     const effects = `${drained ? "" : "not "}drained, ${restarted ? "" : "not "}restarted`;
     return [`${heading}: ${effects}`, ...details];
   });
@@ -50,10 +51,14 @@ export function previewLines({ plan, skipped }: NodeOutcome): string[] {
   ];
 }
 
-export function skippedLines(skipped: readonly SkippedNode[]): string[] {
+/** @param again the command that takes such a node up */
+export function skippedLines(
+  skipped: readonly SkippedNode[],
+  again: string | false = "k3span up",
+): string[] {
+  const advice = again ? ` Run "${again}" when it is back.` : "";
   return skipped.map(
-    ({ node, reason }) =>
-      `Passed over: ${node}, which does not answer (${reason}). Run "k3span up" when it is back.`,
+    ({ node, reason }) => `Passed over: ${node}, which does not answer (${reason}).${advice}`,
   );
 }
 

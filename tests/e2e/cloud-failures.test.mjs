@@ -1,8 +1,12 @@
 // OpenStack accepts a creation and fails to finish it, and two people share one cluster there.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { folderWith } from "../support/files.mjs";
 import { CloudCluster } from "./support/clouds.mjs";
 import { fails, succeeds } from "./support/cluster.mjs";
-import { etcdMembers } from "./support/hosts.mjs";
+import { etcdMembers, shell } from "./support/hosts.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 
@@ -75,6 +79,32 @@ describeSlow("a cloud that fails halfway", function () {
     );
     assert.deepEqual(await etcdMembers(lab, now.main), servers);
     assert.equal((await cluster.get("namespace", "kube-system")).metadata.uid, uid);
+  });
+
+  it("moves its machines to a new SSH key, and gives that to the next", async () => {
+    const key = join(folderWith(), "key");
+    execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
+    const [, body] = readFileSync(`${key}.pub`, "utf8").split(" ");
+    const keysOn = async (name) =>
+      (
+        await shell(lab, (await cluster.machines())[name], "cat ~ubuntu/.ssh/authorized_keys")
+      ).match(/AAAA\S+/g);
+    await cluster.withoutRestarts(() =>
+      succeeds(cluster.k3span("rotate-ssh-key", "--ssh-key", key, "--yes")),
+    );
+    assert.deepEqual(await keysOn("main"), [body]);
+    await succeeds(cluster.up("--expect-no-changes"));
+
+    const extra = ["add-node", "--name", "extra", "--role", "worker", "--cloud", "openstack"];
+    await succeeds(cluster.k3span(...extra));
+    assert.deepEqual(await keysOn("extra"), [body]);
+
+    const update = () => cluster.k3span(...extra, "--ssh-key", lab.keyPath, "--update");
+    await fails(update(), [/new SSH key, so nothing was changed/], { code: 2 });
+    const byHand = `echo '${readFileSync(`${lab.keyPath}.pub`, "utf8")}' >~ubuntu/.ssh/authorized_keys`;
+    await shell(lab, (await cluster.machines()).extra, byHand);
+    await succeeds(update());
+    await succeeds(cluster.k3span("exec", "--", "true"));
   });
 
   it("stops a plain destroy once for a volume that would stay, and then leaves nothing", async () => {

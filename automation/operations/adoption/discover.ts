@@ -1,5 +1,6 @@
 // Finds a cluster's nodes from one of its servers, and logs in to each.
 import pLimit from "p-limit";
+import { z } from "zod";
 import { type Installation, survey } from "../../../core/adoption/installation";
 import { addressesOf } from "../../../core/adoption/settings";
 import { K3spanError } from "../../../core/errors";
@@ -10,13 +11,14 @@ import { kubeconfigPath } from "../../../core/k3s/config";
 import { withoutUndefined } from "../../../core/objects";
 import { type PlannedNode, plannedNodes } from "../../../core/spec/plan";
 import type { EdgeNodeSpec, NodeInput } from "../../../core/spec/schema";
-import { nodeName } from "../../../core/values/schemas";
 import type { Context } from "../../context";
 import { NodeShell } from "../../engine/node-shell";
 import { StackState } from "../../engine/state";
 import { nameFromHost } from "../../names";
 import { checkNodes } from "../maintenance/maintenance";
 import { withLogins } from "../nodes/logins";
+import { parse } from "../../../core/spec/parse";
+import * as value from "../../../core/values/schemas";
 
 type SshInput = NonNullable<Extract<NodeInput, { host: string }>["ssh"]>;
 
@@ -34,6 +36,16 @@ export interface Logins {
   /** Where a relative `ssh.keyPath` starts. @default the current folder */
   readonly baseDir?: string | undefined;
 }
+
+/** What is inside `ssh` is checked with each node. */
+const loginsSchema = z.object({
+  host: value.host,
+  ssh: z.looseObject({}),
+  nodes: z.record(
+    z.string(),
+    z.strictObject({ host: value.host.optional(), ssh: z.looseObject({}).optional() }),
+  ),
+});
 
 /** A host that has let k3span in, and what runs there. */
 export interface Reached {
@@ -72,6 +84,7 @@ export async function discover(
   isKnown: (node: string) => boolean,
 ): Promise<Discovery> {
   const jumpHosts = new JumpHosts(state?.record?.memory);
+  parse(loginsSchema, { host, ssh, nodes: own }, "The logins");
 
   async function reach(name: string, address: string, login: SshInput): Promise<Reached> {
     const request = { nodes: { [name]: { role: "worker", host: address, ssh: login } } };
@@ -110,7 +123,7 @@ export async function discover(
     const refuse = (reason: string): never => {
       throw new K3spanError("refused", reason);
     };
-    if (!nodeName.safeParse(name).success) refuse("its name has more than 63 characters.");
+    if (!value.nodeName.safeParse(name).success) refuse("its name has more than 63 characters.");
     if (!isReady(kubeNode)) refuse("it is not Ready.");
 
     const [inner, outer] = [
