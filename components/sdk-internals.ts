@@ -1,10 +1,16 @@
 // All that the components and the program use of Pulumi's SDK beyond its public types. The SDK's
 // version is pinned, and this file's test fails when one of these moves.
+import type { Session } from "node:inspector";
 import * as pulumi from "@pulumi/pulumi";
+import * as v8Hooks from "@pulumi/pulumi/runtime/closure/v8Hooks";
 
 interface Sdk {
   readonly unknown: string;
   readonly runtime: { isConfigSecret(key: string): boolean };
+}
+
+interface V8Hooks {
+  getSessionAsync(): Promise<Session>;
 }
 
 const sdk = pulumi as unknown as Sdk;
@@ -34,6 +40,16 @@ export function applyEvenIfUnknown(
 export function omitCreationStacks(): void {
   Error.prepareStackTrace = (error, frames): string =>
     [error, ...(error.message ? frames : [])].map(String).join("\n    at ");
+}
+
+/**
+ * The SDK keeps V8's debugger on, to serialize closures. Under Node 20 that walks every path from
+ * a rejected promise, which after one failed machine can take all memory. No closure can be
+ * serialized afterwards, so only k3span's own program calls this.
+ */
+export async function stopDebugger(): Promise<void> {
+  const session = await (v8Hooks as unknown as V8Hooks).getSessionAsync();
+  session.post("Debugger.disable");
 }
 
 /**

@@ -1,6 +1,8 @@
 const built = require("../automation/built.js");
 
-built("components/sdk-internals.js").omitCreationStacks();
+const { omitCreationStacks, stopDebugger } = built("components/sdk-internals.js");
+omitCreationStacks();
+stopDebugger();
 built("core/start-folder.js");
 
 // Pulumi downloads the plugin of every package below its entry point's folder, used or not, so

@@ -1,5 +1,4 @@
 // How systemd starts a service, from the text of its unit and its environment files.
-import { split } from "shlex";
 import { filterEntries } from "../objects";
 
 export interface Launch {
@@ -50,7 +49,16 @@ function wordsIn(text: string): string[] {
 
 function assignmentsIn(file: string): string[] {
   return [...file.matchAll(/^\s*(\w+)\s*=[ \t]*(.*?)\s*$/gm)].map(
-    ([, name, value = ""]) => `${name}=${/^["']/.test(value) ? split(value).join(" ") : value}`,
+    ([, name, value = ""]) => `${name}=${unquoted(value)}`,
+  );
+}
+
+/** In an environment file, quotes count only where a value, or the rest after a quoted part, begins. */
+function unquoted(value: string): string {
+  return value.replace(
+    /'([^']*)'|"((?:\\.|[^"\\])*)"|.+/gy,
+    (bare, single?: string, double?: string) =>
+      single ?? double?.replace(/\\(["\\$`])/g, "$1") ?? bare.replace(/\\(.)/g, "$1"),
   );
 }
 

@@ -1,5 +1,6 @@
 // These fail when a new version of Pulumi's SDK moves what components/sdk-internals.ts relies on.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import { remote } from "@pulumi/command";
@@ -10,6 +11,7 @@ import {
   omitCreationStacks,
   unknownText,
 } from "../../../dist/components/sdk-internals.js";
+import { checkout } from "../../support/files.mjs";
 
 /** Previews one Command, and gives it with the request that registered it. */
 async function previewCommand(inputs, opts) {
@@ -45,6 +47,20 @@ describe("what the components use of the SDK's internals", () => {
     const dependsOn = sleep(50).then(() => (paths.push("stdin"), []));
     const { request } = await previewCommand({}, { dependsOn, ...ignoringChangesLater(paths) });
     assert.deepEqual(request.getIgnorechangesList(), ["stdin"]);
+  });
+
+  it("fails at once where a rejection has very many paths to its dependents", () => {
+    const script = `
+      const pulumi = require("@pulumi/pulumi");
+      const { stopDebugger } = require("./dist/components/sdk-internals.js");
+      require("@pulumi/pulumi/runtime/closure/v8Hooks").isInitializedAsync().then(stopDebugger).then(() => {
+        process.on("unhandledRejection", ({ message }) => (console.log(message), process.exit()));
+        const later = pulumi.output(require("node:timers/promises").setTimeout(50));
+        let last = later.apply(async () => { await later.promise(); throw new Error("failed"); });
+        for (let depth = 0; depth < 20; depth++) last = pulumi.all([last.apply(String), last.apply(String)]);
+      });`;
+    const options = { cwd: checkout, encoding: "utf8", timeout: 15_000, killSignal: "SIGKILL" };
+    assert.equal(execFileSync(process.execPath, ["-e", script], options), "failed\n");
   });
 
   it("tells which keys of the config are secrets", () => {

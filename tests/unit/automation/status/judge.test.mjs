@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { judge } from "../../../../dist/automation/status/judge.js";
+import { maintenanceKey } from "../../../../dist/core/lifecycle/roster-entry.js";
 
 const release = "v1.34.3+k3s1";
 const [older, newer] = ["v1.33.7+k3s3", "v1.35.0+k3s1"];
@@ -8,10 +9,16 @@ const wanted = { labels: { site: "barn" }, taints: ["edge:NoSchedule"] };
 
 function verdict(
   host,
-  { conditions = [{ type: "Ready", status: "True" }], spec, kubelet = release, ...more } = {},
+  {
+    conditions = [{ type: "Ready", status: "True" }],
+    spec,
+    annotations,
+    kubelet = release,
+    ...more
+  } = {},
 ) {
   const live = {
-    metadata: { name: "barn", labels: { site: "barn", other: "kept" } },
+    metadata: { name: "barn", labels: { site: "barn", other: "kept" }, annotations },
     spec: { taints: [{ key: "edge", effect: "NoSchedule" }], ...spec },
     status: { conditions, nodeInfo: { kubeletVersion: kubelet } },
   };
@@ -35,12 +42,18 @@ describe("a node's status", () => {
       { type: "EtcdIsVoter", status: "False" },
     ],
   };
+  const drained = { spec: { unschedulable: true }, annotations: { [maintenanceKey]: "true" } };
   for (const [when, expected, host, more] of [
     ["all is well", "ready", {}],
     ["k3s is stopped", "stopped stopped not-ready", { service: "inactive" }, notReady],
     ["its host does not answer", "unknown unreachable not-ready", { unreachable: "no" }, notReady],
     ["no server answers", "unknown", {}, { kubeNodes: undefined }],
     ["its machine is gone", "vanished vanished not-ready", { vanished: true }, notReady],
+    ["its machine is off", "off off not-ready", { off: true }, notReady],
+    ["it is off for maintenance", "maintenance", { off: true }, { ...notReady, ...drained }],
+    ["it is gone in maintenance", "maintenance vanished", { vanished: true }, drained],
+    ["kubectl has ended its maintenance", "ready", {}, { annotations: drained.annotations }],
+    ["its host needs a reboot", "ready", { needsReboot: true }],
     ["its host was wiped", "vanished vanished", { service: undefined }],
     ["its Node was deleted", "not-ready not-ready", {}, { kubeNodes: [] }],
     ["another release is installed", "ready version", { version: "v1.33.7+k3s3" }],

@@ -40,6 +40,8 @@ function changeOf(role, { from = {}, to = {}, ...facts }) {
 const operation = (mark, id = "op") => ({ [mark]: id, revision: id });
 const restored = { ...operation("restored"), repaired: "op" };
 
+const file = (content, restart) => ({ files: [{ path: "/etc/a", content, restart }] });
+
 // prettier-ignore
 const plans = [
   ["nothing", "worker", {}, undefined],
@@ -48,6 +50,11 @@ const plans = [
   ["a setting", "worker", { to: { config: { debug: true } } }, "reconfigure: restart"],
   ["a key that only a first start reads", "worker", { to: { config: { "node-taint": ["a=b:NoSchedule"] } } }, "reconfigure: configure"],
   ["a server's setting that workers fetch", "worker", { to: { serverConfig: { "disable-kube-proxy": true } } }, "reconfigure: restart"],
+  ["a changed file", "worker", { from: file("a"), to: file("b") }, "reconfigure: configure"],
+  ["a changed file that asks for a restart", "worker", { from: file("a", true), to: file("b", true) }, "reconfigure: restart"],
+  ["a new node with packages", "worker", { from: null, to: { packages: ["jq"] }, isFreshHost: true }, "install: check-host install install-packages start check-network"],
+  ["a new package", "worker", { to: { packages: ["jq"] } }, "reconfigure: install-packages configure"],
+  ["a cloud's labels and provider id", "worker", { to: { registration: { labels: { a: "b" }, providerId: "aws:///i" } } }, "reconfigure: configure"],
   ["metrics-server switched off", "master", { to: { metricsServer: false } }, "reconfigure: configure"],
   ["metrics-server switched on", "master", { from: { metricsServer: false }, to: { metricsServer: true } }, "reconfigure: restart"],
   ["an upgrade of the first server", "master", { to: { release: v34 } }, "upgrade: check-host back-up install drain restart uncordon"],
