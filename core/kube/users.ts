@@ -50,9 +50,18 @@ export function isSameGrant(a: Grant, b: Grant): boolean {
   return accountName(a) === accountName(b);
 }
 
-export async function refuseMissingNamespace(api: KubeApi, { namespace }: Grant): Promise<void> {
-  if (namespace === undefined) return;
-  if (await api.get({ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } })) return;
+/** Undefined for a grant in the whole cluster. */
+export async function namespaceOf(
+  api: KubeApi,
+  { namespace }: Grant,
+): Promise<KubeObject | undefined> {
+  if (namespace === undefined) return undefined;
+  const live = await api.get({
+    apiVersion: "v1",
+    kind: "Namespace",
+    metadata: { name: namespace },
+  });
+  if (live) return live;
   throw new K3spanError("not-found", `The cluster has no namespace ${namespace}. Create it first.`);
 }
 
@@ -62,12 +71,13 @@ export async function issueToken(
   grant: Grant,
   seconds: number,
 ): Promise<{ token: string; expiresAt: string }> {
+  const binding = bindingFor(grant, await namespaceOf(api, grant));
   await revokeGrants(api, grant.user, grant);
   const earlier = (await listGrants(api, grant.user))[0]?.expiresAt;
   const account = accountFor({ ...grant, expiresAt: earlier });
   // The account comes first and goes last, so that a call that is cut short leaves a listed user.
   await api.apply(account, fieldManager);
-  await api.apply(bindingFor(grant), fieldManager);
+  await api.apply(binding, fieldManager);
   const issued = await api.requestToken(account, seconds);
   if (!earlier || Date.parse(earlier) < Date.parse(issued.expiresAt))
     await api.apply(accountFor({ ...grant, expiresAt: issued.expiresAt }), fieldManager);
@@ -107,13 +117,24 @@ function accountFor(grant: UserGrant): KubeObject {
   };
 }
 
-function bindingFor(grant: Grant): KubeObject {
+function bindingFor(grant: Grant, liveNamespace: KubeObject | undefined): KubeObject {
   const { user, role, namespace } = grant;
   const name = accountName(grant);
+  // As the Namespace's own, it does not keep a manifest set from deleting that.
+  const owner = {
+    apiVersion: "v1",
+    kind: "Namespace",
+    name: namespace,
+    uid: liveNamespace?.metadata.uid,
+  };
   return {
     apiVersion: `${rbac}/v1`,
     kind: namespace === undefined ? "ClusterRoleBinding" : "RoleBinding",
-    metadata: { name, ...(namespace && { namespace }), labels: { [keys.user]: user } },
+    metadata: {
+      name,
+      ...(namespace && { namespace, ownerReferences: [owner] }),
+      labels: { [keys.user]: user },
+    },
     roleRef: { apiGroup: rbac, kind: "ClusterRole", name: role },
     subjects: [{ kind: accountKind.kind, name, namespace: home }],
   };

@@ -62,8 +62,12 @@ describeSlow("a cluster that a team shares", () => {
     it("runs plain pulumi after k3span env, with the stored keys", async () => {
       assert.doesNotMatch(await git(colleague.dir, "ls-files", "-s"), /^120000|node_modules/m);
       await succeeds(k3span(colleague, ["env"]));
-      const output = await succeeds(colleague.up("--expect-no-changes"));
-      assert.ok(output.includes(`${colleague.home}/farm-key is missing`), output);
+      const { code, stdout, stderr } = await colleague.up("--expect-no-changes");
+      assert.equal(code, 0, stdout + stderr);
+      assert.ok((stdout + stderr).includes(`${colleague.home}/farm-key is missing`), stderr);
+      // Pulumi notes the passphrase's salt in a stack file that has none.
+      assert.match(await git(colleague.dir, "diff"), /^\+encryptionsalt:/m);
+      await git(colleague.dir, "checkout", "Pulumi.farm.yaml");
     });
 
     it("runs k3span, which disturbs no node and leaves the clone clean", async () => {
@@ -127,7 +131,11 @@ describeSlow("a cluster that a team shares", () => {
       await fails(k3span(farm, grant("bo", "edit", "--namespace", "shed")), [/no namespace shed/]);
       await succeeds(k3span(farm, grant("bo", "edit", "--namespace", "shop", "-o", file("bo"))));
       assert.equal(statSync(file("bo")).mode & 0o777, 0o600);
+      // The grant does not keep the namespace's set from being removed, as a user's object does.
+      const removal = () => k3span(farm, ["remove-manifests", "--name", "shop", "--dry-run"]);
+      await succeeds(removal());
       await succeeds(kubectl("bo", "create configmap mine"));
+      await fails(removal(), [/ConfigMap\/shop\/mine/]);
       await farm.get("configmap", "mine", "-n", "shop");
       await forbidden("bo", "get configmaps -n default");
       await forbidden("bo", "get nodes");
@@ -215,46 +223,48 @@ describeSlow("a cluster that a team shares", () => {
 
     it("reports a node that does not answer, and goes on", async () => {
       await farm.sleep("barn");
-      const call = exec("--parallel", "1", "--", "echo here");
+      const call = exec("--parallel", "1", "--timeout", "15", "--", "echo here");
       await fails(call, [/^barn: (?!exit)/m, /^main \| here$/m], { code: 1 });
       await farm.wake("barn");
     });
   });
 
-  it("tells who did what, also of updates whose copy of the state has gone", async () => {
-    const refresh = ["refresh", "--yes", "--skip-preview", "--target", "**ClusterIdentity**"];
-    for (let count = 0; count < 8; count++) await succeeds(colleague.pulumi(...refresh));
-    await eventually(() => succeeds(k3span(farm, ["exec", "--", "true"])));
-    await succeeds(farm.k3span("repair", "barn"));
-    const stackFile = readFileSync(farm.stackFile);
-    farm.configure({ reach: "nowhere" });
-    await fails(farm.k3span("up", "--yes"), [/reach/]);
-    writeFileSync(farm.stackFile, stackFile);
+  describe("in the end", () => {
+    it("tells who did what, also of updates whose copy of the state has gone", async () => {
+      const refresh = ["refresh", "--yes", "--skip-preview", "--target", "**ClusterIdentity**"];
+      for (let count = 0; count < 8; count++) await succeeds(colleague.pulumi(...refresh));
+      await eventually(() => succeeds(k3span(farm, ["exec", "--", "true"])));
+      await succeeds(farm.k3span("repair", "barn"));
+      const stackFile = readFileSync(farm.stackFile);
+      farm.configure({ reach: "nowhere" });
+      await fails(farm.k3span("up", "--yes"), [/reach/]);
+      writeFileSync(farm.stackFile, stackFile);
 
-    const who = `${userInfo().username}@${hostname()}`;
-    const { entries } = await json("history", "--json");
-    assert.deepEqual(
-      entries.map((it) => [it.who, [it.command, ...it.nodes, ...it.sets].join(" "), it.result]),
-      [
-        [who, "up", "failed"],
-        [who, "repair barn", "succeeded"],
-        ...Array(8).fill([undefined, "pulumi refresh", "succeeded"]),
-        [who, "deploy-manifests shop", "succeeded"],
-        [who, "up", "succeeded"],
-        [undefined, "pulumi up", "succeeded"],
-        [who, "up", "succeeded"],
-      ],
-    );
-    const kept = readdirSync(join(farm.stateDir, ".pulumi/history/k3span/farm"));
-    assert.equal(kept.filter((name) => name.endsWith(".checkpoint.json")).length, 10);
+      const who = `${userInfo().username}@${hostname()}`;
+      const { entries } = await json("history", "--json");
+      assert.deepEqual(
+        entries.map((it) => [it.who, [it.command, ...it.nodes, ...it.sets].join(" "), it.result]),
+        [
+          [who, "up", "failed"],
+          [who, "repair barn", "succeeded"],
+          ...Array(8).fill([undefined, "pulumi refresh", "succeeded"]),
+          [who, "deploy-manifests shop", "succeeded"],
+          [who, "up", "succeeded"],
+          [undefined, "pulumi up", "succeeded"],
+          [who, "up", "succeeded"],
+        ],
+      );
+      const kept = readdirSync(join(farm.stateDir, ".pulumi/history/k3span/farm"));
+      assert.equal(kept.filter((name) => name.endsWith(".checkpoint.json")).length, 10);
 
-    const env = { PULUMI_CONFIG_PASSPHRASE_FILE: undefined };
-    const table = await succeeds(k3span(colleague, ["history", "-n", "1"], { env }));
-    assert.match(table, /^WHEN +WHO +RESULT +COMMAND\n\S+Z +\S+@\S+ +failed +up\n$/);
-  });
+      const env = { PULUMI_CONFIG_PASSPHRASE_FILE: undefined };
+      const table = await succeeds(k3span(colleague, ["history", "-n", "1"], { env }));
+      assert.match(table, /^WHEN +WHO +RESULT +COMMAND\n\S+Z +\S+@\S+ +failed +up\n$/);
+    });
 
-  it("is destroyed from the clone", async () => {
-    await succeeds(colleague.k3span("destroy", "--yes"));
-    await Promise.all(Object.values(farm.hosts).map((host) => assertClean(lab, host)));
+    it("is destroyed from the clone", async () => {
+      await succeeds(colleague.k3span("destroy", "--yes"));
+      await Promise.all(Object.values(farm.hosts).map((host) => assertClean(lab, host)));
+    });
   });
 });

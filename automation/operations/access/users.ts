@@ -6,7 +6,7 @@ import {
   isSameGrant,
   issueToken,
   listGrants,
-  refuseMissingNamespace,
+  namespaceOf,
   revokeGrants,
   type UserGrant,
   userRoles,
@@ -82,10 +82,9 @@ export async function grantUser(
     : { context: name };
 
   return withApi(admin, async (api) => {
-    await refuseMissingNamespace(api, grant);
     const replaced = (await listGrants(api, grant.user)).filter((it) => !isSameGrant(it, grant));
     const result = { ...grant, ...place, replaced, dryRun };
-    if (dryRun) return result;
+    if (dryRun) return namespaceOf(api, grant).then(() => result);
     const { token, expiresAt } = await issueToken(api, grant, seconds);
     if (!isSaved) return { ...result, expiresAt, kubeconfig: textWith(token) };
     writeKubeconfig(context, options, textWith(token), name);
