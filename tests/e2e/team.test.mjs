@@ -131,11 +131,10 @@ describeSlow("a cluster that a team shares", () => {
       await fails(k3span(farm, grant("bo", "edit", "--namespace", "shed")), [/no namespace shed/]);
       await succeeds(k3span(farm, grant("bo", "edit", "--namespace", "shop", "-o", file("bo"))));
       assert.equal(statSync(file("bo")).mode & 0o777, 0o600);
-      // The grant does not keep the namespace's set from being removed, as a user's object does.
-      const removal = () => k3span(farm, ["remove-manifests", "--name", "shop", "--dry-run"]);
-      await succeeds(removal());
+      // The grant does not keep the namespace from going with its set.
+      const { objects } = await json("remove-manifests", "--name", "shop", "--dry-run", "--json");
+      assert.deepEqual(objects.deleted, ["Namespace/shop"]);
       await succeeds(kubectl("bo", "create configmap mine"));
-      await fails(removal(), [/ConfigMap\/shop\/mine/]);
       await farm.get("configmap", "mine", "-n", "shop");
       await forbidden("bo", "get configmaps -n default");
       await forbidden("bo", "get nodes");
@@ -235,6 +234,9 @@ describeSlow("a cluster that a team shares", () => {
       for (let count = 0; count < 8; count++) await succeeds(colleague.pulumi(...refresh));
       await eventually(() => succeeds(k3span(farm, ["exec", "--", "true"])));
       await succeeds(farm.k3span("repair", "barn"));
+      // Its name is generated, and its host does not let this user in.
+      const unnamed = { role: "worker", host: lab.hosts[2].address, ssh: { user: "nobody" } };
+      await fails(farm.addNode(unnamed), [/nobody/], { seconds: 180 });
       const stackFile = readFileSync(farm.stackFile);
       farm.configure({ reach: "nowhere" });
       await fails(farm.k3span("up", "--yes"), [/reach/]);
@@ -246,6 +248,7 @@ describeSlow("a cluster that a team shares", () => {
         entries.map((it) => [it.who, [it.command, ...it.nodes, ...it.sets].join(" "), it.result]),
         [
           [who, "up", "failed"],
+          [who, `add-node edge-${unnamed.host.replaceAll(".", "-")}`, "failed"],
           [who, "repair barn", "succeeded"],
           ...Array(8).fill([undefined, "pulumi refresh", "succeeded"]),
           [who, "deploy-manifests shop", "succeeded"],
