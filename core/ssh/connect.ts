@@ -1,7 +1,6 @@
 // k3span's own SSH client, for what a Command cannot do: first contact, and steps between Commands.
 import { once } from "node:events";
 import type { Duplex } from "node:stream";
-import { promisify } from "node:util";
 import type * as ssh2 from "ssh2";
 import type { AnyAuthMethod, Client, ConnectConfig, ParsedKey, ServerHostKeyAlgorithm } from "ssh2";
 import { messageOf } from "../errors";
@@ -29,6 +28,8 @@ export interface SessionOptions {
   /** Over the process's own, for SSH_AUTH_SOCK. */
   readonly env?: NodeJS.ProcessEnv | undefined;
 }
+
+const handshakeMilliseconds = 15_000;
 
 /** Lends `use` a client that has logged in. It rejects as soon as the connection fails. */
 export async function withLogin<T>(
@@ -183,7 +184,7 @@ async function withClient<T>(
         host,
         port,
         sock,
-        readyTimeout: 15_000,
+        readyTimeout: handshakeMilliseconds,
         keepaliveInterval: 15_000,
       });
       return await Promise.race([failed, use(client)]);
@@ -197,9 +198,22 @@ async function withClient<T>(
   let reached = false;
   return withLogin(proxy, options, async (jump) => {
     reached = true;
-    return connect(await promisify(jump.forwardOut.bind(jump))("127.0.0.1", 0, host, port));
+    return connect(await forward(jump, host, port));
   }).catch((error: unknown) => {
     throw reached ? error : new Error(`jump host ${proxy.host}: ${messageOf(error)}`);
+  });
+}
+
+/** A jump host would wait two minutes for a host that drops its packets. */
+function forward(jump: Client, host: string, port: number): Promise<Duplex> {
+  return new Promise((resolve, reject) => {
+    const late = new Error("Timed out while waiting for handshake");
+    const timer = setTimeout(reject, handshakeMilliseconds, late).unref();
+    jump.forwardOut("127.0.0.1", 0, host, port, (error, channel) => {
+      clearTimeout(timer);
+      if (error) reject(error);
+      else resolve(channel);
+    });
   });
 }
 

@@ -98,6 +98,9 @@ describe("a Cluster in the user's own program", () => {
     assert.equal((await stack.get("configmap", "id")).data.id, labels["k3span.io/cluster"]);
 
     assert.equal(await succeeds(k3span("ssh", "barn", "--", "whoami")), `${lab.user}\n`);
+    assert.match(await succeeds(k3span("exec", "barn", "--", "whoami")), new RegExp(lab.user));
+    assert.match(await succeeds(k3span("history")), /succeeded/);
+    assert.deepEqual(JSON.parse(await succeeds(k3span("users", "--json"))).users, []);
     assert.notEqual(await succeeds(k3span("logs", "main")), "");
     const { file, node } = JSON.parse(await succeeds(k3span("backup", "--json")));
     assert.deepEqual([node, statSync(file).size > 0], ["main", true]);
