@@ -212,7 +212,8 @@ describeSlow("a cluster that k3span adopts", function () {
     before(async () => {
       hosts = lab.hosts.slice(0, 4);
       server = hosts[1];
-      cluster = new TestCluster(lab, "ansible", { ownBackend: false });
+      cluster = new TestCluster(lab, "ansible", { ownBackend: true });
+      await cluster.initProject();
       const variables = "CONTAINERD_LOG_LEVEL=warn";
       const flags = `${quiet} --secrets-encryption`;
       await k3sAnsible(lab, hosts[0], newer, {
@@ -292,7 +293,7 @@ describeSlow("a cluster that k3span adopts", function () {
       const idOf = () =>
         kubectl("get node built -o 'jsonpath={.metadata.labels.k3span\\.io/cluster}'");
       const [id, before] = [await idOf(), await k3sRuns(lab, hosts)];
-      rmSync(join(cluster.home, ".k3span/state"), { recursive: true });
+      rmSync(join(cluster.stateDir, ".pulumi"), { recursive: true });
       await json(...adoptArgs());
       assert.deepEqual((await json("up", "--yes")).plan, []);
       await healthy();

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { folderWith } from "../support/files.mjs";
-import { CloudCluster } from "./support/clouds.mjs";
+import { cloudVolume, CloudCluster } from "./support/clouds.mjs";
 import { eventually, fails, succeeds } from "./support/cluster.mjs";
 import { addOns } from "./support/farm.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
@@ -222,16 +222,7 @@ describeSlow("clouds that change", function () {
         metadata: { name: "shop", finalizers },
         spec: { type: "LoadBalancer", loadBalancerClass: "example.com/own", ports: [{ port: 80 }] },
       },
-      {
-        apiVersion: "v1",
-        kind: "PersistentVolume",
-        metadata: { name: "data" },
-        spec: {
-          accessModes: ["ReadWriteOnce"],
-          capacity: { storage: "1Gi" },
-          csi: { driver: "ebs.csi.aws.com", volumeHandle: "vol-0123" },
-        },
-      },
+      cloudVolume("ebs.csi.aws.com", "vol-0123"),
     ];
     await cluster.kubectl(
       "create",

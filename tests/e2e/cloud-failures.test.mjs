@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { folderWith } from "../support/files.mjs";
-import { CloudCluster } from "./support/clouds.mjs";
+import { CloudCluster, cloudVolume } from "./support/clouds.mjs";
 import { fails, succeeds } from "./support/cluster.mjs";
 import { etcdMembers, shell } from "./support/hosts.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
@@ -108,16 +108,7 @@ describeSlow("a cloud that fails halfway", function () {
   });
 
   it("stops a plain destroy once for a volume that would stay, and then leaves nothing", async () => {
-    const volume = {
-      apiVersion: "v1",
-      kind: "PersistentVolume",
-      metadata: { name: "data" },
-      spec: {
-        accessModes: ["ReadWriteOnce"],
-        capacity: { storage: "1Gi" },
-        csi: { driver: "cinder.csi.openstack.org", volumeHandle: "0123" },
-      },
-    };
+    const volume = cloudVolume("cinder.csi.openstack.org", "0123");
     const create = ["kubectl", "--kubeconfig", cluster.kubeconfig, "create", "-f", "-"];
     await succeeds(cluster.run(create, { input: JSON.stringify(volume) }));
     const destroy = () => cluster.pulumi("destroy", "--yes", "--skip-preview");

@@ -17,6 +17,7 @@ apt_get() {
 }
 
 # Runs the function $1_MANAGER with the other arguments, and leaves its account in $log.
+# shellcheck disable=SC2034
 with_manager() {
   log=$(
     umask 022
@@ -51,7 +52,7 @@ needs_reboot() {
   [ ! -e /run/reboot-required ] || return 0
   case $(package_manager) in
     apk) [ -d /lib/modules ] && [ ! -d "/lib/modules/$(uname -r)" ] ;;
-    zypper) timeout 30 zypper needs-rebooting >/dev/null 2>&1 && return 1 || [ $? = 102 ] ;;
+    zypper) [ "$(timeout 30 zypper needs-rebooting >/dev/null 2>&1 || echo $?)" = 102 ] ;;
     # Its status is also 1 where the plugin is missing.
     dnf) timeout 30 dnf -C needs-restarting -r 2>/dev/null | grep -q 'Reboot is required' || has_newer_kernel ;;
     *) has_newer_kernel ;;

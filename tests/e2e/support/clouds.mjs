@@ -85,3 +85,17 @@ export async function reachable(lab, host, targets) {
   );
   return targets.filter((target) => output.split("\n").includes(target));
 }
+
+/** The PersistentVolume "data", as a cloud's CSI driver would make it. */
+export function cloudVolume(driver, volumeHandle) {
+  return {
+    apiVersion: "v1",
+    kind: "PersistentVolume",
+    metadata: { name: "data" },
+    spec: {
+      accessModes: ["ReadWriteOnce"],
+      capacity: { storage: "1Gi" },
+      csi: { driver, volumeHandle },
+    },
+  };
+}
