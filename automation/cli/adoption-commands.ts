@@ -65,7 +65,7 @@ export function defineAdoptionCommands(program: Command): void {
 
 async function adopt(file: string | undefined, flags: AdoptFlags): Promise<void> {
   const { readNodeFile } = await import("./node-file.js");
-  const { fields = {}, baseDir } = file ? await readNodeFile(file) : {};
+  const { fields = {}, baseDir } = file ? await readNodeFile(file, "the keys ssh and nodes") : {};
   const stray = Object.keys(fields).find((key) => key !== "ssh" && key !== "nodes");
   if (stray)
     throw new K3spanError(

@@ -12,12 +12,20 @@ export interface NodeFile {
   readonly baseDir: string;
 }
 
-/** Reads a node or a list of nodes from a file, or from stdin for `-`. */
-export async function readNodeFile(file: string): Promise<NodeFile> {
+const oneNode = 'one node, such as {"role": "worker", "host": "198.51.100.20"}';
+
+/**
+ * Reads a node or a list of nodes from a file, or from stdin for `-`.
+ * @param expected what an error asks for, if the file holds neither
+ */
+export async function readNodeFile(file: string, expected = oneNode): Promise<NodeFile> {
   const location = resolveUserPath(process.cwd(), file);
   try {
     const bytes = await readLimited(file === "-" ? process.stdin : createReadStream(location));
-    return { fields: asFields(parseNodeText(decodeText(bytes))), baseDir: path.dirname(location) };
+    return {
+      fields: asFields(parseNodeText(decodeText(bytes)), expected),
+      baseDir: path.dirname(location),
+    };
   } catch (error) {
     throw new K3spanError("invalid-input", `${file === "-" ? "stdin" : file}: ${messageOf(error)}`);
   }
@@ -33,8 +41,8 @@ async function readLimited(stream: AsyncIterable<Buffer>): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-function asFields(value: unknown): NodeFile["fields"] {
+function asFields(value: unknown, expected: string): NodeFile["fields"] {
   if (Array.isArray(value)) return { nodes: value };
   if (isJsonObject(value)) return value;
-  throw new Error('expected one node, such as {"role": "worker", "host": "198.51.100.20"}');
+  throw new Error(`expected ${expected}`);
 }

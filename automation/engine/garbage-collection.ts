@@ -36,7 +36,8 @@ export function collectGarbage(
     await workspace.whenFree(cluster, () => workspace.refresh(cluster, componentUrns(stackType)));
     const recorded = (await workspace.state(cluster))?.resources ?? [];
     for (const [, resource] of pairs) {
-      if (recorded.some((it) => isSame(it, resource)))
+      // The search for an orphan may itself have read it into the state.
+      if (recorded.some((it) => !it.external && isSame(it, resource)))
         await scratch.forget(scratchStack, resource.urn);
     }
     await scratch.destroy(scratchStack);

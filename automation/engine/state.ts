@@ -22,6 +22,8 @@ export const stackType = "pulumi:pulumi:Stack";
 export interface StoredResource {
   readonly urn: string;
   readonly type: string;
+  /** It was only read, and Pulumi never deletes it. */
+  readonly external?: boolean | undefined;
   readonly id?: string;
   readonly parent?: string;
   /** Whether another has taken its place, and it waits to be deleted. */
