@@ -7,6 +7,7 @@ import ts from "typescript-eslint";
 const coreFolders = [
   "ssh",
   "k3s",
+  "tunnel",
   "values",
   "clouds",
   "spec",

@@ -107,6 +107,7 @@ import {
   users,
   type UsersResult,
 } from "./operations/access/users";
+import { tunnel, type TunnelOptions } from "./operations/access/tunnel";
 
 /** These also work on a stack of the user's own program. */
 const readers = new Set<unknown>([
@@ -124,6 +125,7 @@ const readers = new Set<unknown>([
   grantUser,
   users,
   revokeUser,
+  tunnel,
 ]);
 
 /** Operates the clusters of one Pulumi backend. Its methods reject with a K3spanError. */
@@ -324,6 +326,11 @@ export class ClusterManager {
   /** Gives a user a role, in the place of any other, and a kubeconfig whose token expires. */
   grantUser(options: GrantUserOptions & CallOptions): Promise<GrantUserResult> {
     return this.call(grantUser, options);
+  }
+
+  /** Lends `use` a way to the API through a server's SSH, and gives its result. */
+  tunnel<T>(options: TunnelOptions<T> & CallOptions): Promise<T> {
+    return this.call(tunnel<T>, options);
   }
 
   /** The users that `grantUser` has let in. */

@@ -80,3 +80,4 @@ export type {
 } from "./operations/maintenance/host-tasks";
 export type { RotateSshKeyOptions } from "./operations/maintenance/rotate-ssh-key";
 export type { UnprotectOptions, UnprotectResult } from "./operations/nodes/unprotect";
+export type { OpenTunnel, TunnelOptions } from "./operations/access/tunnel";

@@ -24,6 +24,7 @@ import type { ClusterLifecycle } from "./nodes/cluster-lifecycle";
 import { ClusterNodes } from "./nodes/cluster-nodes";
 import { type InternalRosterArgs, Roster } from "./nodes/roster";
 import type { ClusterWorkloads } from "./workloads/cluster-workloads";
+import { tunnelledKubeconfig } from "./nodes/api-tunnel";
 
 export interface ClusterResourcesArgs {
   readonly clusterName: string;
@@ -115,6 +116,10 @@ export function registerClusterResources(
       },
       { parent },
     );
+  const kubeconfig =
+    spec.apiAccess === "ssh"
+      ? tunnelledKubeconfig(spec, members, identity.clusterId)
+      : master.kubeconfig;
   // With no login on a foreign server, a node is done once its k3s runs.
   const done = roster?.done ?? finalNodes.apply(() => true);
   // A cluster that k3span did not build lives on.
@@ -122,9 +127,9 @@ export function registerClusterResources(
     !spec.join &&
     Object.values(spec.nodes ?? {}).some(({ cloud }) => !["edge", "libvirt"].includes(cloud))
   )
-    guardAgainstLeftovers(name, master.kubeconfig, { parent, dependsOn: resourcesOf(done) });
-  master.kubeconfig.apply((kubeconfig) => {
-    const warning = kubeconfig && expiryWarning(kubeconfig);
+    guardAgainstLeftovers(name, kubeconfig, { parent, dependsOn: resourcesOf(done) });
+  kubeconfig.apply((text) => {
+    const warning = text && expiryWarning(text);
     if (warning) void pulumi.log.warn(warning, parent);
   });
   const { version } = identity[internal];
@@ -132,9 +137,7 @@ export function registerClusterResources(
   const built = {
     identity,
     kubeconfig:
-      spec.apiLoadBalancer && !memory && hasWorkloads(spec)
-        ? onceBalanced(master.kubeconfig)
-        : master.kubeconfig,
+      spec.apiLoadBalancer && !memory && hasWorkloads(spec) ? onceBalanced(kubeconfig) : kubeconfig,
     known,
     nodesReady: done,
   };
@@ -146,7 +149,7 @@ export function registerClusterResources(
     apiEndpoint: master.apiEndpoint,
     masterIp: master.publicAddress,
     k3sVersion: identity.release,
-    kubeconfig: master.kubeconfig,
+    kubeconfig,
     k3sToken: spec.join ? pulumi.secret(spec.join.token ?? "") : identity.token,
     nodes: pulumi.unsecret(done.apply(() => finalNodes).apply(nodeInfos)),
     memory: pulumi.secret(

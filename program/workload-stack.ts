@@ -2,16 +2,19 @@
 import * as pulumi from "@pulumi/pulumi";
 import { Workloads, type WorkloadsArgs } from "../components";
 import { internalArgs } from "../components/internal";
+import { workloadsProvider } from "../components/workloads/kubernetes-provider";
 import type { InternalWorkloadsArgs } from "../components/workloads/workloads";
 import { promiseOf } from "../components/known-values";
 import { K3spanError } from "../core/errors";
 import { withApi } from "../core/kube/api";
 import { noteRun } from "../core/kube/inventory";
+import { openApiTunnel } from "../core/lifecycle/api-tunnel";
+import { NodeShells } from "../core/lifecycle/shells";
 import { renderWorkloads } from "../core/manifests/render";
 import { parse } from "../core/spec/parse";
 import { workloadStackSchema } from "../core/spec/workload-schemas";
-import { rootName, setOwner, stackOwner } from "../core/state/names";
-import { factsOf } from "../core/state/ownership";
+import { resourceTypes, rootName, setOwner, stackOwner } from "../core/state/names";
+import { combinedSpec, factsOf } from "../core/state/ownership";
 import type { ClusterRecord } from "../core/state/record";
 import { type RequestOf, setOutput } from "../core/state/request";
 import { openStack } from "./open-stack";
@@ -23,6 +26,11 @@ export async function applyWorkloadFile(
 ): Promise<pulumi.Inputs> {
   const { cluster, ...spec } = parse(workloadStackSchema, config, "The config");
   const { access, record } = await openCluster(cluster);
+  const clusterSpec = combinedSpec(record);
+  if (clusterSpec.apiAccess === "ssh") {
+    const warn = (message: string): void => void pulumi.log.warn(message);
+    await openApiTunnel(new NodeShells(clusterSpec, record.memory), { warn });
+  }
   const { objects, releases } = new Workloads(rootName, {
     ...access,
     setName: stackOwner(pulumi.getStack()),
@@ -54,6 +62,19 @@ export async function deployManifests(request: RequestOf<"manifests">): Promise<
     }),
   });
   return { objects, [setOutput]: pulumi.secret(objects.apply(() => receipt)) };
+}
+
+/** For an update that targets a set's provider, to give it the cluster's present kubeconfig. */
+export async function updateSetProvider({
+  cluster,
+}: RequestOf<"set-provider">): Promise<pulumi.Inputs> {
+  const { access } = await openCluster(cluster);
+  workloadsProvider(
+    rootName,
+    access,
+    new pulumi.ComponentResource(resourceTypes.workloads, rootName),
+  );
+  return {};
 }
 
 async function openCluster(stack: string): Promise<{

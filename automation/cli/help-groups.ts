@@ -7,7 +7,7 @@ export const helpGroups: Readonly<Record<string, readonly string[]>> = {
   "Workloads:": ["deploy-manifests", "render", "remove-manifests", "registry-secrets"],
   "Looking into a cluster:": ["list", "history", "check", "logs", "ssh", "exec", "inventory"],
   "Maintenance:": ["upgrade", "patch", "backup", "restore"],
-  "Access:": ["users", "rotate-token", "rotate-certs", "rotate-ssh-key"],
+  "Access:": ["users", "tunnel", "rotate-token", "rotate-certs", "rotate-ssh-key"],
   "Taking over and handing back:": ["adopt", "release"],
   "Project and state:": ["env", "export", "schema", "unlock", "recover-state", "prune-history"],
 };

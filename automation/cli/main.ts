@@ -16,6 +16,7 @@ import { defineManifestCommands } from "./manifest-commands";
 import { defineReadingCommands } from "./reading-commands";
 import { defineStateCommands } from "./state-commands";
 import { defineTeamCommands } from "./team-commands";
+import { defineTunnel } from "./tunnel";
 
 const exitCodes: Readonly<Record<ErrorCode, number>> = {
   "invalid-input": 2,
@@ -48,6 +49,7 @@ export function createProgram(): Command {
   defineStateCommands(program);
   defineTeamCommands(program);
   defineExec(program);
+  defineTunnel(program);
   groupCommands(program);
   return program;
 }

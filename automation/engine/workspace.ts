@@ -29,6 +29,7 @@ import { copyStackFile, environmentsOf, outlineOfFile, refuseInvalidYaml } from 
 import { type Deployment, StackState, stackType } from "./state";
 import type { UpdateLog } from "./update-log";
 import { exportedCluster, refuseUserProject } from "./user-stack";
+import type { Tunnel } from "../../core/tunnel/tunnel";
 
 /** Steps mostly wait for hosts, so the engine's default of four for each core is too few. */
 const defaultParallel = 32;
@@ -78,6 +79,7 @@ export async function withWorkspace<T>(
     else writeReadingProject(workDir, userProject);
     const workspace = new Workspace(context, workDir);
     return await work(workspace).finally(async () => {
+      workspace.tunnel?.close();
       for (const name of workspace.borrowedStacks) await workspace.remove(name);
     });
   } catch (error) {
@@ -103,6 +105,8 @@ export async function withWorkspace<T>(
 export class Workspace {
   /** Made for a preview alone, in the user's backend. */
   readonly borrowedStacks: string[] = [];
+  /** See `reachApi`. It closes with the workspace. */
+  tunnel: Tunnel | undefined;
   private runner: Runner;
   /** Each stack as it was last read. Another caller may have changed it since. */
   private readonly seen = new Map<string, StackState>();

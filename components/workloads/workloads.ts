@@ -22,16 +22,11 @@ import { type WorkloadsInput, workloadsSchema } from "../../core/spec/workload-s
 import { objectResourceName, resourceTypes } from "../../core/state/names";
 import { requestVariable } from "../../core/state/request";
 import { factsOrDraft } from "./draft-facts";
-import { kubernetesProvider } from "./kubernetes-provider";
+import { workloadsProvider } from "./kubernetes-provider";
 import { resourceHook } from "../hooks";
 import { internal, type WithInternal } from "../internal";
 import { helmRelease, renderChart } from "./helm-release";
-import {
-  promiseOf,
-  secretWithoutDependencies,
-  valueIfKnown,
-  withPlainValues,
-} from "../known-values";
+import { promiseOf, valueIfKnown, withPlainValues } from "../known-values";
 import { deleteKubeconfigCopiesAtExit } from "./kubeconfig-copies";
 import { KubernetesObject, retainedObject } from "./kubernetes-object";
 import { Recreations } from "./recreations";
@@ -105,21 +100,7 @@ export class Workloads extends pulumi.ComponentResource {
     const args = { ...given, ...(given as AllWorkloadsArgs)[internal] };
     this.owner = args.setName ?? name;
     const kubeconfig = valueIfKnown(args.kubeconfig);
-    const provider = kubernetesProvider(
-      name,
-      {
-        // Without its dependencies, which would keep a request from removing the server that gave it.
-        kubeconfig: secretWithoutDependencies(args.kubeconfig),
-        clusterIdentifier: args.clusterId,
-        // Objects that exist are changed in place, as kubectl would.
-        upsertExistingObjects: true,
-        enableConfigMapMutable: true,
-        enableSecretMutable: true,
-      },
-      { parent: this },
-    );
-
-    this.provider = provider;
+    this.provider = workloadsProvider(name, args, this);
     this.recreations = args.isSet ? undefined : new Recreations(name, this);
     this.isDestroyUnguarded = !args.isSet && !opts?.deletedWith;
 

@@ -3,7 +3,9 @@ import { isIPv6 } from "node:net";
 import { parse, stringify } from "yaml";
 
 interface Kubeconfig {
-  readonly clusters: [{ cluster: { server: string; "certificate-authority-data": string } }];
+  readonly clusters: [
+    { name: string; cluster: { server: string; "certificate-authority-data": string } },
+  ];
   readonly users: [{ user: { "client-certificate-data": string; "client-key-data": string } }];
 }
 
@@ -22,6 +24,11 @@ export function apiUrl(host: string, port: number): string {
 export function portableKubeconfig(fromHost: string, name: string, server: string): string {
   const { clusters, users } = parse(fromHost) as Kubeconfig;
   return kubeconfigText(name, { ...clusters[0].cluster, server }, users[0].user);
+}
+
+/** The same kubeconfig, for another way to its API. */
+export function withServer(kubeconfig: string, server: string): string {
+  return portableKubeconfig(kubeconfig, (parse(kubeconfig) as Kubeconfig).clusters[0].name, server);
 }
 
 /** For the admin's cluster, with nothing of the admin's credentials. */

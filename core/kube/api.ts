@@ -7,6 +7,7 @@ import { K3spanError, messageOf } from "../errors";
 import { apiCredentials } from "../k3s/kubeconfig";
 import type { Kind, KubeObject } from "../manifests/object";
 import { pollUntil } from "./poll";
+import { isTunnelUrl } from "../tunnel/address";
 
 interface ApiResource {
   readonly name: string;
@@ -233,9 +234,10 @@ export class KubeApi {
       const [response] = (await once(call, "response")) as [IncomingMessage];
       return { status: response.statusCode ?? 0, body: await text(response) };
     } catch (error) {
-      throw this.unreachable(
-        `${messageOf(error)}. Check that k3s runs there, and that firewalls admit this machine on that port`,
-      );
+      const advice = isTunnelUrl(this.server)
+        ? 'That is the port of the cluster\'s tunnel. Check that no other program has it, and run a program of your own as "k3span tunnel -- COMMAND"'
+        : "Check that k3s runs there, and that firewalls admit this machine on that port";
+      throw this.unreachable(`${messageOf(error)}. ${advice}`);
     }
   }
 

@@ -56,6 +56,14 @@ export async function guardDestroy(access: Access): Promise<void> {
     );
     process.exitCode = 1;
   } catch (error) {
+    // An open tunnel accepts, even when no server does.
+    const isClosedTunnel = String(error).includes("ECONNREFUSED 127.0.0.1:");
+    if (isClosedTunnel) {
+      console.error(
+        'The API is reached through SSH. Run "k3span destroy", or "k3span tunnel -- pulumi destroy".',
+      );
+      return void (process.exitCode = 1);
+    }
     // A cluster that no longer answers must still go.
     console.error(
       `Balancers and volumes of controllers may stay in their clouds: ${String(error)}`,

@@ -122,7 +122,7 @@ export function cloudWarnings(spec: Spec): string[] {
   const crossesNetworks = spec.reach !== "private";
   const warnings = [
     isOpen(spec.adminCidrs) &&
-      "SSH and the Kubernetes API are open to the world. Set adminCidrs to the ranges that you work from.",
+      `${spec.apiAccess === "ssh" ? "SSH is" : "SSH and the Kubernetes API are"} open to the world. Set adminCidrs to the ranges that you work from.`,
     crossesNetworks &&
       isOpen(spec.nodeCidrs) &&
       "The Kubernetes API and WireGuard are open to the world, whatever adminCidrs says, because nodes reach them by public address. Set nodeCidrs to the ranges of those addresses, or set reach: private.",

@@ -25,7 +25,8 @@ function nodeRanges(spec: Spec): readonly string[] {
 }
 
 export function apiSources(spec: Spec): string[] {
-  return [...new Set([...(spec.adminCidrs ?? world), ...nodeRanges(spec)])];
+  const admins = spec.apiAccess === "ssh" ? [] : (spec.adminCidrs ?? world);
+  return [...new Set([...admins, ...nodeRanges(spec)])];
 }
 
 export function exposesKubelet(spec: Spec): boolean {

@@ -45,11 +45,13 @@ function missingAccess(spec: Spec): Problem[] {
   );
 }
 
-function joinProblems({ join, nodes = {}, apiLoadBalancer, apiEndpoint }: Spec): Problem[] {
+function joinProblems(spec: Spec): Problem[] {
+  const { join, nodes = {}, apiAccess, apiLoadBalancer, apiEndpoint } = spec;
   const paths = [
     ...Object.keys(nodes)
       .filter((name) => nodes[name]?.role === "master")
       .map((name) => `nodes.${name}.role`),
+    ...(apiAccess === "ssh" ? ["apiAccess"] : []),
     ...(apiLoadBalancer ? ["apiLoadBalancer"] : []),
     ...(apiEndpoint ? ["apiEndpoint"] : []),
   ];

@@ -278,6 +278,12 @@ export const specSchema = z.strictObject({
     .strictObject({ ...network.firewallRules, exposeKubelet: value.flag.optional() })
     .optional()
     .describe("On clouds: further `ingress` and `egress` rules, and `exposeKubelet`."),
+  apiAccess: value
+    .oneOf(["direct", "ssh"])
+    .optional()
+    .describe(
+      "With `ssh`, k3span reaches the API [through a server's SSH](api-access.md), and clouds' firewalls admit only the nodes to it. Default: `direct`.",
+    ),
   apiLoadBalancer: value.flag
     .optional()
     .describe("Put the servers behind their cloud's load balancer."),

@@ -27,6 +27,8 @@ export interface SessionOptions {
   readonly signal?: AbortSignal | undefined;
   /** Over the process's own, for SSH_AUTH_SOCK. */
   readonly env?: NodeJS.ProcessEnv | undefined;
+  /** A host that is silent four times as long has gone. @default 15 */
+  readonly keepaliveSeconds?: number | undefined;
 }
 
 const handshakeMilliseconds = 15_000;
@@ -168,7 +170,7 @@ async function withClient<T>(
   use: (client: Client) => Promise<T>,
 ): Promise<T> {
   const { Client } = await loadSsh2();
-  const { signal } = options;
+  const { signal, keepaliveSeconds = 15 } = options;
 
   async function connect(sock?: Duplex): Promise<T> {
     signal?.throwIfAborted();
@@ -185,7 +187,7 @@ async function withClient<T>(
         port,
         sock,
         readyTimeout: handshakeMilliseconds,
-        keepaliveInterval: 15_000,
+        keepaliveInterval: keepaliveSeconds * 1000,
       });
       return await Promise.race([failed, use(client)]);
     } finally {
@@ -205,7 +207,7 @@ async function withClient<T>(
 }
 
 /** A jump host would wait two minutes for a host that drops its packets. */
-function forward(jump: Client, host: string, port: number): Promise<Duplex> {
+export function forward(jump: Client, host: string, port: number): Promise<Duplex> {
   return new Promise((resolve, reject) => {
     const late = new Error("Timed out while waiting for handshake");
     const timer = setTimeout(reject, handshakeMilliseconds, late).unref();

@@ -1,6 +1,6 @@
 import { K3spanError } from "../../../core/errors";
-import { tokenKubeconfig } from "../../../core/k3s/kubeconfig";
-import { withApi } from "../../../core/kube/api";
+import { tokenKubeconfig, withServer } from "../../../core/k3s/kubeconfig";
+import { KubeApi, withApi } from "../../../core/kube/api";
 import {
   type Grant,
   isSameGrant,
@@ -15,13 +15,15 @@ import { withoutUndefined } from "../../../core/objects";
 import { parse, suggestion } from "../../../core/spec/parse";
 import { oneOf, shaped } from "../../../core/values/schemas";
 import type { Context } from "../../context";
-import type { ClusterOptions, DryRunOptions } from "../cluster/clusters";
+import { withWorkspace } from "../../engine/workspace";
 import {
-  entryName,
-  kubeconfig,
-  type SaveKubeconfigOptions,
-  writeKubeconfig,
-} from "../inspect/kubeconfig";
+  type ClusterOptions,
+  type DryRunOptions,
+  kubeconfigOf,
+  runningCluster,
+} from "../cluster/clusters";
+import { entryName, type SaveKubeconfigOptions, writeKubeconfig } from "../inspect/kubeconfig";
+import { reachApi } from "../cluster/api-access";
 
 export interface GrantUserOptions extends SaveKubeconfigOptions, Grant {
   /** How long the token lasts, from `10m` to `365d`. @default "8h" */
@@ -71,17 +73,17 @@ export async function grantUser(
     namespace: parse(namespaceSchema.optional(), options.namespace, "The namespace"),
   });
   const seconds = ttlSeconds(options.ttl ?? "8h");
-  const admin = await kubeconfig(context, options);
-  // No cluster's name has an @, so these entries are never an admin's.
-  const name = `${grant.user}@${entryName(context, options, admin)}`;
-  const textWith = (token: string): string => tokenKubeconfig(admin, name, token, grant.namespace);
-  const isSaved = options.file !== undefined || options.merge === true;
-  // A file that will not do is refused before any earlier token is ended.
-  const place = isSaved
-    ? writeKubeconfig(context, { ...options, dryRun: true }, textWith(""), name)
-    : { context: name };
+  return withAdminApi(context, options, async (api, admin) => {
+    // No cluster's name has an @, so these entries are never an admin's.
+    const name = `${grant.user}@${entryName(context, options, admin)}`;
+    const textWith = (token: string): string =>
+      tokenKubeconfig(admin, name, token, grant.namespace);
+    const isSaved = options.file !== undefined || options.merge === true;
+    // A file that will not do is refused before any earlier token is ended.
+    const place = isSaved
+      ? writeKubeconfig(context, { ...options, dryRun: true }, textWith(""), name)
+      : { context: name };
 
-  return withApi(admin, async (api) => {
     const replaced = (await listGrants(api, grant.user)).filter((it) => !isSameGrant(it, grant));
     const result = { ...grant, ...place, replaced, dryRun };
     if (dryRun) return namespaceOf(api, grant).then(() => result);
@@ -105,7 +107,7 @@ export function ttlSeconds(ttl: string): number {
 }
 
 export async function users(context: Context, options: ClusterOptions): Promise<UsersResult> {
-  return { users: await withApi(await kubeconfig(context, options), (api) => listGrants(api)) };
+  return { users: await withAdminApi(context, options, (api) => listGrants(api)) };
 }
 
 export async function revokeUser(
@@ -114,7 +116,7 @@ export async function revokeUser(
 ): Promise<RevokeUserResult> {
   const { cluster, dryRun = false } = options;
   const user = parse(userSchema, options.user, "The user");
-  return withApi(await kubeconfig(context, options), async (api) => {
+  return withAdminApi(context, options, async (api) => {
     const all = await listGrants(api);
     const revoked = all.filter((it) => it.user === user);
     if (revoked.length === 0) {
@@ -124,5 +126,19 @@ export async function revokeUser(
     }
     if (!dryRun) await revokeGrants(api, user);
     return { revoked, dryRun };
+  });
+}
+
+/** `work` also gets the admin's kubeconfig for the API's own address, since a user has no tunnel. */
+function withAdminApi<T>(
+  context: Context,
+  { cluster }: ClusterOptions,
+  work: (api: KubeApi, admin: string) => Promise<T>,
+): Promise<T> {
+  return withWorkspace(context, async (workspace) => {
+    const { record, outputs } = await runningCluster(workspace, cluster);
+    const admin = kubeconfigOf(outputs);
+    await reachApi(workspace, record);
+    return withApi(admin, (api) => work(api, withServer(admin, outputs.apiEndpoint)));
   });
 }

@@ -22,6 +22,7 @@ import { type ClusterOptions, type DryRunOptions, existingCluster } from "./clus
 import { shellsOf } from "../nodes/holdings";
 import { belongsTo, dropSet, setsOf } from "../workloads/manifest-sets";
 import { prepareRemoval } from "../workloads/set-removal";
+import { reachApi } from "./api-access";
 
 export interface DestroyOptions extends ClusterOptions, DryRunOptions, ForceOptions {}
 
@@ -57,6 +58,7 @@ async function takeDown(
 ): Promise<DestroyResult> {
   refuseHarm(cluster, state);
   const { nodes, record } = state;
+  await reachApi(workspace, record);
   const manifestSets = setsOf(cluster, await workspace.stackNames());
   // A cluster that k3span did not build lives on, so its nodes leave it in good order.
   const plan = removalPlan(state, record?.memory.joined?.hasLogin === true);
@@ -84,7 +86,7 @@ async function takeDown(
         if (!(error instanceof K3spanError && error.code === "unreachable")) throw error;
       });
     }
-    await dropSet(workspace, stack, set, record?.memory.clusterId).catch((error: Error) => {
+    await dropSet(workspace, { cluster, stack }, set, state).catch((error: Error) => {
       // The provider makes that exception for no Helm release.
       if (!force && !error.message.includes("Helm Release with unreachable cluster")) throw error;
       return workspace.remove(stack, { force: true });

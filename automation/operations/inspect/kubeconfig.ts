@@ -3,6 +3,7 @@ import path from "node:path";
 import { isMap, isSeq, type Node, parse, parseDocument } from "yaml";
 import { K3spanError } from "../../../core/errors";
 import { resolveUserPath } from "../../../core/paths";
+import { combinedSpec } from "../../../core/state/ownership";
 import type { Context } from "../../context";
 import { withWorkspace } from "../../engine/workspace";
 import { writePrivateFile } from "../../private-file";
@@ -28,9 +29,12 @@ export interface SaveKubeconfigResult {
 }
 
 export function kubeconfig(context: Context, { cluster }: ClusterOptions): Promise<string> {
-  return withWorkspace(context, async (workspace) =>
-    kubeconfigOf((await runningCluster(workspace, cluster)).outputs),
-  );
+  return withWorkspace(context, async (workspace) => {
+    const { record, outputs } = await runningCluster(workspace, cluster);
+    const step = 'This kubeconfig works while "k3span tunnel" runs, as apiAccess is ssh.';
+    if (combinedSpec(record).apiAccess === "ssh") context.report({ step, state: "output" });
+    return kubeconfigOf(outputs);
+  });
 }
 
 export async function saveKubeconfig(

@@ -20,6 +20,7 @@ import {
   existingCluster,
   summarize,
 } from "../cluster/clusters";
+import { reachApi } from "../cluster/api-access";
 
 /** Of a failed node, only the state is known. */
 export interface NodeStatus extends Partial<NodeInfo> {
@@ -130,9 +131,10 @@ async function observeWorkloads(
   context: Context,
   workspace: Workspace,
   cluster: string,
-  { outputs }: StackState,
+  { outputs, record }: StackState,
 ): Promise<Finding[]> {
   if (!outputs.kubeconfig) return [];
+  await reachApi(workspace, record);
   return workloadFindings(workspace, cluster, outputs.kubeconfig).catch((error: unknown) => {
     if (!(error instanceof K3spanError)) throw error;
     context.report({

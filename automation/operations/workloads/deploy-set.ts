@@ -15,14 +15,21 @@ import { combinedSpec, factsOf } from "../../../core/state/ownership";
 import type { Context } from "../../context";
 import { type ObjectChanges, objectsThat } from "../../engine/changes";
 import { retryOnConflict } from "../../engine/conflicts";
-import { revealed, type StackState } from "../../engine/state";
+import type { StackState } from "../../engine/state";
 import { withWorkspace, type Workspace } from "../../engine/workspace";
 import { applyNodeChange } from "../nodes/change-nodes";
 import { kubeconfigOf, runningCluster } from "../cluster/clusters";
 import { findCluster, joinSettings } from "../cluster/find-cluster";
-import { belongsTo, objectsOf, type SetOptions, type SetResult } from "./manifest-sets";
+import {
+  belongsTo,
+  objectsOf,
+  type SetOptions,
+  type SetResult,
+  staleProvider,
+} from "./manifest-sets";
 import { hasDrifted, wasApplied } from "./set-drift";
 import { deleteUnstored, type LiveSet, settleRemoved, unstored } from "./removed-from-set";
+import { reachApi } from "../cluster/api-access";
 
 interface Target extends Omit<LiveSet, "state"> {
   readonly cluster: string;
@@ -64,6 +71,7 @@ export function deploySet(
         workspace.state(stack),
       ]);
       const kubeconfig = kubeconfigOf(outputs);
+      await reachApi(workspace, record);
       const workloads = draft ?? renderWorkloads(spec, baseDir, () => factsOf(cluster, record));
       const state = stored && belongsTo(stored, clusterId) ? stored : undefined;
       if (stored && !state && !dryRun) await workspace.remove(stack, { force: true });
@@ -115,7 +123,7 @@ async function bringInLine(
     receipt,
   } as const;
   // A refresh goes by the stored kubeconfig, which may lead nowhere by now.
-  const refresh = drifted && holdsKubeconfig(state, kubeconfig);
+  const refresh = drifted && !staleProvider(state, kubeconfig);
   // The inventory tells of the objects that a killed update made, but Helm's releases need the state.
   const skipCheckpoints = lastReleases.length === 0 && !idsOf(wanted).some(isReleaseId);
   const { log } = await retryOnConflict(() =>
@@ -154,11 +162,6 @@ function withoutCluster(spec: WorkloadsSpec, baseDir: string): WorkloadSet | und
     if (needsFacts) return undefined;
     throw error;
   }
-}
-
-function holdsKubeconfig({ resources }: StackState, kubeconfig: string): boolean {
-  const provider = resources.find(({ type }) => type === "pulumi:providers:kubernetes");
-  return revealed(provider?.inputs).kubeconfig === kubeconfig;
 }
 
 /** Stores the login to a server that k3span did not build. False if a dry run left that undone. */

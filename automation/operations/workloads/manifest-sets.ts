@@ -4,9 +4,9 @@ import { K3spanError } from "../../../core/errors";
 import { resolveUserPath } from "../../../core/paths";
 import { parse } from "../../../core/spec/parse";
 import { shaped } from "../../../core/values/schemas";
-import { manifestStackName, objectOfUrn } from "../../../core/state/names";
+import { componentUrns, manifestStackName, objectOfUrn } from "../../../core/state/names";
 import type { ObjectChanges } from "../../engine/changes";
-import type { StackState, StoredResource } from "../../engine/state";
+import { revealed, type StackState, type StoredResource } from "../../engine/state";
 import type { Workspace } from "../../engine/workspace";
 import type { DryRunOptions } from "../cluster/clusters";
 import type { ForeignOptions, WhichCluster } from "../cluster/find-cluster";
@@ -47,13 +47,28 @@ export function objectsOf(resources: readonly StoredResource[]): string[] {
 /** Deletes the objects that a set made, and then its stack. */
 export async function dropSet(
   workspace: Workspace,
-  stack: string,
+  { cluster, stack }: Readonly<Record<"cluster" | "stack", string>>,
   set: StackState | undefined,
-  clusterId: string | undefined,
+  { record, outputs }: StackState,
 ): Promise<void> {
-  const isLive = set !== undefined && belongsTo(set, clusterId);
+  const isLive = set !== undefined && belongsTo(set, record?.memory.clusterId);
+  const stale = isLive && outputs.kubeconfig && staleProvider(set, outputs.kubeconfig);
+  if (stale) {
+    const target = [stale.urn, ...componentUrns("pulumi:pulumi:StackReference")];
+    const request = { kind: "set-provider", cluster } as const;
+    await workspace.whenFree(stack, () => workspace.update(stack, request, { target }));
+  }
   if (isLive) await workspace.whenFree(stack, () => workspace.destroy(stack));
   await workspace.remove(stack, { force: !isLive });
+}
+
+/** The set's provider, if it has stored another kubeconfig, which may lead nowhere by now. */
+export function staleProvider(
+  { resources }: StackState,
+  kubeconfig: string,
+): StoredResource | undefined {
+  const provider = resources.find(({ type }) => type === "pulumi:providers:kubernetes");
+  return revealed(provider?.inputs).kubeconfig === kubeconfig ? undefined : provider;
 }
 
 /** False for a set that outlived its cluster, whose objects are therefore gone. */

@@ -12,6 +12,7 @@ import { findCluster, type WhichCluster } from "../cluster/find-cluster";
 import { belongsTo, dropSet, setName, type SetResult, setsOf } from "./manifest-sets";
 import { deleteUnstored, type RemovedFromSet } from "./removed-from-set";
 import { prepareRemoval } from "./set-removal";
+import { reachApi } from "../cluster/api-access";
 
 export interface RemoveManifestsOptions extends WhichCluster, DryRunOptions {
   /** The set's name. @default the folder's name */
@@ -31,7 +32,7 @@ export async function removeManifests(
   return withWorkspace(context, async (workspace) => {
     const cluster = await findCluster(workspace, options);
     const stack = manifestStackName(cluster, name);
-    const [{ record, outputs }, set] = await Promise.all([
+    const [state, set] = await Promise.all([
       existingCluster(workspace, cluster),
       workspace.state(stack),
     ]);
@@ -40,6 +41,8 @@ export async function removeManifests(
       const hint = suggestion(name, sets) || `It has ${sets.join(", ") || "none"}.`;
       throw new K3spanError("not-found", `Cluster ${cluster} has no manifest set ${name}. ${hint}`);
     }
+    const { record, outputs } = state;
+    await reachApi(workspace, record);
     const clusterId = record?.memory.clusterId;
     const { kubeconfig } = outputs;
     const live = kubeconfig &&
@@ -51,7 +54,7 @@ export async function removeManifests(
       "deleted",
       deleted.map(({ id }) => id),
     );
-    if (!dryRun) await dropSet(workspace, stack, set, clusterId);
+    if (!dryRun) await dropSet(workspace, { cluster, stack }, set, state);
     if (!dryRun && live) {
       await deleteUnstored(live.kubeconfig, deleted);
       await withApi(live.kubeconfig, (api) => deleteInventory(api, live.owner));

@@ -8,6 +8,7 @@ import { withWorkspace } from "../../engine/workspace";
 import { kubeconfigOf, runningCluster } from "../cluster/clusters";
 import { findCluster } from "../cluster/find-cluster";
 import type { RenderOptions } from "./render";
+import { reachApi } from "../cluster/api-access";
 
 export function renderFor(
   context: Context,
@@ -18,7 +19,9 @@ export function renderFor(
     const cluster = await findCluster(workspace, options);
     const { record, outputs } = await runningCluster(workspace, cluster);
     const set = render(factsOf(cluster, record));
-    if (options.validate) await withApi(kubeconfigOf(outputs), (api) => checkSchemas(api, set));
+    if (!options.validate) return set;
+    await reachApi(workspace, record);
+    await withApi(kubeconfigOf(outputs), (api) => checkSchemas(api, set));
     return set;
   });
 }

@@ -124,6 +124,8 @@ give_up() {
     write_files
     cp "$notes/config.yaml" $file
     restart
+    # Or the next run, such as for a new login, would restart it against its plan.
+    [ -z "$last_fingerprint" ] || echo "$last_fingerprint" >"$notes/fingerprint"
     set -- "$1. Its previous config is back"
   elif [ "$role" = worker ] && [ ! -f "$notes/era" ]; then
     # A server stays up, since etcd may already count on its vote.
@@ -202,6 +204,8 @@ start() {
 
 # What an adopted k3s runs with is what its first data describe.
 ! is_as_adopted || [ -f "$notes/era" ] || echo "$fingerprint" >"$notes/fingerprint"
+
+last_fingerprint=$(cat "$notes/fingerprint" 2>/dev/null) || :
 
 # A worker fetches the servers' settings only when it starts, and a server deploys its add-ons only then.
 if [ "$(cat "$notes/cluster-settings" 2>/dev/null || echo "$cluster_settings")" != "$cluster_settings" ] ||

@@ -77,6 +77,14 @@ describe("the table of ports", () => {
     );
   });
 
+  it("admits only the nodes to an API that is reached through SSH", () => {
+    const rules = rulesOf("main", { ...narrow, apiAccess: "ssh" });
+    assert.deepEqual(
+      [rules["in-tcp-22"], rules["in-tcp-6443"]],
+      ["203.0.113.7/32", "private 198.51.100.0/24"],
+    );
+  });
+
   it("adds the user's rules without repeating one, and keeps what k3s needs open", () => {
     const firewall = {
       ingress: [{ ports: 22, sources: ["10.9.0.0/16"] }],
