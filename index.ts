@@ -12,7 +12,7 @@ import { recordAdoption, workOnHosts } from "./program/host-tasks";
 import { openStack, outputOf } from "./program/open-stack";
 import { stackConfig } from "./program/stack-config";
 import { noteHosts, withIncomingHosts } from "./program/without-checkpoints";
-import { applyWorkloadFile, deployManifests, updateSetProvider } from "./program/workload-stack";
+import { applyWorkloadFile, deployManifests, emptySet } from "./program/workload-stack";
 
 export = (): Promise<pulumi.Inputs> => run().catch(throwForUser);
 
@@ -33,8 +33,8 @@ async function run(): Promise<pulumi.Inputs> {
       return noteHosts(request);
     case "manifests":
       return deployManifests(request);
-    case "set-provider":
-      return updateSetProvider(request);
+    case "empty-set":
+      return emptySet(request);
     case "hosts":
       return workOnHosts(request);
     case "adopt":

@@ -64,10 +64,8 @@ export async function deployManifests(request: RequestOf<"manifests">): Promise<
   return { objects, [setOutput]: pulumi.secret(objects.apply(() => receipt)) };
 }
 
-/** For an update that targets a set's provider, to give it the cluster's present kubeconfig. */
-export async function updateSetProvider({
-  cluster,
-}: RequestOf<"set-provider">): Promise<pulumi.Inputs> {
+/** Deletes a set's objects with the cluster's present kubeconfig, where a destroy would use the stored one. */
+export async function emptySet({ cluster }: RequestOf<"empty-set">): Promise<pulumi.Inputs> {
   const { access } = await openCluster(cluster);
   workloadsProvider(
     rootName,

@@ -88,7 +88,7 @@ type Work =
       readonly add?: Spec["nodes"];
       readonly cleared?: readonly string[];
     }
-  | { readonly kind: "set-provider"; readonly cluster: string }
+  | { readonly kind: "empty-set"; readonly cluster: string }
   | { readonly kind: "hosts"; readonly task: HostTask }
   | { readonly kind: "adopt"; readonly adoption: Adoption }
   | { readonly kind: "orphans"; readonly orphans: readonly LooseResource[] }

@@ -22,10 +22,10 @@ import { kubeconfigOf, runningCluster } from "../cluster/clusters";
 import { findCluster, joinSettings } from "../cluster/find-cluster";
 import {
   belongsTo,
+  holdsKubeconfig,
   objectsOf,
   type SetOptions,
   type SetResult,
-  staleProvider,
 } from "./manifest-sets";
 import { hasDrifted, wasApplied } from "./set-drift";
 import { deleteUnstored, type LiveSet, settleRemoved, unstored } from "./removed-from-set";
@@ -122,8 +122,8 @@ async function bringInLine(
     lastReleases,
     receipt,
   } as const;
-  // A refresh goes by the stored kubeconfig, which may lead nowhere by now.
-  const refresh = drifted && !staleProvider(state, kubeconfig);
+  // A refresh goes by the stored kubeconfig.
+  const refresh = drifted && holdsKubeconfig(state, kubeconfig);
   // The inventory tells of the objects that a killed update made, but Helm's releases need the state.
   const skipCheckpoints = lastReleases.length === 0 && !idsOf(wanted).some(isReleaseId);
   const { log } = await retryOnConflict(() =>

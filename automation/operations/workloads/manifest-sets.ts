@@ -4,7 +4,7 @@ import { K3spanError } from "../../../core/errors";
 import { resolveUserPath } from "../../../core/paths";
 import { parse } from "../../../core/spec/parse";
 import { shaped } from "../../../core/values/schemas";
-import { componentUrns, manifestStackName, objectOfUrn } from "../../../core/state/names";
+import { manifestStackName, objectOfUrn } from "../../../core/state/names";
 import type { ObjectChanges } from "../../engine/changes";
 import { revealed, type StackState, type StoredResource } from "../../engine/state";
 import type { Workspace } from "../../engine/workspace";
@@ -52,23 +52,16 @@ export async function dropSet(
   { record, outputs }: StackState,
 ): Promise<void> {
   const isLive = set !== undefined && belongsTo(set, record?.memory.clusterId);
-  const stale = isLive && outputs.kubeconfig && staleProvider(set, outputs.kubeconfig);
-  if (stale) {
-    const target = [stale.urn, ...componentUrns("pulumi:pulumi:StackReference")];
-    const request = { kind: "set-provider", cluster } as const;
-    await workspace.whenFree(stack, () => workspace.update(stack, request, { target }));
-  }
+  if (isLive && outputs.kubeconfig && !holdsKubeconfig(set, outputs.kubeconfig))
+    await workspace.whenFree(stack, () => workspace.update(stack, { kind: "empty-set", cluster }));
   if (isLive) await workspace.whenFree(stack, () => workspace.destroy(stack));
   await workspace.remove(stack, { force: !isLive });
 }
 
-/** The set's provider, if it has stored another kubeconfig, which may lead nowhere by now. */
-export function staleProvider(
-  { resources }: StackState,
-  kubeconfig: string,
-): StoredResource | undefined {
+/** A set's provider keeps the kubeconfig of its last update, which may lead nowhere by now. */
+export function holdsKubeconfig({ resources }: StackState, kubeconfig: string): boolean {
   const provider = resources.find(({ type }) => type === "pulumi:providers:kubernetes");
-  return revealed(provider?.inputs).kubeconfig === kubeconfig ? undefined : provider;
+  return revealed(provider?.inputs).kubeconfig === kubeconfig;
 }
 
 /** False for a set that outlived its cluster, whose objects are therefore gone. */
