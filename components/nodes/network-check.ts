@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { configText, dataDir } from "../../core/k3s/config";
 import { checkJoinedNode, type JoinedNode } from "../../core/network/join-check";
+import { defaults } from "../../core/spec/plan";
 import type { K3sConfig } from "../../core/spec/schema";
 import { directShell } from "./direct-shell";
 import type { Shell } from "./host-command";
@@ -21,7 +22,9 @@ export async function checkNetwork(
 ): Promise<void> {
   const { login, config } = await promiseOf({ login: shell, config: nodeConfig });
   const awaitsController = configText(node.serverConfig, "disable-cloud-controller") === "true";
-  const timeLimit = awaitsController ? readyLimit : Math.min(readyLimit, usualLimit);
+  // Whoever raises the limit has slow machines.
+  const isSlow = readyLimit > defaults.timeouts.ready;
+  const timeLimit = awaitsController || isSlow ? readyLimit : Math.min(readyLimit, usualLimit);
   const notChecked = await checkJoinedNode(directShell(login, { data_dir: dataDir(config) }), {
     ...node,
     config,
