@@ -8,7 +8,7 @@ import { scriptPath } from "../../dist/core/clouds/libvirt/script.js";
 import { withDefaults } from "../../dist/core/clouds/libvirt/settings.js";
 import { domainXml, tagsNamespace, tagsXml } from "../../dist/core/clouds/libvirt/xml.js";
 import { scriptFileInput } from "../../dist/core/host/script.js";
-import { checkout, folderWith } from "../support/files.mjs";
+import { folderWith } from "../support/files.mjs";
 import { fails, succeeds } from "./support/cluster.mjs";
 import { sharedHypervisor } from "./support/hypervisor.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
@@ -18,7 +18,7 @@ const pool = "farm-pool";
 const base = "farm-image-0a.qcow2";
 
 describeSlow("libvirt's scripts", () => {
-  let lab, uri, virsh, inventory, script, folder, image;
+  let lab, uri, virsh, inventory, script, ask, folder, image;
 
   const volumes = async () => (await inventory()).volumes;
   const machine = (network, more) => ({
@@ -45,7 +45,7 @@ describeSlow("libvirt's scripts", () => {
     // A first run installs libvirt.
     this.timeout(0);
     lab = await sharedLab();
-    ({ uri, virsh, inventory, script } = await sharedHypervisor());
+    ({ uri, virsh, inventory, script, ask } = await sharedHypervisor());
     folder = folderWith({ "page.html": "<html>" });
     const source = join(folder, "it's $(blank).qcow2");
     await succeeds(lab.exec(["qemu-img", "create", "-f", "qcow2", source, "2G"]));
@@ -123,30 +123,62 @@ describeSlow("libvirt's scripts", () => {
     assert.equal(await virsh("domstate", "farm-a"), "running");
   });
 
-  it("tell a deleted domain from one that exists, and from a hypervisor that is down", async () => {
+  /** Asks about three nodes, of which only `alive` can be started. */
+  function onNodes(call, alive) {
     const claim = (node, more) => ({
       urn: `urn:pulumi:farm::k3span::k3span:index:Cluster$k3span:index:Machine$command:local:Command::k3s-${node}/claim`,
       inputs: {
+        // As in a state of an earlier release, the stored script cannot answer.
         stdin: scriptFileInput(scriptPath("claim"), {
-          subject: node,
+          subject: `node ${node}`,
           uri,
           ...machine("lan", more),
-        }),
+        }).replace(/.*$/, "exit 1"),
       },
     });
     const resources = [
-      claim("alive"),
+      claim("alive", alive),
       claim("deleted", { domain: "farm-b" }),
       claim("cut-off", { uri: `qemu:///system?socket=${join(folder, "none")}` }),
     ];
-    const program = `const { StackState } = require("./dist/automation/engine/state.js");
-      const state = new StackState(JSON.parse(fs.readFileSync(0)));
-      require("./dist/automation/status/virtual-machines.js")
-        .deletedDomains({ report: ({ node }) => console.log("unknown", node) }, state, state.nodes)
-        .then((nodes) => console.log("gone", ...nodes));`;
-    const options = { cwd: checkout, input: JSON.stringify({ resources }) };
-    const output = await succeeds(lab.exec(["node", "-e", program], options));
-    assert.equal(output, "unknown cut-off\ngone deleted\n");
+    return ask(call, { resources }, ["alive", "deleted", "cut-off"]);
+  }
+
+  it("tell a deleted domain from one that exists, and from a hypervisor that is down", async () => {
+    assert.equal(await onNodes("deletedDomains"), "unknown cut-off\nfound deleted\n");
+    assert.equal(await onNodes("stoppedDomains"), "unknown cut-off\nfound\n");
+  });
+
+  for (const [state, command] of [
+    ["shut off", "destroy"],
+    ["paused", "suspend"],
+  ]) {
+    it(`find a machine that is ${state} and start it, though two others cannot be`, async () => {
+      await virsh(command, "farm-a");
+      assert.equal(await onNodes("stoppedDomains"), "unknown cut-off\nfound alive\n");
+      assert.equal(await onNodes("deletedDomains"), "unknown cut-off\nfound deleted\n");
+
+      const failure = await onNodes("startDomains");
+      assert.match(failure, /^K3spanError /);
+      assert.match(failure, /node deleted could not be started: .*farm-b is gone/);
+      assert.match(failure, /node cut-off could not be started: [^]*cannot connect/);
+      assert.doesNotMatch(failure, /alive/);
+      assert.equal(await virsh("domstate", "farm-a"), "running");
+    });
+  }
+
+  it("start the cluster's own network for a machine, and never the user's", async () => {
+    await virsh("destroy", "farm-a");
+    await virsh("net-destroy", "lan");
+    assert.match(await onNodes("startDomains"), /node alive could not be [^]*'lan' is not active/);
+    assert.doesNotMatch(await onNodes("startDomains", { own_network: true }), /alive/);
+    assert.equal(await virsh("domstate", "farm-a"), "running");
+  });
+
+  it("leave a running machine as it is", async () => {
+    const id = await virsh("domid", "farm-a");
+    assert.doesNotMatch(await onNodes("startDomains"), /alive/);
+    assert.equal(await virsh("domid", "farm-a"), id);
   });
 
   it("keep a base while a disk needs it, and take it back when it is wanted again", async () => {

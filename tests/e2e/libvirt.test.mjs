@@ -116,7 +116,16 @@ describeSlow("a worker on libvirt", function () {
 
   it("restarts in place, at its address, for a new size", async () => {
     configure({ memory: 1280, vcpus: 2, diskSize: 7 });
-    await succeeds(up());
+    const isCordoned = async () => (await cluster.get("node", "guest")).spec.unschedulable ?? false;
+    const run = await virsh("domid", first.domain);
+    const [, runWhenCordoned] = await Promise.all([
+      succeeds(up()),
+      eventually(async () => assert.ok(await isCordoned()), 300).then(() =>
+        virsh("domid", first.domain),
+      ),
+    ]);
+    assert.equal(runWhenCordoned, run, "it is drained before it stops");
+    assert.equal(await isCordoned(), false);
 
     const now = await eventually(async () => {
       const guest = await readyGuest();
@@ -182,6 +191,19 @@ describeSlow("a worker on libvirt", function () {
       after.volumes.filter((name) => name.includes("dud")),
       [],
     );
+  });
+
+  it("is found shut off and started, from the stack's state", async () => {
+    const [domain] = (await inventory()).domains;
+    const exported = await succeeds(cluster.pulumi("stack", "export", "--show-secrets"));
+    const { deployment } = JSON.parse(exported);
+    const ask = (name) => hypervisor.ask(name, deployment, ["main", "guest"]);
+    await virsh("destroy", domain);
+    assert.equal(await ask("stoppedDomains"), "found guest\n");
+
+    assert.equal(await ask("startDomains"), "found\n");
+    assert.equal(await virsh("domstate", domain), "running");
+    assert.equal(await ask("stoppedDomains"), "found\n");
   });
 
   it("leaves only what the user had when it is destroyed", async () => {

@@ -2,6 +2,7 @@
 import { scriptPath } from "../../../dist/core/clouds/libvirt/script.js";
 import { scriptCommand, scriptFileInput } from "../../../dist/core/host/script.js";
 import { startHypervisor } from "../../lab/libvirt/index.mjs";
+import { checkout } from "../../support/files.mjs";
 import { succeeds } from "./cluster.mjs";
 import { sharedLab } from "./shared-lab.mjs";
 
@@ -36,5 +37,16 @@ async function start() {
         timeoutMs: 120_000,
         ...options,
       }),
+    /** Calls a function of automation/status/virtual-machines.ts in the lab, and gives what it says. */
+    ask(name, deployment, nodes) {
+      const program = `const { StackState } = require("./dist/automation/engine/state.js");
+        const state = new StackState(JSON.parse(fs.readFileSync(0)));
+        require("./dist/automation/status/virtual-machines.js")
+          .${name}({ report: ({ node }) => console.log("unknown", node) }, state, ${JSON.stringify(nodes)})
+          .then((nodes = []) => console.log("found", ...nodes))
+          .catch((error) => console.log(error.name, error.message));`;
+      const options = { cwd: checkout, input: JSON.stringify(deployment) };
+      return succeeds(lab.exec(["node", "-e", program], options));
+    },
   };
 }
