@@ -12,7 +12,7 @@ type Ask<T> = (opts: pulumi.InvokeOptions) => Promise<T>;
 export class Lookups {
   private readonly answers = new Map<string, Promise<unknown>>();
 
-  /** @param ids what each name has stood for so far, by question. `findSame` adds to it. */
+  /** @param ids what each name has stood for so far, by question. `findSame` and `chooseSame` add to it. */
   constructor(
     /** Starts each message: the cloud, and the place in it. */
     private readonly place: string,
@@ -39,6 +39,14 @@ export class Lookups {
     const found = await this.find(wanted, fix, (opts) => ask(opts, this.ids[wanted]));
     if (found) this.ids[wanted] = String(found.id);
     return found;
+  }
+
+  /** The first of `choices`, and from then on that one for as long as it is among them. */
+  chooseSame<T extends { id: unknown }>(wanted: string, choices: readonly [T, ...T[]]): T {
+    const chosen = choices.find(({ id }) => id === this.ids[wanted]) ?? choices[0];
+    // An Output is the id of something that k3span makes itself.
+    if (typeof chosen.id === "string") this.ids[wanted] = chosen.id;
+    return chosen;
   }
 
   /** For what a machine is made of, such as an image. One that stays as it is can do without the answer. */

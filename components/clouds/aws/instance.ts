@@ -18,7 +18,7 @@ export interface InstanceParts {
 
 export function instance(scope: Scope, request: Request, parts: InstanceParts): aws.Instance {
   const { settings, tags } = request;
-  return new aws.Instance(
+  const machine = new aws.Instance(
     `${request.resourceName}/instance`,
     {
       ami: parts.ami,
@@ -54,6 +54,16 @@ export function instance(scope: Scope, request: Request, parts: InstanceParts): 
       ignoreChanges: ["ami", "keyName", "userData", "subnetId", "associatePublicIpAddress"],
     },
   );
+  if (settings.instanceProfile === undefined) warnOfKeptProfile(request.name, machine);
+  return machine;
+}
+
+/** The provider takes an unset profile for "leave it as it is". */
+function warnOfKeptProfile(node: string, machine: aws.Instance): void {
+  machine.iamInstanceProfile.apply((profile) => {
+    const message = `node ${node} keeps the instance profile ${profile}, which Pulumi's provider cannot detach. Name one without a role, or run "k3span replace ${node}".`;
+    if (profile) void pulumi.log.warn(message, machine);
+  });
 }
 
 /** An address that outlives a stop, and the machine's replacement too. */

@@ -32,7 +32,15 @@ export async function usableSubnets(
     const kind = publicIp ? "hands out" : "withholds";
     lookups.fail(`a subnet that ${kind} public addresses`, "Name the ones to use in subnetIds.");
   }
-  return usable.filter((subnet, index) => subnet.zone !== usable[index - 1]?.zone);
+  const firsts = usable.filter((subnet, index) => subnet.zone !== usable[index - 1]?.zone);
+  if (named) return firsts;
+  // A balancer that loses a subnet is replaced, and so gets another name.
+  return firsts.map((first) =>
+    lookups.chooseSame(`the ${publicIp ? "public" : "private"} subnet in ${first.zone}`, [
+      first,
+      ...usable.filter(({ zone }) => zone === first.zone),
+    ]),
+  );
 }
 
 /** Local and Wavelength Zones have longer names, such as us-west-2-lax-1a. */

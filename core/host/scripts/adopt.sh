@@ -17,7 +17,7 @@ list_if_theirs() {
 # The files that an earlier stack put here stay, as the new one does not know them.
 forget_runs() (
   cd "$notes"
-  rm -rf adopted admitted cluster-settings config.yaml environment.good era files files.good fingerprint \
+  rm -rf adopted admitted cluster-settings config.yaml environment.good era files files.good fingerprint folders \
     leaving no-metrics own-registries registries.yaml retired-tokens
 )
 

@@ -1,5 +1,6 @@
 # The user's files. $notes/files lists those that are k3span's now; one that was there before
-# waits in $notes/files-before, and comes back when its path leaves the list.
+# waits in $notes/files-before, and comes back when its path leaves the list. $notes/folders lists
+# those that were made for them, which go once they are empty.
 
 # $1: a line for each file, with its mode, a colon and its bytes in base64, and its path.
 put_files() {
@@ -27,6 +28,11 @@ put_file() {
     [ ! -e "$path" ] && [ ! -L "$path" ] || cp -a "$path" "$(original_of "$path")" || fail "could not keep a copy of $path."
     printf '%s\n' "$path" >>"$notes/files"
   fi
+  folder=${path%/*}
+  while [ -n "$folder" ] && [ ! -e "$folder" ]; do
+    printf '%s\n' "$folder" >>"$notes/folders"
+    folder=${folder%/*}
+  done
   draft=$path.k3span-new
   { (umask 022 && mkdir -p "${path%/*}/") && printf %s "${bytes#:}" | base64 -d >"$draft" && chmod "$mode" "$draft"; } ||
     fail "could not write $path."
@@ -39,4 +45,6 @@ give_back() {
   if [ -e "$original" ] || [ -L "$original" ]; then mv "$original" "$1"; else rm -f "$1"; fi
   grep -vxF "$1" "$notes/files" >"$notes/files.new" || :
   mv "$notes/files.new" "$notes/files"
+  folder=${1%/*}
+  while grep -qsxF "$folder" "$notes/folders" && rmdir "$folder" 2>/dev/null; do folder=${folder%/*}; done
 }

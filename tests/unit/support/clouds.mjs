@@ -67,7 +67,8 @@ export function graphsOf(cloud, defaults, fake) {
       return found[0];
     };
     const asked = (kind) => calls.filter((it) => it.kind === kind).map((it) => it.inputs);
-    return { ...graph, all, named, asked, login: (node) => loginOf(graph, node) };
+    const warnings = quiet.mock.calls.flatMap((call) => call.arguments).join("\n");
+    return { ...graph, all, named, asked, warnings, login: (node) => loginOf(graph, node) };
   };
 }
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { devNull } from "node:os";
 import { parse } from "yaml";
 import { Lookups } from "../../../../dist/components/clouds/lookups.js";
-import { subnetFor } from "../../../../dist/components/clouds/aws/subnets.js";
+import { subnetFor, usableSubnets } from "../../../../dist/components/clouds/aws/subnets.js";
 import {
   graphsOf,
   hostNumber,
@@ -263,6 +263,32 @@ describe("AwsSite", () => {
     assert.deepEqual(egress, [
       { protocol: "-1", fromPort: 0, toPort: 0, cidrBlocks: ["0.0.0.0/0"], ipv6CidrBlocks: [] },
     ]);
+  });
+
+  it("keeps to its subnet in a zone when the VPC gains one", async () => {
+    const scope = { lookups: new Lookups("AWS", undefined, {}) };
+    const chosen = async (...ids) => {
+      const inZone = ids.map((id) => ({ id, zone: zones[0], isPublic: true }));
+      return (await usableSubnets(scope, { subnets: inZone }, {})).map(({ id }) => id);
+    };
+    assert.deepEqual(await chosen("subnet-b"), ["subnet-b"]);
+    assert.deepEqual(await chosen("subnet-a", "subnet-b"), ["subnet-b"]);
+    assert.deepEqual(await chosen("subnet-a", "subnet-c"), ["subnet-a"]);
+  });
+
+  it("warns of an instance profile that a machine keeps against the spec", async () => {
+    const Instance = (it) => ({ ...fake.outputs.Instance(it), iamInstanceProfile: "ecr" });
+    const settings = { region: "eu-west-2", instanceType: "t3.medium" };
+    const withProfile = graphsOf("aws", settings, {
+      ...fake,
+      outputs: { ...fake.outputs, Instance },
+    });
+    const kept = /node main keeps the instance profile ecr/;
+    assert.match((await withProfile()).warnings, kept);
+    assert.doesNotMatch(
+      (await withProfile({ settings: { instanceProfile: "ecr" } })).warnings,
+      kept,
+    );
   });
 
   it("puts the servers behind a Network Load Balancer that enforces the ranges", async () => {
