@@ -12,7 +12,7 @@ export function refuseUserProject({ dir, userProject }: Project): void {
   throw new K3spanError(
     "refused",
     `${dir} holds the Pulumi project "${userProject}", whose clusters k3span only reads: with status, ` +
-      'kubeconfig, ssh, logs and backup. To change one, change that program and run "pulumi up" there.',
+      'history, kubeconfig, users, tunnel, ssh, exec, logs and backup. To change one, change that program and run "pulumi up" there.',
   );
 }
 

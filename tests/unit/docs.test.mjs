@@ -39,6 +39,10 @@ function subjectOf(example, where) {
   if (keys.length > 0) return [spec.cluster ? workloadStackSchema : specSchema, spec];
   if (example.define) return [definitionsSchema, example];
   if (where.includes("workloads.md")) return [manifestFolderSchema, { path: ".", ...example }];
+  if (where.includes("adoption.md")) {
+    const nodes = Object.entries(example.nodes).map(([name, it]) => [name, { role: "ha", ...it }]);
+    return [specSchema, { ...example, nodes: Object.fromEntries(nodes) }];
+  }
   if (Object.values(example).every((it) => it?.role)) return [specSchema, { nodes: example }];
   const cloud = /clouds\/([a-z]+)\.md/.exec(where)?.[1];
   const { name = "node", ...node } = example;
