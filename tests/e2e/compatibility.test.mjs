@@ -7,6 +7,7 @@ import { succeeds } from "./support/cluster.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 
 const markers = [
+  "k3span:index:Cluster$command:local:Command::k3s-destroy-guard",
   "k3span:index:Cluster$k3span:index:Workloads$random:index/randomId:RandomId::k3s-recreations",
   "random:index/randomId:RandomId::journal-file",
   "random:index/randomId:RandomId::journal-operations",
@@ -29,7 +30,7 @@ describe("the saved cluster", () => {
 
   after(() => lab.resetHost(lab.hosts[0].name));
 
-  it("keeps every resource, and gains only the journal and the marker of recreations", () => {
+  it("keeps every resource, and gains only the journal, the marker of recreations and the guard of a destroy", () => {
     const saved = readSaved("state.json").deployment.resources.map(({ urn }) => urn);
     const seen = new Set(preview.steps.map(({ urn }) => urn));
     // A preview does not list default providers.
