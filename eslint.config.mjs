@@ -16,6 +16,7 @@ const coreFolders = [
   "kube",
   "host",
   "network",
+  "tailnet",
   "backup",
   "lifecycle",
   "adoption",

@@ -1,8 +1,8 @@
 export const roles = ["master", "ha", "worker"] as const;
 export type Role = (typeof roles)[number];
 
-/** Whether nodes reach each other by their public or by their private addresses. */
-export type Reach = "public" | "private";
+/** Whether nodes reach each other by their public addresses, their private ones, or over Tailscale. */
+export type Reach = "public" | "private" | "tailnet";
 
 type Scalar = string | number | boolean;
 

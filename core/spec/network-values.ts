@@ -71,3 +71,11 @@ export function endpointParts(url: string): { host: string; port: number | undef
     port: port ? Number(port) : undefined,
   };
 }
+
+export const virtualAddress = z
+  .string()
+  .trim()
+  .refine((text) => ipaddr.IPv4.isValidFourPartDecimal(text), {
+    error: ({ input }) =>
+      `"${String(input)}" is not an IPv4 address such as 192.168.1.50, without a port or a prefix`,
+  });

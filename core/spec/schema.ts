@@ -6,6 +6,7 @@ import { type K3sConfig, roles } from "../k3s/types";
 import { isJsonObject } from "../objects";
 import { hostFile, hostPackage, proxy, registries } from "./host-schemas";
 import * as network from "./network-values";
+import { tailnetSchema } from "./tailnet-schema";
 import * as value from "../values/schemas";
 import { workloadsSchema } from "./workload-schemas";
 
@@ -227,11 +228,12 @@ export const specSchema = z.strictObject({
     })
     .optional(),
   reach: value
-    .oneOf(["public", "private"])
+    .oneOf(["public", "private", "tailnet"])
     .optional()
     .describe(
-      "`private` when all nodes share one network: no external addresses, and VXLAN in the place of WireGuard. Default `public`.",
+      "`private` when all nodes share one network: no external addresses, and VXLAN in the place of WireGuard. `tailnet` for [nodes behind NAT](edge.md#nodes-behind-nat). Default `public`.",
     ),
+  tailnet: tailnetSchema.optional(),
   timeouts: z
     .strictObject({
       install: seconds.describe(
@@ -282,7 +284,7 @@ export const specSchema = z.strictObject({
     .oneOf(["direct", "ssh"])
     .optional()
     .describe(
-      "With `ssh`, k3span reaches the API [through a server's SSH](api-access.md), and clouds' firewalls admit only the nodes to it. Default: `direct`.",
+      "With `ssh`, k3span reaches the API [through a server's SSH](edge.md#a-closed-api), and clouds' firewalls admit only the nodes to it. Default: `direct`.",
     ),
   apiLoadBalancer: value.flag
     .optional()
@@ -291,6 +293,11 @@ export const specSchema = z.strictObject({
     .optional()
     .describe(
       "Your own load balancer, as `host` or `host:port`, for certificates, the kubeconfig and workers' joins. Default: the master.",
+    ),
+  apiVip: network.virtualAddress
+    .optional()
+    .describe(
+      "A free address on the network of your own servers, which [one of them holds](edge.md#a-virtual-address) while its API works.",
     ),
   tags: tags.optional().describe("For every machine on a cloud."),
   clouds: cloudDefaults.optional().describe("By cloud, defaults for its nodes."),
