@@ -18,6 +18,7 @@ import { refuseInputs, type Resolved, SpecInputs } from "./inputs/spec-inputs";
 import { internal, type WithInternal } from "./internal";
 import { throwForUser } from "./user-error";
 import { ClusterWorkloads } from "./workloads/cluster-workloads";
+import { tailnetOf } from "../core/tailnet/settings";
 
 /** What the `k3span` command's own program adds. */
 export interface InternalClusterArgs {
@@ -67,7 +68,8 @@ export function checkCluster(
     const plans = plannedNodes(spec).filter(
       (plan) => plan.role !== "worker" || (onlyWorkers?.includes(plan.name) ?? true),
     );
-    return { clusterName, spec, plans, memory, update, unsettledNodes, workloads };
+    const tailnet = tailnetOf(spec, memory, process.env);
+    return { clusterName, spec, plans, memory, tailnet, update, unsettledNodes, workloads };
   }
 
   try {
@@ -78,7 +80,7 @@ export function checkCluster(
     const outline = check(inputs.outline);
     return {
       outline,
-      dependsOn: resourcesOf(inputs.under(["k3s"], ["join"], ["apiEndpoint"])),
+      dependsOn: resourcesOf(inputs.under(["k3s"], ["join"], ["apiEndpoint"], ["tailnet"])),
       complete: inputs.isEmpty
         ? complete(outline, inputs, { args: inputs.outline, unknown: [] })
         : inputs

@@ -83,6 +83,7 @@ export type ClusterNodeArgs =
 interface NestedArgs extends SharedArgs {
   ssh: SshArgs<SpecInput["ssh"]>;
   k3s: With<SpecInput["k3s"], "token", SharedArgs>;
+  tailnet: With<SpecInput["tailnet"], "apiKey" | "authKey">;
   join: With<SpecInput["join"], "host" | "token", { ssh: SshArgs<Ssh> }>;
   clouds: {
     readonly [Name in keyof CloudKeys]?: With<

@@ -25,6 +25,8 @@ import { ClusterNodes } from "./nodes/cluster-nodes";
 import { type InternalRosterArgs, Roster } from "./nodes/roster";
 import type { ClusterWorkloads } from "./workloads/cluster-workloads";
 import { tunnelledKubeconfig } from "./nodes/api-tunnel";
+import { reachesApiBySsh } from "../core/spec/firewall";
+import type { TailnetSpec } from "../core/spec/tailnet-schema";
 
 export interface ClusterResourcesArgs {
   readonly clusterName: string;
@@ -32,6 +34,7 @@ export interface ClusterResourcesArgs {
   /** The nodes to register, servers before workers. */
   readonly plans: readonly PlannedNode[];
   readonly memory: ClusterMemory | undefined;
+  readonly tailnet: TailnetSpec | undefined;
   readonly update: UpdateOptions & Pick<Change, "abandoned">;
   /** For a targeted update: nodes that are not in `spec` and must not be retired. */
   readonly unsettledNodes: readonly string[] | undefined;
@@ -55,7 +58,7 @@ export function registerClusterResources(
   args: ClusterResourcesArgs,
   parent: pulumi.Resource,
 ): ClusterOutputs {
-  const { clusterName, spec, plans, memory, update, unsettledNodes, workloads } = args;
+  const { clusterName, spec, plans, memory, update, unsettledNodes, workloads, tailnet } = args;
   const { reach, timeouts, maxUnavailable } = spec;
   const { operation } = update;
   const jumpHosts = new JumpHosts(memory, pulumi.runtime.isDryRun());
@@ -78,7 +81,7 @@ export function registerClusterResources(
     (operation?.kind === "restore" && operation.backup?.etcd === true);
   const members = new ClusterNodes(
     name,
-    { spec, plans, identity, etcd, memory, update, jumpHosts },
+    { spec, plans, identity, etcd, memory, update, jumpHosts, tailnet },
     parent,
   );
   const { bootstrap: master, byName, serverRoles } = members;
@@ -116,10 +119,9 @@ export function registerClusterResources(
       },
       { parent },
     );
-  const kubeconfig =
-    spec.apiAccess === "ssh"
-      ? tunnelledKubeconfig(spec, members, identity.clusterId)
-      : master.kubeconfig;
+  const kubeconfig = reachesApiBySsh(spec)
+    ? tunnelledKubeconfig(spec, members, identity.clusterId)
+    : master.kubeconfig;
   // With no login on a foreign server, a node is done once its k3s runs.
   const done = roster?.done ?? finalNodes.apply(() => true);
   // A cluster that k3span did not build lives on.
@@ -168,6 +170,8 @@ export function registerClusterResources(
           namePrefix: members.clouds.prefix,
           pinnedIds: withoutEmpty(members.clouds.pinnedIds),
           joined: members.joined,
+          tailnet: tailnet && { loginServer: tailnet.loginServer, apiKey: tailnet.apiKey },
+          apiVip: spec.apiVip,
           shared: sharedSettings(spec),
           caHash: "caHash" in master ? master.caHash : "",
           front: serverRoles.bootstrap?.name,

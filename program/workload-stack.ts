@@ -18,6 +18,7 @@ import { combinedSpec, factsOf } from "../core/state/ownership";
 import type { ClusterRecord } from "../core/state/record";
 import { type RequestOf, setOutput } from "../core/state/request";
 import { openStack } from "./open-stack";
+import { reachesApiBySsh } from "../core/spec/firewall";
 
 export async function applyWorkloadFile(
   config: object,
@@ -27,7 +28,7 @@ export async function applyWorkloadFile(
   const { cluster, ...spec } = parse(workloadStackSchema, config, "The config");
   const { access, record } = await openCluster(cluster);
   const clusterSpec = combinedSpec(record);
-  if (clusterSpec.apiAccess === "ssh") {
+  if (reachesApiBySsh(clusterSpec)) {
     const warn = (message: string): void => void pulumi.log.warn(message);
     await openApiTunnel(new NodeShells(clusterSpec, record.memory), { warn });
   }

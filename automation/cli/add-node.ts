@@ -83,7 +83,7 @@ export function defineAddNode(program: Command): void {
     .option("--k3s-version <version>", "for a first node: a channel or a release (default: stable)")
     .option(
       "--reach <reach>",
-      "for a first node: public, or private if all nodes share one network",
+      "for a first node: public, private if all nodes share one network, or tailnet",
     )
     .option(
       "--request-id <id>",

@@ -1,8 +1,8 @@
 // Finishing a removal when a host is gone for good.
 import { hostCommandType, nodeOfUrn } from "../../core/state/names";
 import { lostBackend } from "./failures";
-import { commandInputs } from "./node-shell";
-import type { StackState } from "./state";
+import { commandInputs, uninstallByAnotherWay } from "./node-shell";
+import type { StackState, StoredResource } from "./state";
 import { UpdateFailure } from "./update-log";
 import type { Workspace } from "./workspace";
 
@@ -22,7 +22,7 @@ export interface NotCleaned {
   readonly host: string;
 }
 
-/** With `force`, forgets each Command whose deletion fails, and tries again until none does. */
+/** Tries again without each Command whose deletion fails, if that can be done by another way or `force` gives it up. */
 export async function retryWithoutDeadHosts<T>(
   workspace: Workspace,
   cluster: string,
@@ -30,26 +30,38 @@ export async function retryWithoutDeadHosts<T>(
   force: boolean | undefined,
   attempt: (isRetry: boolean) => Promise<T>,
 ): Promise<{ result: T; notCleaned: NotCleaned[] }> {
+  const { context } = workspace;
   const notCleaned: NotCleaned[] = [];
+
+  async function mayForget(known: StackState, resource: StoredResource): Promise<boolean> {
+    const { urn, type } = resource;
+    const node = nodeOfUrn(urn) ?? "master";
+    if (force && urn.endsWith("/tailnet")) {
+      const step = "its device stays in the tailnet, whose API could not delete it.";
+      context.report({ node, step, state: "warning" });
+      return true;
+    }
+    // A cloud's resource is never given up on: it would go on costing money.
+    if (type !== hostCommandType) return false;
+    if (urn.endsWith("/host") && (await uninstallByAnotherWay(context, known, node))) return true;
+    if (force) notCleaned.push({ node, host: commandInputs(resource).connection.host });
+    return force === true;
+  }
+
   for (let isRetry = false; ; isRetry = true) {
     try {
       return { result: await attempt(isRetry), notCleaned };
     } catch (error) {
       const unsaved = lostBackend(error);
       if (unsaved) throw unsaved;
-      const failed = force && error instanceof UpdateFailure ? error.undeleted : [];
-      // A cloud's resource is never given up on: it would go on costing money.
-      const stuck = state?.resources.filter(
-        ({ urn, type }) => type === hostCommandType && failed.includes(urn),
-      );
-      if (!stuck?.length) throw error;
-      for (const resource of stuck) {
+      if (!state || !(error instanceof UpdateFailure)) throw error;
+      let hasForgotten = false;
+      for (const resource of state.resources.filter(({ urn }) => error.undeleted.includes(urn))) {
+        if (!(await mayForget(state, resource))) continue;
         await workspace.forget(cluster, resource.urn);
-        notCleaned.push({
-          node: nodeOfUrn(resource.urn) ?? "master",
-          host: commandInputs(resource).connection.host,
-        });
+        hasForgotten = true;
       }
+      if (!hasForgotten) throw error;
     }
   }
 }

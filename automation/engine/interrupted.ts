@@ -2,7 +2,7 @@
 import { finders, isRepeatable } from "../../core/clouds/orphans";
 import { isMachineType } from "../../core/clouds/power";
 import { K3spanError } from "../../core/errors";
-import { nodeOfUrn } from "../../core/state/names";
+import { nodeOfUrn, resourceTypes } from "../../core/state/names";
 import type { Context } from "../context";
 import { commandInputs, NodeShell } from "./node-shell";
 import { revealed, type StackState, type StoredResource } from "./state";
@@ -19,7 +19,7 @@ export function strandedResources(
   // A local Command makes libvirt's machines. Until it has been repeated, nothing would delete one.
   const isLoose = ({ urn, type, inputs }: StoredResource): boolean =>
     type === "command:local:Command" &&
-    nodeOfUrn(urn) !== undefined &&
+    urn.includes(`${resourceTypes.machine}$`) &&
     inputs?.delete !== undefined &&
     !state.resources.some((it) => it.urn === urn);
   return state.pendingCreates

@@ -21,6 +21,7 @@ import { stackType, type StoredResource } from "./state";
 /** What no plan has a step for. The program tells of all other steps. */
 const nodeSteps: Readonly<Record<string, Partial<Record<Change, string>>>> = {
   host: { deleted: "uninstalling k3s" },
+  tailnet: { deleted: "leaving the tailnet" },
   access: { created: "fetching the kubeconfig", changed: "fetching the kubeconfig" },
 };
 

@@ -26,6 +26,7 @@ export interface Finding {
     | "marks"
     | "certificates"
     | "etcd"
+    | "vip"
     | "stray"
     | "object-missing"
     | "object-not-ready";
@@ -90,6 +91,17 @@ export function judge(evidence: Evidence): Verdict {
     kubeletVersion,
     findings: findings.map((finding) => ({ node: name, ...finding })),
   };
+}
+
+/** Exactly one server should have the API's virtual address. */
+export function vipFindings(vip: string, hosts: ReadonlyMap<string, Observation>): Finding[] {
+  const holders = [...hosts.keys()].filter((node) => hosts.get(node)?.holdsVip);
+  if (holders.length === 1) return [];
+  const message =
+    holders.length === 0
+      ? `No server that answers holds apiVip ${vip}. See the service keepalived-k3span there.`
+      : `${holders.join(" and ")} each hold apiVip ${vip}. Let multicast and IP protocol 112 pass between the servers.`;
+  return [{ code: "vip", message }];
 }
 
 function* hostFindings({ name, host }: Evidence): Generator<Finding, void, void> {

@@ -20,6 +20,8 @@ export interface Observation {
   readonly certificatesExpire?: Date | undefined;
   /** From a server with etcd. */
   readonly etcdHealthy?: boolean | undefined;
+  /** Whether it is the server that has the API's virtual address. */
+  readonly holdsVip?: boolean | undefined;
   /** From a server whose API answers. */
   readonly kubeNodes?: readonly KubeNode[] | undefined;
 }
@@ -46,6 +48,7 @@ function readObservation(stdout: string): Observation {
     configEdited: result("edited") !== undefined,
     certificatesExpire: expiries.length > 0 ? new Date(Math.min(...expiries)) : undefined,
     etcdHealthy: etcd === undefined ? undefined : etcd === "ok",
+    holdsVip: result("holds_vip") !== undefined,
     kubeNodes: nodes ? (JSON.parse(nodes) as { items: KubeNode[] }).items : undefined,
   };
 }

@@ -21,6 +21,7 @@ import {
   plannedNodes,
   serverConfig,
   usesOwnCloudController,
+  hasPublicReach,
 } from "../../core/spec/plan";
 import type { Spec } from "../../core/spec/schema";
 import { keyPairFrom, publicKeyOf } from "../../core/ssh/keys";
@@ -137,7 +138,7 @@ export class CloudMachines {
         // k3s sets these at every start, and so would undo the node's own.
         labels: labels.then((all) => filterEntries(all, (_, key) => !(key in (node.labels ?? {})))),
         providerId: neededId || !givesProviderId(node, spec) ? undefined : made.providerId,
-        mtu: made.hasJumboFrames && spec.reach !== "private" ? internetMtu : undefined,
+        mtu: made.hasJumboFrames && hasPublicReach(spec) ? internetMtu : undefined,
       }),
     );
 

@@ -30,7 +30,7 @@ const places: Readonly<Record<string, Place>> = {
   [`${login}.host`]: text,
   // On a cloud, the port picks the machine's firewall.
   [String.raw`(edge\.|join\.)?ssh.port|(\w+\.)?ssh.jump.port`]: { standIn: 22 },
-  "(k3s|join).token": hiddenText,
+  "(k3s|join).token|tailnet.(api|auth)Key": hiddenText,
   "apiEndpoint|join.host|edge.machine.(id|providerId)": text,
   "edge.(public|private)Address": { standIn: "192.0.2.1" },
   [String.raw`(\w+\.)?(labels|tags)\..+`]: text,

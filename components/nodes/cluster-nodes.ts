@@ -4,13 +4,19 @@ import { selectServers, type ServerRoles } from "../../core/lifecycle/server-rol
 import { clusterMarks, type NodeState, nodeStateOf } from "../../core/lifecycle/node-state";
 import { metricsServerCanRun } from "../../core/spec/firewall";
 import { givesProviderId, machineChange, machineShape } from "../../core/lifecycle/machines";
-import { apiPort } from "../../core/k3s/config";
+import { apiPort, podRange } from "../../core/k3s/config";
 import { apiUrl } from "../../core/k3s/kubeconfig";
 import { filterEntries, mapValues } from "../../core/objects";
 import { filesOf } from "../../core/spec/host-files";
 import type { ClusterMemory, NodeMemory } from "../../core/state/cluster-state";
 import { endpointParts } from "../../core/spec/network-values";
-import { defaults, isCloudNode, type PlannedNode, serverConfig } from "../../core/spec/plan";
+import {
+  defaults,
+  hasPublicReach,
+  isCloudNode,
+  type PlannedNode,
+  serverConfig,
+} from "../../core/spec/plan";
 import type { Spec } from "../../core/spec/schema";
 import type { JumpHosts } from "../../core/host/jump";
 import { nodeResourceName } from "../../core/state/names";
@@ -27,12 +33,19 @@ import { machineFor } from "./node-machine";
 import { NodeLifecycle } from "./node-lifecycle";
 import { throwForUser } from "../user-error";
 import { WorkerNode } from "./worker-node";
+import { NodeShells } from "../../core/lifecycle/shells";
+import { networkOf } from "../../core/spec/cloud-rules";
+import type { TailnetSpec } from "../../core/spec/tailnet-schema";
+import { mayMove } from "../../core/tailnet/ways";
+import type { Machine } from "./machine";
+import type { TailnetArgs } from "./tailnet-member";
 
 export interface ClusterNodesArgs extends CloudMachinesArgs {
   /** The nodes to register, servers before workers. */
   readonly plans: readonly PlannedNode[];
   readonly etcd: boolean;
   readonly jumpHosts: JumpHosts;
+  readonly tailnet: TailnetSpec | undefined;
 }
 
 export class ClusterNodes {
@@ -76,10 +89,12 @@ export class ClusterNodes {
       const joining = (
         _: unknown,
         { via }: NodeState,
-      ): Pick<JoiningNodeArgs, "master" | "after" | "via"> => ({
+      ): Pick<JoiningNodeArgs, "master" | "after" | "via" | "bypassesApi"> => ({
         master,
         after: plan.role === "ha" ? lastServer : undefined,
         via: memory?.nodes[via ?? ""],
+        // A virtual address is one of the servers' own network.
+        bypassesApi: !!spec.apiVip && !!bootstrap && networkOf(plan) !== networkOf(bootstrap),
       });
       if (plan.role === "ha") lastServer = this.create(HaNode, plan, joining);
       else this.create(WorkerNode, plan, joining);
@@ -179,6 +194,7 @@ export class ClusterNodes {
       .output(machine.id)
       .apply((id) => state.rejoins ?? (was && id !== was.instanceId ? true : undefined));
 
+    const vip = plan.role !== "worker" ? spec.apiVip : undefined;
     const own = {
       machine,
       nodeName: name,
@@ -186,7 +202,11 @@ export class ClusterNodes {
       taints,
       registries,
       proxy,
-      packages: [...(spec.packages ?? []), ...(plan.packages ?? [])],
+      packages: [
+        ...(spec.packages ?? []),
+        ...(plan.packages ?? []),
+        ...(vip ? ["keepalived"] : []),
+      ],
       files: filesOf(plan, spec),
       metricsServer: this.metricsServer,
       revision: state.revision,
@@ -194,6 +214,8 @@ export class ClusterNodes {
         lifecycle,
         password: state.password,
         registration: this.clouds.registrations.get(name),
+        tailnet: this.tailnetArgs(plan, state, machine),
+        vip: vip && { address: vip, isNew: lifecycle.isBootstrap && !memory },
       },
     };
     const node = new Node(
@@ -217,6 +239,7 @@ export class ClusterNodes {
       hostKey: node.hostKey,
       privateAddress: node.privateAddress,
       publicAddress: node.publicAddress,
+      viaTailnet: lifecycle.tailnet?.place.then((it) => it.viaTailnet),
       instanceId: machine.id,
       ...(isCloudNode(plan)
         ? {
@@ -230,12 +253,41 @@ export class ClusterNodes {
     return node;
   }
 
+  private tailnetArgs(
+    plan: PlannedNode,
+    state: NodeState,
+    machine: Machine,
+  ): TailnetArgs | undefined {
+    const { spec, memory, jumpHosts, tailnet } = this.args;
+    if (!tailnet) return undefined;
+    const { bootstrap, leader = "" } = this.serverRoles;
+    const was = memory?.nodes[plan.name];
+    const isSameHost = state.generation === was?.generation;
+    const movable = mayMove(plan);
+    return {
+      settings: tailnet,
+      podRange: podRange(serverConfig(spec)),
+      isFounder: !memory && plan.name === bootstrap?.name,
+      remembered: was,
+      isAsRemembered: pulumi
+        .output(machine.id)
+        .apply((id) => isSameHost && id === was?.instanceId && state.repaired === was?.repaired),
+      gateway: movable ? this.byName.get(leader)?.[internal].tailnet : undefined,
+      knownLogin:
+        memory && was && movable && isSameHost
+          ? new NodeShells(spec, memory, jumpHosts).login(plan)
+          : undefined,
+    };
+  }
+
   private sharedEndpoint(): MasterNodeArgs["api"] {
-    const { apiEndpoint, reach } = this.args.spec;
-    if (apiEndpoint) return endpointParts(apiEndpoint);
+    const { spec } = this.args;
+    if (spec.apiEndpoint) return endpointParts(spec.apiEndpoint);
+    // A worker in a tailnet may be carried off the servers' network.
+    if (spec.apiVip) return { host: spec.apiVip, joinThrough: spec.reach !== "tailnet" };
     const host = this.clouds.apiAddress;
-    // A cloud's balancer is public, and a private cluster's nodes are not admitted from there.
-    return host && { host, joinThrough: reach !== "private" };
+    // A cloud's balancer is public, and only with public reach are the nodes admitted from there.
+    return host && { host, joinThrough: hasPublicReach(spec) };
   }
 
   private rejoin(rejoins: pulumi.Output<true | undefined>): MasterNodeArgs["rejoin"] {

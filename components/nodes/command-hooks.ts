@@ -14,8 +14,11 @@ export interface CommandChange {
   /** With the host key that the state has pinned. */
   readonly login: Login | undefined;
   readonly lastStdout: string | undefined;
+  /** Of a local Command. */
+  readonly environment: Readonly<Record<"before" | "after", Environment | undefined>>;
 }
 
+type Environment = Readonly<Record<string, string>>;
 type Listener = (change: CommandChange) => Promise<void>;
 
 /** One hook for all of a cluster's Commands, since each hook costs a call to the engine. */
@@ -46,6 +49,10 @@ async function changeOf(args: pulumi.ResourceHookArgs): Promise<CommandChange> {
     after: await dataIn(args.newInputs),
     login: await plainValue<Login>(args.newInputs?.connection),
     lastStdout: await plainValue<string>(args.oldOutputs?.stdout),
+    environment: {
+      before: await plainValue<Environment>(args.oldInputs?.environment),
+      after: await plainValue<Environment>(args.newInputs?.environment),
+    },
   };
 }
 

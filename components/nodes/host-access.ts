@@ -40,9 +40,9 @@ export class HostAccess {
   }
 
   /** Not throttled: the Command that a step belongs to holds a place at any jump host. */
-  async hostShell(data: ScriptData = {}): Promise<RemoteShell> {
+  async hostShell(data: ScriptData = {}, login = this.login): Promise<RemoteShell> {
     const known = await valueIfKnown(await this.hostData);
-    return new RemoteShell({}, this.node, this.login as Login, { ...known, ...data });
+    return new RemoteShell({}, this.node, login as Login, { ...known, ...data });
   }
 
   serviceShell(): Promise<RemoteShell> {

@@ -12,7 +12,7 @@ export interface Joinable {
   readonly api?: SharedEndpoint | undefined;
   /** Done once it runs, unless it always has. */
   readonly service?: pulumi.Resource;
-  joinConfig(role: "ha" | "worker", via?: Addresses): JoinConfig;
+  joinConfig(role: "ha" | "worker", via?: Addresses, bypassesApi?: boolean): JoinConfig;
 }
 
 export interface JoiningNodeArgs extends NodeArgs {
@@ -26,6 +26,8 @@ export interface JoiningNodeArgs extends NodeArgs {
   readonly after?: K3sNode | undefined;
   /** Another server to join, for when the master is down. */
   readonly via?: Addresses | undefined;
+  /** For a worker that cannot reach the master's `api`: it joins a server itself. @default false */
+  readonly bypassesApi?: boolean | undefined;
 }
 
 export abstract class JoiningNode extends K3sNode {
@@ -42,7 +44,7 @@ export abstract class JoiningNode extends K3sNode {
       identity,
       isBootstrap: false,
       etcd: role === "ha",
-      config: master.joinConfig(role, args.via),
+      config: master.joinConfig(role, args.via, args.bypassesApi),
       serverConfig: master.userConfig,
       serverAddress: master.routeAddress,
       apiHost: master.api?.host,

@@ -7,7 +7,7 @@ import {
   type Registration,
   serviceData,
 } from "../../core/host/node-data";
-import { preflightData } from "../../core/host/preflight";
+import { preflightData, type PreflightSettings } from "../../core/host/preflight";
 import { scriptResult } from "../../core/host/script";
 import * as k3s from "../../core/k3s/config";
 import {
@@ -21,7 +21,7 @@ import { nodeTypes } from "../../core/state/names";
 import type { ClusterIdentity } from "../cluster-identity";
 import { internal, type WithInternal } from "../internal";
 import { orExpected, secretWithoutDependencies } from "../known-values";
-import { forUser } from "../user-error";
+import { forUser, throwForUser } from "../user-error";
 import type { Shell } from "./host-command";
 import { bootTimeoutOf, type Machine } from "./machine";
 import { checkNetwork } from "./network-check";
@@ -29,6 +29,8 @@ import { nodeCommand } from "./node-command";
 import { NodeLifecycle } from "./node-lifecycle";
 import { pinConnection, storedConnection } from "./pinned-connection";
 import { parse } from "../../core/spec/parse";
+import { type TailnetArgs, TailnetMember } from "./tailnet-member";
+import { K3spanError } from "../../core/errors";
 
 export interface NodeArgs {
   /** The host to put k3s on. */
@@ -64,6 +66,9 @@ export interface InternalNodeArgs {
   /** Of an adopted node. */
   readonly password?: string | undefined;
   readonly registration?: pulumi.Output<Registration> | undefined;
+  readonly tailnet?: TailnetArgs | undefined;
+  /** On a server: the API's virtual address, and whether no other server can have it yet. */
+  readonly vip?: PreflightSettings["vip"];
 }
 
 /** What sets the three roles apart. */
@@ -134,16 +139,37 @@ export abstract class K3sNode extends pulumi.ComponentResource {
     const settings = { name: node, role, clusterId, release, timeouts, proxy, ...lifecycle.marks };
     this.userConfig = k3s.layerConfigs(identity.config, args.config ?? {});
 
-    const { connection, ignoreChanges } = pinConnection(name, node, machine, this, (error) =>
-      lifecycle.noteSilence(error),
+    const { connection: direct, ignoreChanges } = pinConnection(
+      name,
+      node,
+      machine,
+      this,
+      (error) => lifecycle.noteSilence(error),
     );
+    const home = machine.id ?? machine.generation;
+    // The id outlives the hosts that are claimed with it, also in a destroy that fails.
+    const prerequisites = [identity.lifetime, ...(machine.ready ?? [])];
+    if (reach === "tailnet" && !fromCluster?.tailnet)
+      throwForUser(
+        new K3spanError("invalid-input", `node ${node}: reach: tailnet takes a Cluster.`),
+      );
+    const member = (lifecycle.tailnet =
+      fromCluster?.tailnet &&
+      new TailnetMember(
+        name,
+        { ...fromCluster.tailnet, lifecycle, clusterId, direct, home, after: prerequisites },
+        this,
+      ));
+    const connection = member?.connection ?? direct;
+    // A worker's own network may change, and two may have one address there.
+    const isKnownByTailnetAlone = member !== undefined && role === "worker";
     const sudoPassword = machine.sudoPassword ?? machine.connection.password;
     const onCloud = machine.id !== undefined;
     const hostSettings = {
       ...settings,
       userConfig: this.userConfig,
       serverConfig,
-      privateAddress: machine.privateAddress,
+      privateAddress: isKnownByTailnetAlone ? undefined : machine.privateAddress,
       offline: cluster.update.spec?.k3s?.source !== undefined,
     };
     const bootTimeout = bootTimeoutOf(machine);
@@ -155,7 +181,8 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         .output({
           ...hostSettings,
           backend: k3s.flannelBackend(reach, serverConfig),
-          serverAddress: membership.serverAddress,
+          serverAddress: isKnownByTailnetAlone ? undefined : membership.serverAddress,
+          vip: fromCluster?.vip,
           etcd,
           onCloud,
           sudoPassword,
@@ -167,7 +194,6 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         })),
     });
 
-    const home = machine.id ?? machine.generation;
     const host = nodeCommand(
       `${name}/host`,
       {
@@ -176,8 +202,8 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         actions: { create: "install", delete: onCloud ? undefined : "uninstall" },
         triggers: home === undefined ? undefined : [home],
         data: pulumi.output(hostSettings).apply(hostData),
-        // The id outlives the hosts that are claimed with it, also in a destroy that fails.
-        after: [identity.lifetime, ...(machine.ready ?? [])],
+        after: member ? [...prerequisites, member.command] : prerequisites,
+        outlivedBy: member?.outlivedBy(),
         admit: (wanted) => lifecycle.admitHost(wanted),
       },
       {
@@ -189,17 +215,22 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         ...(lifecycle.isAdopting && { protect: true }),
       },
     );
+    member?.host.resolve(host);
     const stored = storedConnection(host);
     this.shell = { node, connection: stored, sudoPassword };
     this.hostKey = stored.hostKey;
 
     const found = orExpected(host, host.stdout, () => lifecycle.expectedHostResult);
-    const addresses = pulumi
-      .all([found, machine.publicAddress])
-      .apply(([stdout, publicAddress]) => ({
-        ...k3s.nodeAddresses(scriptResult(stdout, "address")?.split(" ") ?? [], publicAddress),
+    const publicAddress = member?.place.then((it) => it.publicAddress) ?? machine.publicAddress;
+    const addresses = pulumi.all([found, publicAddress]).apply(([stdout, given]) => {
+      // A preview without a record has only the host's last word.
+      const external = given === "" ? scriptResult(stdout, "tailnet") : given;
+      const own = isKnownByTailnetAlone ? external : scriptResult(stdout, "address");
+      return {
+        ...k3s.nodeAddresses(own?.split(" ") ?? [], external),
         privateInterface: scriptResult(stdout, "interface"),
-      }));
+      };
+    });
     this.privateAddress = addresses.apply(({ privateAddresses }) => privateAddresses[0] ?? "");
     this.publicAddress = addresses.apply(({ publicAddresses }) => publicAddresses[0] ?? "");
 
@@ -238,7 +269,9 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         token: identity.token,
         secret: identity.secret,
         machineId: machine.id,
-        behindBalancer: membership.apiHost !== undefined,
+        behindBalancer: membership.apiHost !== undefined && !cluster.update.spec?.apiVip,
+        isInTailnet: member !== undefined,
+        vip: fromCluster?.vip?.address,
       })
       .apply(serviceData);
     const service = (this.service = nodeCommand(
@@ -257,15 +290,17 @@ export abstract class K3sNode extends pulumi.ComponentResource {
       },
     ));
 
-    lifecycle.follow(host, service, () =>
-      checkNetwork(this.shell, config, {
+    lifecycle.follow(host, service, async () => {
+      await member?.awaitRoute(timeouts.ready);
+      await checkNetwork(this.shell, config, {
+        isInTailnet: member !== undefined,
         serverConfig,
         isServer: role !== "worker",
         isUnreachableOnPurpose: reach === "public" && args.config?.["node-external-ip"] === null,
         awaitsOthers: cluster.nodes.length > 1,
         readyLimit: timeouts.ready,
-      }),
-    );
+      });
+    });
   }
 }
 

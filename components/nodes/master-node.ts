@@ -86,7 +86,7 @@ export class MasterNode extends K3sNode {
     this.identity = identity;
     this.api = api;
     this.routeAddress =
-      identity.reach === "private"
+      identity.reach !== "public"
         ? (machine.privateAddress ?? machine.publicAddress)
         : machine.publicAddress;
 
@@ -113,16 +113,16 @@ export class MasterNode extends K3sNode {
   }
 
   /** The config with which another node joins. Servers join privately, as etcd talks that way. */
-  joinConfig(role: "ha" | "worker", server: Addresses = this): JoinConfig {
+  joinConfig(role: "ha" | "worker", server: Addresses = this, bypassesApi = false): JoinConfig {
     const { reach, token, agentToken } = this.identity;
     const address = pulumi.output(
-      role === "worker" && reach === "public" ? server.publicAddress : server.privateAddress,
+      role === "worker" && reach !== "private" ? server.publicAddress : server.privateAddress,
     );
     return {
       "agent-token": role === "ha" ? agentToken : null,
       "secrets-encryption": role === "ha" ? encryptionKey(this.identity) : null,
       server:
-        role === "worker" && this.api && this.api.joinThrough !== false
+        role === "worker" && this.api && this.api.joinThrough !== false && !bypassesApi
           ? this.apiEndpoint
           : address.apply((host) => apiUrl(host, k3s.apiPort(this.userConfig))),
       token: pulumi

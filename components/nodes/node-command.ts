@@ -18,6 +18,8 @@ export interface NodeCommandArgs extends Pick<HostCommandArgs, "shell" | "action
   readonly script: KeptScript;
   readonly data: pulumi.Output<ScriptData>;
   readonly after: readonly pulumi.Resource[];
+  /** Further dependencies, which `admit` does not wait for. */
+  readonly outlivedBy?: Promise<readonly pulumi.Resource[]> | undefined;
   /**
    * Is asked once `after` is done, and resolves when the Command may go to the engine.
    * @param wanted undefined in a preview that does not know them
@@ -30,7 +32,7 @@ const updatedInputs = ["connection", "stdin", "create", "update", "delete"];
 
 export function nodeCommand(
   name: string,
-  { script, data, after, admit, ...args }: NodeCommandArgs,
+  { script, data, after, outlivedBy, admit, ...args }: NodeCommandArgs,
   { ignoreChanges = [], ...opts }: pulumi.CustomResourceOptions,
 ): remote.Command {
   const { node, connection, sudoPassword } = args.shell;
@@ -45,17 +47,8 @@ export function nodeCommand(
     const wanted = (await valueIfKnown({ connection, stdin })) as CommandInputs | undefined;
     if ((await admit(wanted).catch(throwForUser)) === "leave")
       ignored.splice(0, ignored.length, ...updatedInputs);
-    else if (!pulumi.runtime.isDryRun()) await roomAtJumpHost(wanted?.connection.proxy);
-    return [...after];
-  }
-
-  function roomAtJumpHost(jumpHost: Login | undefined): Promise<void> {
-    return new Promise((enter) => {
-      void throttled(jumpHost, () => {
-        enter();
-        return promiseOf(command.urn);
-      });
-    });
+    else await roomAtJumpHost(wanted?.connection.proxy, () => command);
+    return [...after, ...((await outlivedBy) ?? [])];
   }
 
   // The wait is a promise of dependencies, which leaves no trace in the state. Only `after` is
@@ -66,6 +59,20 @@ export function nodeCommand(
     { ...opts, dependsOn: admitted(), ...ignoringChangesLater(ignored) },
   );
   return command;
+}
+
+/** Resolves once a Command may go to the engine, and holds its place at the jump host until it is done. */
+export function roomAtJumpHost(
+  jumpHost: Login | undefined,
+  command: () => pulumi.Resource,
+): Promise<void> {
+  if (pulumi.runtime.isDryRun()) return Promise.resolve();
+  return new Promise((enter) => {
+    void throttled(jumpHost, () => {
+      enter();
+      return promiseOf(command().urn);
+    });
+  });
 }
 
 /** Encryption makes a text half as long again in the state, so one that holds no secret stays plain. */

@@ -25,10 +25,12 @@ import { report } from "../report";
 import { throwForUser } from "../user-error";
 import { Attendance, type Attended, silenceOf } from "./attendance";
 import type { ClusterLifecycle } from "./cluster-lifecycle";
-import type { CommandChange } from "./command-hooks";
+import type { CommandChange, CommandHooks } from "./command-hooks";
 import { HostAccess } from "./host-access";
 import type { CommandInputs } from "./node-command";
 import { type NodeLifecycleArgs, NodePlanner } from "./node-planner";
+import type { Login } from "../../core/ssh/connect";
+import type { TailnetMember } from "./tailnet-member";
 
 /** What its component adds. */
 export interface NodeHost {
@@ -51,6 +53,9 @@ const bootWait = 600;
 export class NodeLifecycle {
   readonly name: string;
   readonly isBootstrap: boolean;
+  readonly hooks: CommandHooks;
+  /** Resolves when its host may be touched: the safeguards have passed, and a machine that changes has been drained. */
+  readonly mayBegin: Promise<void>;
   /** Resolves when the node's machine may be stopped or replaced. */
   readonly machineTurn: Promise<void>;
   /** Resolves once the node has had its turn, and works. */
@@ -60,13 +65,14 @@ export class NodeLifecycle {
   readonly isAdopting: boolean;
   /** In a preview of the host Command's update: the addresses that it will find. */
   expectedHostResult: string | undefined;
+  /** With `reach: tailnet`, once the node's component has been made. */
+  tailnet: TailnetMember | undefined;
 
   private readonly remembered: NodeMemory | undefined;
   private readonly attendance: Attendance;
   private readonly access: HostAccess;
   private readonly planner: NodePlanner;
   private readonly slot: Slot;
-  private readonly drained: Promise<void>;
   private readonly progress = new PlanRun((event) => report(event, this.resource));
   private readonly host = deferred<NodeHost>();
   private readonly firstLogin = deferred<void>();
@@ -85,6 +91,7 @@ export class NodeLifecycle {
     this.name = node.name;
     this.isBootstrap = node.isBootstrap;
     this.marks = node.marks;
+    this.hooks = cluster.hooks;
     this.outcome = this.finished.promise;
     this.remembered = memory?.nodes[node.name];
     this.isAdopting = this.remembered?.isAdopting === true;
@@ -105,8 +112,8 @@ export class NodeLifecycle {
       node.role === "worker"
         ? cluster.rollout.workerSlot(this.need.promise)
         : cluster.rollout.serverSlot(this.isNew.promise.then((it) => it && !node.isBootstrap));
-    this.drained = this.drainMachine().catch(throwForUser);
-    this.machineTurn = this.drained.then(() =>
+    this.mayBegin = this.drainMachine().catch(throwForUser);
+    this.machineTurn = this.mayBegin.then(() =>
       this.mayBeLiveServer ? this.slot.begins : undefined,
     );
   }
@@ -123,11 +130,33 @@ export class NodeLifecycle {
     this.silence = error as Error;
   }
 
+  /** The hook of the tailnet Command, for a host that is new or is being repaired. */
+  async beforeTailnet(login: Login | undefined, isFreshHost: boolean): Promise<void> {
+    if (!isFreshHost && (await this.sleepsThrough(login))) return;
+    this.access.login = login;
+    await (isFreshHost ? this.planFreshHost() : this.adopt(await this.planner.changeByRecord()));
+    if (pulumi.runtime.isDryRun()) return;
+    if (isFreshHost && this.silence) throw this.silence;
+    await this.awaitLogin(isFreshHost ? (await this.host.promise).loginWait : undefined);
+    await this.run(isFreshHost ? ["check-host", "join-tailnet"] : ["join-tailnet"]);
+  }
+
+  /** Whether it may be passed over, and no way of this login leads to it. */
+  async sleepsThrough(login: Login | undefined): Promise<boolean> {
+    if (!login || !this.remembered || !(await this.mayBePassedOver())) return false;
+    return (await (await this.shellBy(login)).silence()) !== undefined;
+  }
+
+  /** With the data of host.sh. */
+  shellBy(login: Login): Promise<RemoteShell> {
+    return this.access.hostShell({}, login);
+  }
+
   /** The host Command waits for no turn, so that new nodes download side by side. */
   async admitHost(wanted: CommandInputs | undefined): Promise<"apply" | "leave"> {
     this.access.login = wanted?.connection;
     this.firstLogin.resolve();
-    await this.drained;
+    await this.mayBegin;
     await this.cluster.hostsPrepared;
     const mayChange = await this.attendance.mayChange("host", wanted);
     return mayChange && (await this.isAway()) ? "leave" : "apply";
@@ -138,12 +167,7 @@ export class NodeLifecycle {
     const { before, after, login } = command;
     this.access.login = login ?? this.access.login;
     if (this.isAdopting) return this.access.sendScripts({ isNew: false });
-    if (!before) {
-      this.planner.isFreshHost = true;
-      this.attendance.absence = undefined;
-      this.isNew.resolve(true);
-      await this.adopt(await this.planner.changeByRecord());
-    }
+    if (!before) await this.planFreshHost();
     if (pulumi.runtime.isDryRun()) {
       this.expectedHostResult = expectedResult(command);
       return;
@@ -153,7 +177,7 @@ export class NodeLifecycle {
     if (!before && this.silence) throw this.silence;
     const { loginWait } = await this.host.promise;
     await this.awaitLogin(before ? undefined : loginWait);
-    if (!before) await this.run(["check-host"]);
+    if (!before) await this.run(["check-host", "join-tailnet"]);
     else if (after?.revision && after.revision !== before.revision)
       await checkHost(this.stepSettings());
     await this.sendScripts(command, []);
@@ -253,6 +277,13 @@ export class NodeLifecycle {
     return this.node.role !== "worker" && !isNew && !isRecovery;
   }
 
+  private async planFreshHost(): Promise<void> {
+    this.planner.isFreshHost = true;
+    this.attendance.absence = undefined;
+    this.isNew.resolve(true);
+    await this.adopt(await this.planner.changeByRecord());
+  }
+
   private refuseUnknownData({ after }: CommandChange): void {
     if (after || pulumi.runtime.isDryRun()) return;
     throw new K3spanError(
@@ -333,6 +364,7 @@ export class NodeLifecycle {
       warn: (message) => void pulumi.log.warn(message, this.resource),
       host: () => this.access.hostShell(),
       service: () => this.access.serviceShell(),
+      joinTailnet: async () => this.tailnet?.join(),
     };
   }
 

@@ -79,6 +79,7 @@ export class NodePlanner {
       wasBehind: this.cluster.update.memory?.nodes[name]?.behind !== undefined,
       machine: machineChange,
       hasProviderId,
+      isInTailnet: this.cluster.update.spec?.reach === "tailnet",
       servers: { ...this.cluster.serverReleases },
       canDrain: this.cluster.canDrain,
     };

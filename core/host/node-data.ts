@@ -53,6 +53,9 @@ export interface ServiceSettings extends NodeSettings {
   readonly secret: string;
   readonly machineId?: string | undefined;
   readonly behindBalancer: boolean;
+  readonly isInTailnet?: boolean | undefined;
+  /** On a server: the API's virtual address. */
+  readonly vip?: string | undefined;
   /** A new one restarts k3s. */
   readonly revision?: string | undefined;
   /** The ids of the last rotation of certificates, and of the last restore. Only plans read them. */
@@ -116,7 +119,7 @@ export function serviceData(node: ServiceSettings): ScriptData {
     : "";
   // An ha server's `cluster-init` says nothing, as it has had etcd from its start.
   const effective = role === "ha" ? { ...config, "cluster-init": null } : config;
-  const environment = proxyEnvironment(node.proxy);
+  const environment = proxyEnvironment(node);
   const { configs = {}, auths = {} } = node.registries ?? {};
   const logins = [
     ...Object.values(configs).map(({ auth }) => auth),
@@ -166,6 +169,8 @@ export function serviceData(node: ServiceSettings): ScriptData {
       files: encodeFiles(files),
       packages: encodePackages(node.packages ?? []),
       mtu: node.registration?.mtu,
+      vip: node.vip,
+      api_port: node.vip && k3s.apiPort(config),
       machine: node.machineId,
       repaired: node.repaired,
       certificates: node.certificates,
@@ -196,7 +201,7 @@ function withPassiveKeys(
 }
 
 /** k3s adds its own ranges and names to NO_PROXY, but not those of the nodes. */
-function proxyEnvironment(proxy: Proxy | undefined): string {
+function proxyEnvironment({ proxy, isInTailnet }: ServiceSettings): string {
   if (!proxy) return "";
   const direct = [
     "localhost",
@@ -205,6 +210,7 @@ function proxyEnvironment(proxy: Proxy | undefined): string {
     "172.16.0.0/12",
     "192.168.0.0/16",
     "fc00::/7",
+    ...(isInTailnet ? ["100.64.0.0/10"] : []),
     ...(proxy.noProxy ?? []),
   ];
   return `HTTP_PROXY=${proxy.url}\nHTTPS_PROXY=${proxy.url}\nNO_PROXY=${direct.join(",")}\n`;

@@ -14,6 +14,8 @@ export interface PreflightSettings extends HostSettings {
   /** An address of the server to join, for which the host must have a route. */
   readonly serverAddress?: string | undefined;
   readonly onCloud: boolean;
+  /** On a server: the API's virtual address, and whether no other server can have it yet. */
+  readonly vip?: { readonly address: string; readonly isNew: boolean } | undefined;
 }
 
 /** By flannel's backend: the kernel module that it needs, and its UDP port. */
@@ -36,6 +38,8 @@ export function preflightData(node: PreflightSettings): ScriptData {
     server_address: node.serverAddress,
     on_cloud: node.onCloud,
     overlay: overlay?.module,
+    in_tailnet: node.backend === "extension",
+    ...(node.vip && { vip: node.vip.address, vip_is_new: node.vip.isNew }),
     needs_cgroup_v2: !toleratesCgroupV1,
     ports: ports.join(" "),
     ranges: k3s

@@ -14,7 +14,14 @@ import {
   scriptResult,
 } from "./script";
 import { explainFailure, isRefusal } from "../ssh/advice";
-import { type Login, presentedKey, type SessionOptions, withLogin } from "../ssh/connect";
+import {
+  type Endpoint,
+  everyWayOf,
+  type Login,
+  presentedKey,
+  type SessionOptions,
+  withLogin,
+} from "../ssh/connect";
 
 export interface RunOptions {
   /** Over the shell's own data. */
@@ -59,19 +66,8 @@ export class RemoteShell {
 
   /** Why nothing answers at the host's SSH port, if nothing does. It sends no credential there. */
   async silence(): Promise<string | undefined> {
-    // An sshd that is busy or restarting drops a connection now and then.
-    const deadline = Date.now() + 1500;
-    for (;;) {
-      try {
-        await presentedKey(this.connection);
-        return undefined;
-      } catch (error) {
-        const reason = messageOf(error);
-        if (isRefusal(reason)) return undefined;
-        if (Date.now() >= deadline) return reason;
-        await sleep(1000);
-      }
-    }
+    const reasons = await Promise.all(everyWayOf(this.connection).map(silenceAt));
+    return reasons.includes(undefined) ? undefined : reasons[0];
   }
 
   /** Copies a file, or a stream, to the login's home, where only that user can read it, and gives its path there. */
@@ -110,6 +106,22 @@ export class RemoteShell {
       if (error instanceof K3spanError) throw error;
       const reason = limit?.aborted ? `no answer in ${timeLimit}s` : messageOf(error);
       throw new K3spanError("unreachable", explainFailure(`node ${this.node}`, reason));
+    }
+  }
+}
+
+async function silenceAt(endpoint: Endpoint): Promise<string | undefined> {
+  // An sshd that is busy or restarting drops a connection now and then.
+  const deadline = Date.now() + 1500;
+  for (;;) {
+    try {
+      await presentedKey(endpoint);
+      return undefined;
+    } catch (error) {
+      const reason = messageOf(error);
+      if (isRefusal(reason)) return undefined;
+      if (Date.now() >= deadline) return reason;
+      await sleep(1000);
     }
   }
 }

@@ -21,6 +21,7 @@ export type ScriptName =
   | "stage"
   | "fixes"
   | "packages"
+  | "tailnet"
   | "survey"
   | "adopt"
   | "authorized-keys"

@@ -32,17 +32,11 @@ export interface NodeConfigArgs {
 
 export function nodeConfig(args: NodeConfigArgs): K3sConfig {
   const isServer = args.role !== "worker";
-  const crossesNetworks = args.reach === "public";
   const defaults: K3sConfig = {
     ...args.membership,
     "node-name": args.name,
     "node-ip": args.privateAddresses.join(","),
-    ...(crossesNetworks
-      ? { "node-external-ip": args.publicAddresses.join(",") }
-      : { "flannel-iface": args.privateInterface ?? null }),
-    ...(isServer && crossesNetworks
-      ? { "flannel-backend": "wireguard-native", "flannel-external-ip": true }
-      : {}),
+    ...podNetwork(args),
   };
   const shared = filterEntries(
     args.clusterConfig,
@@ -58,6 +52,19 @@ export function nodeConfig(args: NodeConfigArgs): K3sConfig {
       : [],
   };
   return layerConfigs(defaults, shared, args.nodeConfig, required);
+}
+
+function podNetwork({ reach, role, publicAddresses, privateInterface }: NodeConfigArgs): K3sConfig {
+  if (reach === "private") return { "flannel-iface": privateInterface ?? null };
+  const isServer = role !== "worker";
+  return {
+    "node-external-ip": publicAddresses.join(","),
+    // It also makes metrics-server ask kubelets at their external addresses.
+    "flannel-external-ip": isServer || null,
+    ...(reach === "tailnet"
+      ? { "flannel-iface": "tailscale0", "flannel-conf": "/var/lib/k3span/tailnet/flannel.json" }
+      : { "flannel-backend": isServer ? "wireguard-native" : null }),
+  };
 }
 
 /** As k3s layers its files: a later value wins, and `key+` appends. Null removes a key. */
@@ -88,8 +95,9 @@ export function configText(config: K3sConfig, key: string): string | undefined {
 
 /** 4, 6 or both, in the order of `cluster-cidr`, which a node's addresses must follow. */
 export function ipFamilies(config: K3sConfig): number[] {
-  const ranges = configText(config, "cluster-cidr") ?? foundingDefaults["cluster-cidr"];
-  return ranges.split(",").map((range) => (range.includes(":") ? 6 : 4));
+  return podRange(config)
+    .split(",")
+    .map((range) => (range.includes(":") ? 6 : 4));
 }
 
 /** The public address stands in for the private one of its own family. */
@@ -123,14 +131,16 @@ export function disables(config: K3sConfig, component: string): boolean {
 
 /** How pods' traffic crosses between nodes; `none` when a network plugin of the user's carries it. */
 export function flannelBackend(reach: Reach, clusterConfig: K3sConfig): string {
-  return (
-    configText(clusterConfig, "flannel-backend") ??
-    (reach === "public" ? "wireguard-native" : "vxlan")
-  );
+  const byReach = { public: "wireguard-native", private: "vxlan", tailnet: "extension" };
+  return configText(clusterConfig, "flannel-backend") ?? byReach[reach];
 }
 
 export function needsWireGuard(reach: Reach, clusterConfig: K3sConfig): boolean {
   return flannelBackend(reach, clusterConfig) === "wireguard-native";
+}
+
+export function podRange(config: K3sConfig): string {
+  return configText(config, "cluster-cidr") ?? foundingDefaults["cluster-cidr"];
 }
 
 /** The ranges of pods and of services, with one for each IP family. */

@@ -3,7 +3,13 @@ import ipaddr from "ipaddr.js";
 import type { Problem } from "../errors";
 import { clusterRanges, configText } from "../k3s/config";
 import type { ClusterMemory } from "../state/cluster-state";
-import { isCloudNode, type PlannedNode, plannedNodes, serverConfig } from "../spec/plan";
+import {
+  hasPublicReach,
+  isCloudNode,
+  type PlannedNode,
+  plannedNodes,
+  serverConfig,
+} from "../spec/plan";
 import type { K3sConfig, Spec } from "../spec/schema";
 
 export function addressProblems(spec: Spec, memory: ClusterMemory | undefined): Problem[] {
@@ -31,7 +37,7 @@ export function addressProblems(spec: Spec, memory: ClusterMemory | undefined): 
     if (twin && isNew(external) && (!was || node.config?.["node-external-ip"] === undefined)) {
       messages.push(
         `has the public address ${external}, as ${twin} has, and k3s would send one's traffic to the other. ` +
-          "Give each a publicAddress of its own, or set reach: private if all nodes share a network",
+          "Give each a publicAddress of its own, set reach: private if all nodes share a network, or make the cluster with reach: tailnet",
       );
     }
     return messages.map((message) => ({ path, message }));
@@ -57,10 +63,10 @@ function rangeConflict(address: string, serverConfig: K3sConfig): string | undef
 /** What other nodes know it by, as far as that is known before it is made. */
 function externalAddress(
   node: PlannedNode,
-  { reach }: Spec,
+  spec: Spec,
   memory: ClusterMemory | undefined,
 ): string | undefined {
-  if (reach === "private") return undefined;
+  if (!hasPublicReach(spec)) return undefined;
   if (node.config?.["node-external-ip"] !== undefined)
     return configText(node.config, "node-external-ip");
   const was = memory?.nodes[node.name];

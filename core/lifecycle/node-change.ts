@@ -16,6 +16,7 @@ const serviceKeys = [
   "metrics",
   "token_sum",
   "machine",
+  "vip",
   "secrets",
   "certificates",
   "restored",
@@ -78,6 +79,7 @@ export interface NodeChange {
   readonly machine?: "resize" | "replace" | undefined;
   /** Whether its Node names its machine. */
   readonly hasProviderId?: boolean | undefined;
+  readonly isInTailnet?: boolean | undefined;
   /** The release of each server that has had its turn. */
   readonly servers: Readonly<Record<string, string>>;
   /** False in another's cluster on whose server k3span has no login. */

@@ -2,6 +2,7 @@
 
 export type StepName =
   | "check-host"
+  | "join-tailnet"
   | "back-up"
   | "install"
   | "install-packages"

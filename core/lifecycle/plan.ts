@@ -41,6 +41,7 @@ export const renewalSteps = ["rotate-certs", "rotate-token", "save-tokens"] as c
 
 export const stepsBeforeCommand = [
   "check-host",
+  "join-tailnet",
   "back-up",
   "install",
   "install-packages",

@@ -10,6 +10,7 @@ import { hostSettingsOf } from "./host-settings";
 import type { Probe } from "../state/operation";
 import { Servers } from "./servers";
 import { NodeShells } from "./shells";
+import { ThrottledShell } from "../host/throttle";
 
 /**
  * Looks at the hosts that a change concerns. With nothing changed, it contacts none.
@@ -70,8 +71,12 @@ async function isClone(
   node: PlannedEdgeNode,
   was: NodeMemory,
 ): Promise<boolean> {
-  const look = async (at: PlannedEdgeNode): Promise<string> =>
-    (await shells.of(at, { proxy: "" })).run("fixes", "look", { timeLimit: 20 });
+  const look = async (at: PlannedEdgeNode): Promise<string> => {
+    const { session, data } = await shells.of(at, { proxy: "" });
+    // Any other way would lead to the node's own host.
+    const shell = new ThrottledShell(session, at.name, await shells.directLogin(at), data);
+    return shell.run("fixes", "look", { timeLimit: 20 });
+  };
   const [here, there] = await Promise.all([
     look(node),
     look({ ...node, host: was.host, ssh: { ...node.ssh, port: was.port } }).catch(() => undefined),

@@ -12,6 +12,7 @@ import type { UpdateOptions } from "../state/operation";
 import { apiServer } from "./servers";
 import type { NodeShells } from "./shells";
 import { refuseToStrand } from "./version-skew";
+import { selectServers } from "./server-roles";
 
 export interface Change extends UpdateOptions {
   /** The release that the cluster is to run. */
@@ -33,6 +34,7 @@ export async function inspectChange(shells: NodeShells, change: Change): Promise
   const [losses] = await Promise.all([
     inspectLosses(shells, change),
     checkHostsForUpgrade(shells, change),
+    checkNewVip(shells, change),
   ]);
   return losses;
 }
@@ -58,6 +60,28 @@ async function inspectLosses(shells: NodeShells, change: Change): Promise<Inspec
     return { warnings: [warning] };
   }
   return { holdings, warnings: acceptLosses(holdings, spec.allowDataLoss) };
+}
+
+/** The servers restart for it one by one, so all are asked before the first does. */
+async function checkNewVip(shells: NodeShells, change: Change): Promise<void> {
+  const { spec, memory } = shells;
+  const { apiVip: address } = spec;
+  if (!address || address === memory.apiVip) return;
+  const { bootstrap } = selectServers(spec, memory, change);
+  const servers = plannedNodes(spec).filter(
+    ({ name, role }) => role !== "worker" && memory.nodes[name],
+  );
+  for (const server of servers) {
+    // The bootstrap server gets it first, so it alone can tell another's use from an unfinished update's.
+    const vip = { address, isNew: server.name === bootstrap?.name };
+    const settings = { ...hostSettingsOf(server, spec, memory), vip };
+    const shell = await shells.of(server, { ...installData(settings), ...preflightData(settings) });
+    await shell.run("preflight", "check-vip").catch((error: K3spanError) => {
+      if (error.code !== "unreachable") throw new K3spanError("refused", error.message);
+      // A preview names the hosts that do not answer in their plans.
+      if (!change.isPreview) throw error;
+    });
+  }
 }
 
 /** An upgrade cannot be undone, so it begins only once every host that answers is known to take it. */

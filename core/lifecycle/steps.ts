@@ -36,12 +36,15 @@ export interface StepContext extends StepSettings {
   readonly host: () => Promise<RemoteShell>;
   /** The same with the data of service.sh too, which is known once k3s is installed. */
   readonly service: () => Promise<RemoteShell>;
+  /** Logs the host in to the cluster's tailnet, unless it is. */
+  readonly joinTailnet: () => Promise<unknown>;
 }
 
 export type ScriptedStep = (typeof stepsBeforeCommand | typeof stepsAfterCommand)[number];
 
 export const steps: Readonly<Record<ScriptedStep, (context: StepContext) => Promise<unknown>>> = {
   "check-host": checkHost,
+  "join-tailnet": ({ joinTailnet }) => joinTailnet(),
   "back-up": backUp,
   install: async (context) => installRelease(context, (await releasesAhead(context))[0]),
   "install-packages": async ({ host, change }) =>

@@ -10,6 +10,7 @@ import { addressProblems } from "./node-addresses";
 import type { ClusterMemory } from "../state/cluster-state";
 import { type PlannedNode, plannedNodes, serverConfig, sshEndpoint } from "../spec/plan";
 import type { Spec } from "../spec/schema";
+import { loginServerOf } from "../tailnet/settings";
 
 export function foundingSettings(spec: Spec): Record<string, string> {
   const config = serverConfig(spec);
@@ -42,6 +43,7 @@ export function checkTransition(
     ...encryptionProblems(spec, memory),
     ...sharedSettingProblems(spec, memory),
     ...joinProblems(spec, memory),
+    ...tailnetProblems(spec, memory),
     ...nodeProblems(spec, memory, update),
     ...removalProblems(
       Object.keys(memory.nodes).filter((name) => !Object.hasOwn(spec.nodes ?? {}, name)),
@@ -74,6 +76,20 @@ function joinProblems({ join }: Spec, { joined }: ClusterMemory): Problem[] {
   }
   if (!joined?.hasLogin || join?.ssh) return [];
   return [{ path: "join.ssh", message: "can be changed but not dropped, since removals need it" }];
+}
+
+/** The nodes' addresses come from the tailnet. */
+function tailnetProblems({ reach, tailnet }: Spec, memory: ClusterMemory): Problem[] {
+  const fixed = (path: string, value: string): Problem[] => [
+    { path, message: `was fixed at ${value} when the cluster was made; put that back` },
+  ];
+  if (memory.tailnet && reach !== "tailnet") return fixed("reach", '"tailnet"');
+  if (!memory.tailnet && reach === "tailnet")
+    return [{ path: "reach", message: "can be tailnet only for a new cluster; put it back" }];
+  const was = memory.tailnet?.loginServer;
+  return tailnet?.loginServer && loginServerOf(tailnet.loginServer) !== was
+    ? fixed("tailnet.loginServer", was ?? "Tailscale's own")
+    : [];
 }
 
 function changedSettings(spec: Spec, memory: ClusterMemory): string[] {

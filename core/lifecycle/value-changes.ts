@@ -45,6 +45,9 @@ export function valueChanges({ before, after, isConfigUnknown }: NodeChange): Va
     ...hidden("registries", "registries"),
     ...hidden("proxy", "environment"),
     ...fileChanges(before, after),
+    ...(before.vip === after.vip
+      ? []
+      : [{ path: "apiVip", before: before.vip || undefined, after: after.vip || undefined }]),
     ...(before.packages === after.packages
       ? []
       : [

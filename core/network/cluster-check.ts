@@ -81,7 +81,7 @@ export async function checkCluster({ spec, server, shellOf }: CheckedCluster): P
   });
   const peers = new Map<string, Peer & { network: string }>();
   for (const node of nodes) {
-    const peer = peerOf(byName.get(node.name) as KubeNode);
+    const peer = peerOf(byName.get(node.name) as KubeNode, spec.reach === "tailnet");
     if (spec.reach !== "private" && node.config?.["node-external-ip"] === null)
       skipped.push(notChecked("pods", node.name, "it was given no external address"));
     else if (peer) peers.set(node.name, { ...peer, network: networkOf(node) });

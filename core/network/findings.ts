@@ -1,7 +1,7 @@
 // The lines of `k3span check`, from what the nodes' probes and the API have said.
 import type { Condition } from "../host/query";
 import { cutOffNodes, type Link } from "./links";
-import type { Outcome, Peer } from "./probes";
+import { type Outcome, type Peer, tailnetAdvice } from "./probes";
 
 /** One line of the report. */
 export interface Check {
@@ -53,9 +53,12 @@ export function podChecks(links: readonly TriedLink[]): Check[] {
         ? `between ${listed(blamed)} and other nodes`
         : listed(failed.map(({ from, to }) => `from ${from} to ${to}`));
     const port = failed[0]?.peer.tunnelPort;
+    const advice = port
+      ? `Open UDP port ${port} there, in the host's firewall and in any on the way`
+      : tailnetAdvice;
     const message = failed.every(carriesSmall)
       ? `full-sized packets are lost ${where}. The path's MTU is lower than the interfaces': lower theirs, or let fragments and ICMP pass`
-      : `no traffic passes ${where}. Open UDP port ${port} there, in the host's firewall and in any on the way`;
+      : `no traffic passes ${where}. ${advice}`;
     return {
       kind: "pods",
       subject,

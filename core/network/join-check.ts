@@ -15,6 +15,7 @@ import {
   peerOf,
   probe,
   smallPacketUrl,
+  tailnetAdvice,
 } from "./probes";
 
 export interface JoinedNode {
@@ -22,6 +23,7 @@ export interface JoinedNode {
   readonly config: K3sConfig;
   readonly serverConfig: K3sConfig;
   readonly isServer: boolean;
+  readonly isInTailnet?: boolean | undefined;
   /** Whether the user took its external address away, so that no other network reaches its pods. */
   readonly isUnreachableOnPurpose: boolean;
   /** Whether other nodes join it in this update, and check the way to it themselves. */
@@ -91,7 +93,7 @@ async function tryNetwork(shell: RemoteShell, node: JoinedNode): Promise<Verdict
     return { failure: error.message.replace(`node ${shell.node}: `, "") };
   }
   const others = servers.filter(({ metadata }) => metadata.name !== shell.node);
-  const peers = others.flatMap((server) => peerOf(server) ?? []).slice(0, 3);
+  const peers = others.flatMap((server) => peerOf(server, node.isInTailnet) ?? []).slice(0, 3);
   const hasKubeProxy = configText(node.serverConfig, "disable-kube-proxy") !== "true";
   const apiAddress = hasKubeProxy ? services[0]?.spec.clusterIP : undefined;
   const urls = [...peers.map(smallPacketUrl), ...(apiAddress ? [apiServiceUrl(apiAddress)] : [])];
@@ -111,6 +113,8 @@ async function tryNetwork(shell: RemoteShell, node: JoinedNode): Promise<Verdict
 
 function cutOffFromPods(peers: readonly Peer[]): string {
   const names = peers.map(({ name, tunnelAddress }) => `${name} (${tunnelAddress})`).join(" or ");
+  if (peers[0]?.tunnelPort === undefined)
+    return `has joined, but its pods do not reach those of ${names}. ${tailnetAdvice}. Then run the same command again.`;
   return (
     `has joined, but its pods do not reach those of ${names}. Their traffic goes over UDP port ${peers[0]?.tunnelPort}: ` +
     "open that between the nodes, in the hosts' firewalls and in any between them (nodeCidrs, on a cloud), " +
@@ -118,13 +122,16 @@ function cutOffFromPods(peers: readonly Peer[]): string {
   );
 }
 
-function cutOffFromApi(apiAddress: string, { config, serverConfig, isServer }: JoinedNode): string {
+function cutOffFromApi(
+  apiAddress: string,
+  { config, serverConfig, isServer, isInTailnet }: JoinedNode,
+): string {
   const port = apiPort(serverConfig);
   const own =
     configText(config, "advertise-address") ??
     configText(config, "node-external-ip")?.split(",")[0];
   const cause =
-    isServer && own
+    isServer && own && !isInTailnet
       ? `That leads to the servers' public addresses, such as its own, ${own}, on TCP port ${port}. ` +
         "Let the host reach that through its firewall or router, or set reach: private if all nodes share a network."
       : `That leads to the servers' advertised addresses on TCP port ${port}. Open that to this node and to the pods' range.`;

@@ -12,8 +12,8 @@ export interface Peer {
   /** That of flannel's interface, where the kubelet answers. */
   readonly address: string;
   readonly kubeletPort: number;
-  /** The UDP port and the host's address that pods' traffic travels to. */
-  readonly tunnelPort: number;
+  /** The UDP port and the host's address that pods' traffic travels to. In a tailnet there is no port. */
+  readonly tunnelPort: number | undefined;
   readonly tunnelAddress: string;
 }
 
@@ -28,10 +28,13 @@ export interface Outcome {
 /** The node could not make a pod's network, so nothing is known. */
 export class NoSandbox extends Error {}
 
+export const tailnetAdvice =
+  "Let the tailnet's policy admit the nodes and the pods' range to each other, and see that their routes are approved";
+
 const flannelAnnotation = "flannel.alpha.coreos.com";
 
 /** Undefined for a node that is not Ready, or whose backend has no address of its own in the pods' range. */
-export function peerOf(node: KubeNode): Peer | undefined {
+export function peerOf(node: KubeNode, isInTailnet = false): Peer | undefined {
   const { name, annotations = {} } = node.metadata;
   const address = node.spec.podCIDR?.split("/")[0];
   if (!address || !isReady(node)) return undefined;
@@ -40,7 +43,7 @@ export function peerOf(node: KubeNode): Peer | undefined {
     wireguard: isIPv6(address) ? 51821 : 51820,
   };
   const tunnelPort = ports[annotations[`${flannelAnnotation}/backend-type`] ?? ""];
-  if (!tunnelPort) return undefined;
+  if (!tunnelPort && !isInTailnet) return undefined;
   return {
     name,
     address,

@@ -1,6 +1,7 @@
 // Rules for clusters with machines on clouds.
 import type { Problem } from "../errors";
 import {
+  hasPublicReach,
   isCloudNode,
   type PlannedCloudNode,
   type PlannedNode,
@@ -10,7 +11,13 @@ import {
 import type { Spec } from "./schema";
 import { publicKeyOf } from "../ssh/keys";
 import type { Cloud, CloudUse } from "../clouds/cloud";
-import { exposesKubelet, firewallFor, isOpen, metricsServerCanRun } from "./firewall";
+import {
+  exposesKubelet,
+  firewallFor,
+  isOpen,
+  metricsServerCanRun,
+  reachesApiBySsh,
+} from "./firewall";
 import { cloudNamed } from "../clouds/index";
 
 type Settings = PlannedCloudNode["settings"];
@@ -119,10 +126,10 @@ export function cloudWarnings(spec: Spec): string[] {
   const inUse = cloudsInUse(spec);
   const ofClouds = inUse.flatMap(([cloud, use]) => cloud.warnings(use));
   if (inUse.every(([cloud]) => cloud.lacksFirewall)) return ofClouds;
-  const crossesNetworks = spec.reach !== "private";
+  const crossesNetworks = hasPublicReach(spec);
   const warnings = [
     isOpen(spec.adminCidrs) &&
-      `${spec.apiAccess === "ssh" ? "SSH is" : "SSH and the Kubernetes API are"} open to the world. Set adminCidrs to the ranges that you work from.`,
+      `${reachesApiBySsh(spec) ? "SSH is" : "SSH and the Kubernetes API are"} open to the world. Set adminCidrs to the ranges that you work from.`,
     crossesNetworks &&
       isOpen(spec.nodeCidrs) &&
       "The Kubernetes API and WireGuard are open to the world, whatever adminCidrs says, because nodes reach them by public address. Set nodeCidrs to the ranges of those addresses, or set reach: private.",

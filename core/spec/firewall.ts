@@ -2,7 +2,7 @@
 import { apiPort, configText, disables, needsWireGuard } from "../k3s/config";
 import { digest } from "../objects";
 import { portRange } from "./network-values";
-import { defaults, serverConfig } from "./plan";
+import { defaults, hasPublicReach, serverConfig } from "./plan";
 import type { NodeSpec, Spec } from "./schema";
 import { type Firewall, type FirewallRule, privateNetwork } from "../clouds/firewall-rule";
 import { cloudNamed } from "../clouds/index";
@@ -19,13 +19,24 @@ export function isOpen(ranges: readonly string[] | undefined): boolean {
   return (ranges ?? world).some((range) => range.endsWith("/0"));
 }
 
-/** Nodes reach each other by public address, even neighbours, unless `reach` is private. */
+/** Nodes reach each other by public address, even neighbours, where `reach` is public. */
 function nodeRanges(spec: Spec): readonly string[] {
-  return spec.nodeCidrs ?? (spec.reach === "private" ? [] : world);
+  return spec.nodeCidrs ?? (hasPublicReach(spec) ? world : []);
+}
+
+/** In a tailnet no node needs the API's public address, so it is open only to named ranges. */
+export function closesApi({ reach, adminCidrs, nodes = {} }: Spec): boolean {
+  const isFirewalledServer = ({ role, cloud }: NodeSpec): boolean =>
+    role !== "worker" && cloud !== "edge" && !cloudNamed(cloud).lacksFirewall;
+  return reach === "tailnet" && isOpen(adminCidrs) && Object.values(nodes).some(isFirewalledServer);
+}
+
+export function reachesApiBySsh(spec: Spec): boolean {
+  return spec.apiAccess === "ssh" || closesApi(spec);
 }
 
 export function apiSources(spec: Spec): string[] {
-  const admins = spec.apiAccess === "ssh" ? [] : (spec.adminCidrs ?? world);
+  const admins = reachesApiBySsh(spec) ? [] : (spec.adminCidrs ?? world);
   return [...new Set([...admins, ...nodeRanges(spec)])];
 }
 
@@ -41,7 +52,7 @@ export function exposesKubelet(spec: Spec): boolean {
 export function metricsServerCanRun(spec: Spec): boolean | undefined {
   const isTranslated = ({ cloud }: NodeSpec): boolean =>
     cloud !== "edge" && cloudNamed(cloud).translatesAddresses === true;
-  if (spec.reach === "private" || disables(serverConfig(spec), "metrics-server")) return undefined;
+  if (!hasPublicReach(spec) || disables(serverConfig(spec), "metrics-server")) return undefined;
   return Object.values(spec.nodes ?? {}).some(isTranslated) ? exposesKubelet(spec) : undefined;
 }
 
@@ -53,6 +64,8 @@ export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
   const sshPort = node.ssh?.port ?? defaults.ssh.port;
   const nodes = [privateNetwork, ...nodeRanges(spec)];
   const wireguard = needsWireGuard(spec.reach ?? defaults.reach, config) ? nodes : [];
+  // Tailscale works without an open port, but then through a relay wherever the peer is behind NAT.
+  const tailscale = spec.reach === "tailnet" ? world : [];
   const web = disables(config, "traefik") ? [] : world;
   // Nodes find each other's images on 5001, and fetch them from the API's port, of workers too.
   const sharesImages = configText(config, "embedded-registry") === "true";
@@ -63,6 +76,7 @@ export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
     ["tcp", api, isServer ? [privateNetwork, ...apiSources(spec)] : []],
     ["tcp", "2379-2380", isServer ? [privateNetwork] : []], // etcd
     ["udp", "51820-51821", wireguard],
+    ["udp", 41641, tailscale],
     ["udp", 8472, [privateNetwork]], // VXLAN
     ["tcp", 10250, exposesKubelet(spec) ? nodes : [privateNetwork]], // the kubelet
     ["tcp", 5001, sharesImages ? nodes : []],
@@ -82,6 +96,9 @@ export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
     ["udp", "51820-51821", wireguard],
     ["tcp", 10250, exposesKubelet(spec) ? nodeRanges(spec) : []],
     ["tcp", 5001, sharesImages ? nodeRanges(spec) : []],
+    ["udp", 41641, tailscale],
+    ["udp", 3478, tailscale], // STUN
+    ["tcp", loginServerPort(spec), tailscale],
     ["tcp", 443, world], // k3s and images
     ["tcp", 53, world],
     ["udp", 53, world],
@@ -98,6 +115,11 @@ export function firewallFor(node: NodeSpec, spec: Spec): Firewall {
       ...merged("out", allowed.length > 0 ? egress : [["all", undefined, world]]),
     ],
   };
+}
+
+function loginServerPort({ tailnet }: Spec): number {
+  const { port, protocol } = new URL(tailnet?.loginServer ?? "https://login.tailscale.com");
+  return Number(port) || (protocol === "http:" ? 80 : 443);
 }
 
 /** One rule for each protocol and range of ports, since clouds refuse a rule that repeats. */

@@ -115,6 +115,11 @@ export function usesOwnCloudController(spec: Spec): boolean {
   return configText(serverConfig(spec), "disable-cloud-controller") === "true";
 }
 
+/** Whether nodes talk to each other by their public addresses. */
+export function hasPublicReach({ reach = defaults.reach }: Spec): boolean {
+  return reach === "public";
+}
+
 export function wantsEtcd(spec: Spec): boolean {
   return Object.values(spec.nodes ?? {}).some(
     ({ role, ha }) => role === "ha" || (role === "master" && ha === true),

@@ -7,6 +7,7 @@ import { fileProblems } from "./host-files";
 import { serverConfig, sshEndpoint } from "./plan";
 import type { Spec } from "./schema";
 import { hasWorkloads } from "./workload-schemas";
+import { tailnetProblems, vipProblems } from "./edge-rules";
 
 export function ruleProblems(spec: Spec): Problem[] {
   return [
@@ -16,6 +17,8 @@ export function ruleProblems(spec: Spec): Problem[] {
     ...capacityProblems(spec),
     ...configProblems(spec),
     ...fileProblems(spec),
+    ...tailnetProblems(spec),
+    ...vipProblems(spec),
   ];
 }
 
@@ -46,7 +49,7 @@ function missingAccess(spec: Spec): Problem[] {
 }
 
 function joinProblems(spec: Spec): Problem[] {
-  const { join, nodes = {}, apiAccess, apiLoadBalancer, apiEndpoint } = spec;
+  const { join, nodes = {}, apiAccess, apiLoadBalancer, apiEndpoint, apiVip, reach } = spec;
   const paths = [
     ...Object.keys(nodes)
       .filter((name) => nodes[name]?.role === "master")
@@ -54,6 +57,8 @@ function joinProblems(spec: Spec): Problem[] {
     ...(apiAccess === "ssh" ? ["apiAccess"] : []),
     ...(apiLoadBalancer ? ["apiLoadBalancer"] : []),
     ...(apiEndpoint ? ["apiEndpoint"] : []),
+    ...(apiVip ? ["apiVip"] : []),
+    ...(reach === "tailnet" ? ["reach"] : []),
   ];
   const message = `is for a cluster that k3span founds, and this one joins the server at ${join?.host}`;
   return join ? paths.map((path) => ({ path, message })) : [];

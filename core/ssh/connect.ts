@@ -8,6 +8,7 @@ import { type Credential, credentialsOf, LoginRefused, type Secrets } from "./cr
 import { readableKey } from "./keys";
 import { keyInAgent, signThroughAgents } from "./ssh2-internals";
 import { keyLine } from "./wire";
+import { firstThatOpens } from "./first-that-opens";
 
 export interface Endpoint {
   readonly host: string;
@@ -21,6 +22,8 @@ export interface Login extends Endpoint, Secrets {
   readonly user?: string | undefined;
   /** The pinned key, as `type base64`. */
   readonly hostKey: string;
+  /** Further ways to the same host, which only k3span's own client tries. */
+  readonly otherWays?: readonly Endpoint[] | undefined;
 }
 
 export interface SessionOptions {
@@ -40,7 +43,18 @@ export async function withLogin<T>(
   use: (client: Client) => Promise<T>,
 ): Promise<T> {
   const credentials = await credentialsOf(login, { ...process.env, ...options.env });
-  return logIn(login, credentials, options, use);
+  if (!login.otherWays?.length) return logIn(login, credentials, options, use);
+  return firstThatOpens(everyWayOf(login), options.signal, (way, signal, claim) =>
+    logIn(way, credentials, { ...options, signal }, (client) => {
+      claim();
+      return use(client);
+    }),
+  );
+}
+
+/** The login itself comes first. */
+export function everyWayOf({ otherWays = [], ...login }: Login): Login[] {
+  return [login, ...otherWays.map(({ host, port, proxy }) => ({ ...login, host, port, proxy }))];
 }
 
 /** The first of these that the host lets in; undefined if it asks for none. */

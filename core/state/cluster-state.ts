@@ -13,7 +13,10 @@ const nodeMemory = z.object({
   /** What `host` resolved to. */
   hostAddress: z.string().optional(),
   privateAddress: z.string(),
+  /** In a tailnet, its address there. */
   publicAddress: z.string(),
+  /** Set once SSH to that address through a server has been seen to work. Its Commands then go that way. */
+  viaTailnet: z.literal(true).optional(),
   /** The operation that last restarted it. */
   revision: z.string().optional(),
   /** The operation that last looked for k3s on its host, and installed it if it was missing. */
@@ -81,6 +84,11 @@ export const memorySchema = z.object({
   joined: z
     .object({ host: z.string(), hasLogin: z.boolean(), hostKey: z.string().optional() })
     .optional(),
+  /** With `reach: tailnet`. The spec lacks these where the environment gave them. */
+  tailnet: z
+    .object({ loginServer: z.string().optional(), apiKey: z.string().optional() })
+    .optional(),
+  apiVip: z.string().optional(),
   /** Digests of the settings that all servers must agree on. */
   shared: z.record(z.string(), z.string()),
   /** Identifies the cluster's CA to a joining node. */

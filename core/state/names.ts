@@ -60,7 +60,9 @@ export function edgeWorkerUrns(stack: string, node: string): string[] {
   const type = `urn:pulumi:${stack}::k3span::${resourceTypes.cluster}$${nodeTypes.worker}`;
   const name = nodeResourceName(rootName, node);
   const commands = ["host", "service"].map((part) => `$${hostCommandType}::${name}/${part}`);
-  return [`::${name}`, ...commands].map((rest) => type + rest);
+  return [`::${name}`, `$command:local:Command::${name}/tailnet`, ...commands].map(
+    (rest) => type + rest,
+  );
 }
 
 export function componentUrns(type: string): string[] {

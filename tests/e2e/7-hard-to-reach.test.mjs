@@ -117,14 +117,10 @@ describeSlow("hosts that are hard to reach", () => {
         fixHost: true,
       },
     });
-    const update = succeeds(cluster.up());
-    // A lab host that reboots stays off until it is started.
-    await eventually(
-      async () => assert.rejects(async () => lab.onHost(hut.name, "true"), /not running/),
-      180,
-    );
-    await lab.startHost(hut.name);
-    await update;
+    const bootId = () => shell(lab, hut, "cat /proc/sys/kernel/random/boot_id");
+    const firstBoot = await bootId();
+    await succeeds(cluster.up());
+    assert.notEqual(await bootId(), firstBoot);
 
     assert.equal((await cluster.readiness()).hut, true);
     assert.equal(

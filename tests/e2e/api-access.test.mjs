@@ -17,16 +17,10 @@ function writeConfigMap(cluster, file, name) {
   writeFileSync(path, JSON.stringify({ apiVersion: "v1", kind: "ConfigMap", metadata: { name } }));
 }
 
-/** `--cluster` must come before the command. */
-const tunnel = (cluster, ...words) =>
-  cluster.run([
-    "node",
-    join(cluster.checkout, "automation/k3span.js"),
-    ...["tunnel", "--cluster", cluster.name, ...words],
-  ]);
+const tunnel = (cluster, ...command) => cluster.withCommand(["tunnel"], ...command);
 
 async function configMapsOf(cluster) {
-  const names = await succeeds(tunnel(cluster, "--", "kubectl", "get", "cm", "-o", "name"));
+  const names = await succeeds(tunnel(cluster, "kubectl", "get", "cm", "-o", "name"));
   return names.match(/(?<=\/)\w+$/gm) ?? [];
 }
 
@@ -97,18 +91,22 @@ describeSlow("an API that is reached through SSH", function () {
       await succeeds(apps.up());
       assert.ok((await configMapsOf(farm)).includes("app"));
       const destroy = ["destroy", "--yes", "--remove", "--stack", "apps", "--cwd", apps.dir];
-      await succeeds(tunnel(farm, "--", "pulumi", ...destroy));
+      await succeeds(tunnel(farm, "pulumi", ...destroy));
       assert.ok(!(await configMapsOf(farm)).includes("app"));
     });
 
     it("exits as its command does, and refuses a port that another program has", async () => {
-      assert.equal((await tunnel(farm, "--", "sh", "-c", "exit 7")).code, 7);
+      assert.equal((await tunnel(farm, "sh", "-c", "exit 7")).code, 7);
       const listen = "net.createServer().listen(19999, '127.0.0.1', console.log)";
       const stranger = lab.spawn(["node", "-e", listen]);
       await once(stranger.stdout, "data");
-      await fails(tunnel(farm, "--port", "19999", "--", "true"), [/does not lead to this/], {
-        code: 2,
-      }).finally(() => stranger.kill());
+      await fails(
+        farm.withCommand(["tunnel", "--port", "19999"], "true"),
+        [/does not lead to this/],
+        {
+          code: 2,
+        },
+      ).finally(() => stranger.kill());
     });
 
     it("moves to another server, behind a jump host, when one loses power", async () => {
@@ -165,7 +163,7 @@ describeSlow("an API that is reached through SSH", function () {
     it("tells plain pulumi what to run to destroy it", async () => {
       const destroy = ["destroy", "--yes", "--skip-preview", "--stack", cluster.name];
       await fails(cluster.run(["pulumi", ...destroy]), [/k3span tunnel -- pulumi destroy/]);
-      await succeeds(tunnel(cluster, "--", "pulumi", ...destroy));
+      await succeeds(tunnel(cluster, "pulumi", ...destroy));
       assert.deepEqual(await cluster.cloudResources(), {});
     });
   });

@@ -5,13 +5,14 @@ import type { Tunnel } from "../../../core/tunnel/tunnel";
 import type { Context } from "../../context";
 import type { Workspace } from "../../engine/workspace";
 import { shellsOf } from "../nodes/holdings";
+import { reachesApiBySsh } from "../../../core/spec/firewall";
 
 /** Makes the cluster's kubeconfig work for as long as the workspace lasts. */
 export async function reachApi(
   workspace: Workspace,
   record: ClusterRecord | undefined,
 ): Promise<void> {
-  if (record && combinedSpec(record).apiAccess === "ssh")
+  if (record && reachesApiBySsh(combinedSpec(record)))
     workspace.tunnel ??= await openTunnel(workspace.context, record);
 }
 

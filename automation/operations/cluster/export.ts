@@ -72,7 +72,9 @@ function isSecret(key: string, parent: string): boolean {
     secretKeys.has(key) ||
     (parent === "proxy" && key === "url") ||
     (parent === "files" && (key === "content" || key === "base64")) ||
-    /^(key|passphrase|auth|cloudInit)$|(password|token|secret|(secret|access)Key)$/i.test(key)
+    /^(key|passphrase|auth|cloudInit)$|(password|token|secret|(secret|access|api|auth)Key)$/i.test(
+      key,
+    )
   );
 }
 

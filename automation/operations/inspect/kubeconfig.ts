@@ -13,6 +13,7 @@ import {
   kubeconfigOf,
   runningCluster,
 } from "../cluster/clusters";
+import { reachesApiBySsh } from "../../../core/spec/firewall";
 
 export interface SaveKubeconfigOptions extends ClusterOptions, DryRunOptions {
   /** @default with `merge`, the first file of $KUBECONFIG, or ~/.kube/config */
@@ -31,8 +32,9 @@ export interface SaveKubeconfigResult {
 export function kubeconfig(context: Context, { cluster }: ClusterOptions): Promise<string> {
   return withWorkspace(context, async (workspace) => {
     const { record, outputs } = await runningCluster(workspace, cluster);
-    const step = 'This kubeconfig works while "k3span tunnel" runs, as apiAccess is ssh.';
-    if (combinedSpec(record).apiAccess === "ssh") context.report({ step, state: "output" });
+    const step =
+      'This kubeconfig works while "k3span tunnel" runs, as the API is reached through SSH.';
+    if (reachesApiBySsh(combinedSpec(record))) context.report({ step, state: "output" });
     return kubeconfigOf(outputs);
   });
 }

@@ -9,7 +9,7 @@ import { describeNote, findableOrphans, strandedResources } from "../../engine/i
 import { NodeShell } from "../../engine/node-shell";
 import type { StackState } from "../../engine/state";
 import { type Workspace, withWorkspace } from "../../engine/workspace";
-import { type Finding, judge, type NodeState } from "../../status/judge";
+import { type Finding, judge, type NodeState, vipFindings } from "../../status/judge";
 import { askClouds } from "../../status/machines";
 import { type Observation, observe } from "../../status/observe";
 import { type OpenWork, openWork, unfinishedUpgrade } from "../../status/unfinished";
@@ -35,6 +35,8 @@ export interface NodeStatus extends Partial<NodeInfo> {
   readonly needsReboot?: boolean | undefined;
   /** When its first certificate ends, in ISO 8601. */
   readonly certificatesExpire?: string | undefined;
+  /** Whether it is the server that has `apiVip` now. */
+  readonly holdsVip?: boolean | undefined;
   /** For a server with etcd. */
   readonly etcdHealthy?: boolean | undefined;
 }
@@ -91,9 +93,12 @@ export function status(context: Context, { cluster }: ClusterOptions): Promise<S
         behind: behind === undefined ? undefined : true,
         needsReboot: host.needsReboot || undefined,
         certificatesExpire: host.certificatesExpire?.toISOString(),
+        holdsVip: host.holdsVip || undefined,
         etcdHealthy: host.etcdHealthy,
       };
     }
+    const vip = record?.memory.apiVip;
+    if (vip) problems.push(...vipFindings(vip, hosts));
     for (const node of state.unfinishedNodes) {
       nodes[node] = { state: "failed" };
       const message = `its add or removal has not finished. Unless that is still running, repeat it, or run "k3span remove-node ${node}".`;

@@ -4,7 +4,7 @@ import type { Operation } from "../../../core/state/operation";
 import { K3spanError } from "../../../core/errors";
 import { suggestion } from "../../../core/spec/parse";
 import { plannedNodes } from "../../../core/spec/plan";
-import { presentedKey } from "../../../core/ssh/connect";
+import { everyWayOf, presentedKey } from "../../../core/ssh/connect";
 import { combinedSpec } from "../../../core/state/ownership";
 import type { ClusterRecord } from "../../../core/state/record";
 import type { Context } from "../../context";
@@ -156,9 +156,13 @@ export async function newHostKeys(
       // An update that failed later on may have pinned a newer key than the record's.
       const { connection } = NodeShell.of(context, state, node);
       // The update says why a host does not answer, or gives it a new machine.
-      const key = await presentedKey(connection, connection.hostKey).catch(
-        () => connection.hostKey,
+      const asked = everyWayOf(connection).map((way) =>
+        presentedKey(way, connection.hostKey).catch(() => undefined),
       );
+      // Another machine may have the address that a worker in a tailnet was added at.
+      const keys = await Promise.all(asked);
+      const key =
+        keys.find((it) => it === connection.hostKey) ?? keys.find(Boolean) ?? connection.hostKey;
       return { node, key, isPinned: key === connection.hostKey };
     }),
   );

@@ -153,8 +153,9 @@ export async function addNodes(
         nodeLog,
       });
       // A preview still finds their resources in the state, and so cannot tell that they start anew.
+      const steps = freshInstallSteps(state?.record?.memory.tailnet !== undefined);
       for (const node of dryRun ? leaving : [])
-        nodeLog.onPlan({ node, action: "install", steps: freshInstallSteps, changes: [] });
+        nodeLog.onPlan({ node, action: "install", steps, changes: [] });
       const both = combinedOutcome(removalLog.outcome, nodeLog.outcome);
       const nodes =
         dryRun && state?.record ? await withHoldings(context, state.record, both) : both;

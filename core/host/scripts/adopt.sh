@@ -18,7 +18,7 @@ list_if_theirs() {
 forget_runs() (
   cd "$notes"
   rm -rf adopted admitted cluster-settings config.yaml environment.good era files files.good fingerprint folders \
-    leaving no-metrics own-registries registries.yaml retired-tokens
+    leaving no-metrics own-registries registries.yaml retired-tokens vip
 )
 
 claim() {
@@ -48,8 +48,8 @@ drop_owner_label() {
 unclaim() {
   drop_owner_label
   forget_runs
-  rm -rf "$notes/address" "$notes/before" "$notes/network-checked" "$notes/version" /var/lib/k3span /var/cache/k3span "$notes/owner"
-  rmdir "$notes" 2>/dev/null || :
+  rm -rf "$notes/address" "$notes/before" "$notes/network-checked" "$notes/version" /var/lib/k3span/v1 /var/cache/k3span "$notes/owner"
+  rmdir "$notes" /var/lib/k3span 2>/dev/null || :
 }
 
 case $1 in

@@ -30,6 +30,8 @@ find_address() {
     ip -o "-$1" addr show dev "$uplink" scope global | awk -F'[ /]+' '{ print $4 }'
   )}; do
     interface=$(ip -o "-$1" addr show to "$address" scope global 2>/dev/null | awk 'NR == 1 { print $2 }')
+    # etcd does not work over a tailnet, though SSH may arrive by it.
+    [ "$interface" != tailscale0 ] || [ -n "$candidates" ] || [ ! -d /var/lib/k3span/tailnet ] || continue
     [ -z "$interface" ] || return 0
   done
   fail "no interface has the address ${candidates:-of an IPv$1 network}. Set privateAddress to one of the host's own."

@@ -1,6 +1,6 @@
 # Checks that k3s can run here. Each changes nothing, and adds what it finds to $problems, with the fix.
 # Data: server_address, data_dir, offline, proxy; overlay, flannel's kernel module if it has one;
-#   needs_cgroup_v2; ports, as "tcp:6443 udp:8472"; ranges, as "cluster-cidr=10.42.0.0/16".
+#   in_tailnet; needs_cgroup_v2; ports, as "tcp:6443 udp:8472"; ranges, as "cluster-cidr=10.42.0.0/16".
 
 installer=https://get.k3s.io
 [ -z "$proxy" ] || export https_proxy="$proxy" http_proxy="$proxy"
@@ -60,13 +60,20 @@ check_clock() {
     problem "The clock is off by $skew s. Turn on NTP, as with 'timedatectl set-ntp true'."
 }
 
+# The host's firewall rules, if they drop what they do not name.
+dropping_rules() {
+  rules=$( (nft list ruleset; iptables-save) 2>/dev/null) || :
+  ! echo "$rules" | grep -Eq 'hook input.*policy drop|table inet firewalld|^:INPUT DROP|^-A INPUT -j (REJ|DROP)' || echo "$rules"
+}
+
 # Behind a closed firewall a node turns Ready, and its pods reach no other node's.
 # No script can judge every ruleset, so this one only looks for a sign that it was written with k3s in mind.
 check_firewall() {
   port=8472
   [ "$overlay" != wireguard ] || port=51820
-  rules=$( (nft list ruleset; iptables-save) 2>/dev/null) || :
-  echo "$rules" | grep -Eq 'hook input.*policy drop|table inet firewalld|^:INPUT DROP|^-A INPUT -j (REJ|DROP)' || return 0
+  rules=$(dropping_rules)
+  # Tailscale admits its own traffic.
+  [ -n "$rules" ] && [ "${in_tailnet-}" != true ] || return 0
   echo "$rules" | grep -Eqw "$port|cni0|10.42.0.0" ||
     problem "Its firewall has no rule for the pods' UDP port $port. Open the ports in k3span's docs/security.md."
 }

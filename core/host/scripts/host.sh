@@ -13,6 +13,8 @@
 . ./uninstall.sh
 . ./files.sh
 . ./take-over.sh
+. ./vip.sh
+. ./leave-tailnet.sh
 
 installer=https://get.k3s.io
 [ -z "$proxy" ] || export https_proxy="$proxy" http_proxy="$proxy"
@@ -86,10 +88,12 @@ forget_scripts() {
 }
 
 uninstall() {
+  remove_vip
   remove_k3s
   put_files ''
   rm -rf "$notes" $cache /etc/rancher/node "$unit.d/k3span.conf" "$unit.d/zz-k3span.conf" "/etc/logrotate.d/$service"
   rmdir "$unit.d" /etc/rancher/k3s /etc/rancher /var/lib/rancher 2>/dev/null || :
+  leave_tailnet
 }
 
 # The scripts stay only on a host that is some node's.
@@ -107,6 +111,7 @@ case $1 in
     echo "$addresses" >"$notes/address"
     result address "$addresses"
     [ "$interface" = "$uplink" ] || result interface "$interface"
+    [ ! -d "$tailnet" ] || result tailnet "$(tailscale ip -4)"
     ;;
   upgrade)
     refuse_others

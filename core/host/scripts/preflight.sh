@@ -1,10 +1,12 @@
 #!/bin/sh
 # check: fails, changing nothing, if host.sh could not give the host a working k3s of $version.
 # check-release: the same, for only what depends on the release.
-# Data: those of host.sh and host-checks.sh.
+# check-vip: fails if the server could not hold $vip.
+# Data: those of host.sh, host-checks.sh and vip-checks.sh.
 . ./prelude.sh
 . ./claim.sh
 . ./host-checks.sh
+. ./vip-checks.sh
 
 await_boot() {
   # Its status is not checked: it also reports errors that do k3s no harm.
@@ -21,6 +23,8 @@ await_boot() {
 
 [ "$on_cloud" = false ] || await_boot
 refuse_others
+[ -z "${vip-}" ] || check_vip
+[ "$1" != check-vip ] || exit 0
 [ -z "$claim" ] || ! k3s --version 2>&1 | grep -qF " $version " || exit 0
 
 problems=

@@ -3,7 +3,7 @@
 # $is_new is false for a node that has run before. $renewals are the steps of its plan that renew credentials.
 # Data: service, role, version, config, registries, environment, fingerprint, era, data_dir,
 #   kubeconfig, server_url, server_wait, secrets, node_password, time_limit, cluster_settings, mtu, files;
-#   on a server token, token_sum, awaits_flannel and metrics. node-data.ts explains them.
+#   on a server token, token_sum, awaits_flannel, metrics, and those of vip.sh. node-data.ts explains them.
 . ./prelude.sh
 . ./init.sh
 . ./quorum.sh
@@ -12,6 +12,7 @@
 . ./uplink.sh
 . ./files.sh
 . ./take-over.sh
+. ./vip.sh
 
 [ "$role" != worker ] || metrics='' awaits_flannel=false token_sum=''
 file=/etc/rancher/k3s/config.yaml
@@ -42,6 +43,7 @@ else
       printf '[Service]\nEnvironmentFile=%s\nExecStartPre=/usr/bin/test ! -e %s\n' "$@"
       # At every start, since DHCP sets it again, and flannel reads it only then.
       [ -z "${mtu-}" ] || echo "ExecStartPre=-$(command -v ip) link set dev $(uplink_of 4) mtu $mtu"
+      [ ! -f /var/lib/k3span/tailnet/advertise.sh ] || echo 'ExecStartPre=-/bin/sh /var/lib/k3span/tailnet/advertise.sh --prepare'
     } | put "/etc/systemd/system/$service.service.d/k3span.conf" 644
   }
 fi
@@ -59,13 +61,13 @@ journal() {
     }'
 }
 
-await_server() {
+# Waits $2 seconds at most for k3s to answer at the URL $1.
+await_api() {
   # A login's own proxy would not reach it.
   unset https_proxy HTTPS_PROXY all_proxy ALL_PROXY
-  deadline=$(($(date +%s) + ${server_wait:-25}))
-  until (curl -fks -m5 "$server_url/ping" || wget -qO- --no-check-certificate -T5 -t1 "$server_url/ping") >/dev/null 2>&1; do
-    [ "$(date +%s)" -lt $deadline ] ||
-      fail "cannot reach the server at $server_url. Check that it runs, and that its firewall (nodeCidrs, on a cloud) admits this host there."
+  deadline=$(($(date +%s) + $2))
+  until (curl -fks -m5 "$1/ping" || wget -qO- --no-check-certificate -T5 -t1 "$1/ping") >/dev/null 2>&1; do
+    [ "$(date +%s)" -lt $deadline ] || return 1
     sleep 1
   done
 }
@@ -176,7 +178,8 @@ withdraw_metrics_api() {
 start() {
   [ "$role" = worker ] || ! is_active || keep_quorum
   # A node that has joined knows all servers, and needs no particular one.
-  [ -z "$server_url" ] || [ -f "$notes/era" ] || await_server
+  [ -z "$server_url" ] || [ -f "$notes/era" ] || await_api "$server_url" "${server_wait:-25}" ||
+    fail "cannot reach the server at $server_url. Check that it runs, and that its firewall (nodeCidrs, on a cloud) or the tailnet's policy admits this host there."
   take_over
   # k3s adds these to its Node, and never takes them off.
   ! grep -qs ^node-external-ip $file || echo "$config" | grep -q ^node-external-ip ||
@@ -230,3 +233,5 @@ printf %s "${files-}" >"$notes/files.good"
 printf %s "$registries" >"$notes/registries.yaml"
 echo "$era" >"$notes/era"
 echo "$fingerprint" >"$notes/fingerprint"
+
+apply_vip

@@ -1,6 +1,6 @@
 #!/bin/sh
 # look: reports on the node's k3s and, from a server, on the cluster. It changes nothing.
-# Data: foreign, for a server that k3span did not build; owner, service, config, data_dir, kubeconfig.
+# Data: foreign, for a server that k3span did not build; owner, service, config, data_dir, kubeconfig, vip.
 . ./prelude.sh
 . ./init.sh
 . ./package-manager.sh
@@ -31,6 +31,7 @@ result certificates "$(find "$data_dir/agent" "$data_dir/server/tls" "$data_dir/
   -maxdepth 1 -name '*.crt' -exec cat {} + 2>/dev/null | one_line)"
 [ "$service" = k3s ] || exit 0
 
+[ -z "${vip-}" ] || [ -z "$(ip -o address show to "$vip")" ] || result holds_vip true
 result nodes "$(kube get nodes -o json | one_line)"
 . ./datastore.sh
 ! has_etcd || result etcd "$(kube get --raw /readyz/etcd || echo failing)"

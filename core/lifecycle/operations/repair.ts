@@ -5,7 +5,8 @@ import type { NodeOperation } from "./operation";
 export const repair: NodeOperation = {
   action: "repair",
   applies: (change) => isAskedFor(change, "repaired"),
-  steps: ({ role }) => [
+  steps: ({ role, isInTailnet }) => [
+    isInTailnet === true && "join-tailnet",
     "install",
     role !== "worker" && "forget-member",
     "restart",

@@ -107,6 +107,12 @@ export class TestCluster {
     return this.launch("k3span", args);
   }
 
+  /** For `k3span tunnel` and `k3span exec`, whose `--cluster` must come before the command. */
+  withCommand(args, ...command) {
+    const script = join(this.checkout, "automation/k3span.js");
+    return this.run(["node", script, ...args, "--cluster", this.name, "--", ...command]);
+  }
+
   /** Adds a node given as a file would give it, with the lab's login unless it has its own. */
   addNode(node, options) {
     const ssh = { user: this.lab.user, keyPath: this.lab.keyPath, ...node.ssh };
