@@ -22,6 +22,7 @@ import { prepare } from "./prepare.mjs";
 import { allFinished } from "./process.mjs";
 import { ensureOpenRcRoot } from "./root.mjs";
 import { startServices } from "./services.mjs";
+import { leaveSite, moveToSite } from "./sites.mjs";
 import {
   MIRROR_PORT,
   PROXY_PORT,
@@ -87,10 +88,11 @@ export async function attachLab({ name } = {}) {
     /** Cuts a host's power. Its disk stays. */
     stopHost: async (hostName) => powerOffHost(layout, host(hostName)),
     startHost: async (hostName) => bootHost(layout, tools, host(hostName)),
-    /** Puts a fresh host, with new host keys, at the same address. */
+    /** Puts a fresh host, with new host keys, at the address that `hosts` lists. */
     async resetHost(hostName, { openRc = false } = {}) {
       const root = openRc ? await ensureOpenRcRoot(tools.root) : tools.root;
       await powerOffHost(layout, host(hostName));
+      await leaveSite(layout, host(hostName));
       await createHost(layout, { ...tools, root }, host(hostName));
       await bootHost(layout, tools, host(hostName));
     },
@@ -117,6 +119,7 @@ export async function attachLab({ name } = {}) {
 
     isolate: async (hostName, isolated = true) => isolate(layout, host(hostName), isolated),
     putBehindNat: async (hostName) => putBehindNat(layout, host(hostName)),
+    moveToSite: async (hostName, siteName) => moveToSite(layout, tools, host(hostName), siteName),
     async readdress(hostName, address) {
       await readdress(layout, tools, host(hostName), address);
       const index = listed.findIndex((entry) => entry.name === hostName);

@@ -25,6 +25,7 @@ export function layoutOf(name = process.env.K3SPAN_LAB_NAME || "default") {
     state: join(dir, "lab.json"),
     sshKey: join(dir, "id_ed25519"),
     caCert: join(dir, "ca.crt"),
+    caKey: join(dir, "ca.key"),
     serverCert: join(dir, "downloads.crt"),
     serverKey: join(dir, "downloads.key"),
     cloudSocket: join(dir, "clouds.sock"),

@@ -4,7 +4,12 @@ import { existsSync, readdirSync } from "node:fs";
 import { run } from "./process.mjs";
 
 export const SERVICES_ADDRESS = "198.18.0.1";
-export const DOWNLOAD_HOSTS = ["get.k3s.io", "update.k3s.io", "github.com"];
+export const DOWNLOAD_HOSTS = [
+  ...["get.k3s.io", "update.k3s.io", "github.com"],
+  ...["tailscale.com", "pkgs.tailscale.com"],
+];
+/** A tailnet's control server has an address of its own, so it stays when downloads are off. */
+export const LOGIN_SERVER = { name: "headscale.lab", address: "198.18.0.2" };
 export const RESOLV_CONF = `nameserver ${SERVICES_ADDRESS}\noptions timeout:2\n`;
 export const MAX_HOSTS = 240;
 
@@ -33,8 +38,9 @@ export async function createHub(layout) {
     await ip(layout, "hub", [`address add ${EDGE_GATEWAY6}/64 dev ${EDGE_NETWORK.bridge} nodad`]);
 }
 
-export async function addNetwork(layout, { bridge, gateway, prefixLength }) {
-  await ip(layout, "hub", [
+export async function addNetwork(layout, network) {
+  const { bridge, gateway, prefixLength } = network;
+  await ip(layout, routerOf(network), [
     `link add ${bridge} address 02:00:${hexOf(gateway).join(":")} type bridge`,
     `address add ${gateway}/${prefixLength} dev ${bridge}`,
     `link set ${bridge} up`,
@@ -42,11 +48,12 @@ export async function addNetwork(layout, { bridge, gateway, prefixLength }) {
 }
 
 export async function plugIn(layout, host) {
-  const { name, address, network } = host;
+  const { name } = host;
+  const { address, address6, natAddress, network } = placeOf(host);
   // A fixed hardware address keeps the neighbours' ARP entries right across a reboot.
   const peer = `eth0 address 02:00:${hexOf(address).join(":")} netns ${layout.namespace(name)}`;
   await run(["ip", "netns", "add", layout.namespace(name)]);
-  await ip(layout, "hub", [
+  await ip(layout, routerOf(network), [
     `link add ${portOf(host)} type veth peer name ${peer}`,
     `link set ${portOf(host)} master ${network.bridge} up`,
   ]);
@@ -56,13 +63,13 @@ export async function plugIn(layout, host) {
     "link set eth0 up",
     `route add default via ${network.gateway}`,
   ]);
-  if (host.address6 && hasIPv6) {
+  if (address6 && hasIPv6) {
     await ip(layout, name, [
-      `address add ${host.address6}/64 dev eth0 nodad`,
+      `address add ${address6}/64 dev eth0 nodad`,
       `route add default via ${EDGE_GATEWAY6}`,
     ]);
   }
-  if (host.natAddress) await routeThroughHub(layout, host);
+  if (natAddress) await routeThroughHub(layout, host);
 }
 
 /** Takes a running host off its bridge, so that all its packets pass the hub's rules. It loses IPv6. */
@@ -86,7 +93,7 @@ export async function routeThroughHub(layout, host) {
 export async function unplug(layout, host) {
   if (!existsSync(namespacePath(layout, host.name))) return;
   // The kernel frees a namespace's links some time later, too late for a quick reboot.
-  await ip(layout, "hub", [`link delete ${portOf(host)}`]);
+  await ip(layout, routerOf(placeOf(host).network), [`link delete ${portOf(host)}`]);
   await run(["ip", "netns", "delete", layout.namespace(host.name)]);
 }
 
@@ -104,5 +111,10 @@ export const ip = (layout, member, commands) =>
 
 export const hexOf = (address) =>
   address.split(".").map((part) => Number(part).toString(16).padStart(2, "0"));
+
+/** A host at a site has that site's network and an address there, in place of its own. */
+const placeOf = (host) => host.site ?? host;
+
+const routerOf = (network) => network.router ?? "hub";
 
 const portOf = (host) => `port${hexOf(host.address).join("")}`;

@@ -1,9 +1,10 @@
 // Answers as k3s's three download hosts do: the installer, the channels and the release files.
+// In a lab with a tailnet, it also has Tailscale's installer and package.
 import { once } from "node:events";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { join } from "node:path";
-import { layoutOf } from "../lib/layout.mjs";
+import { layoutOf, source } from "../lib/layout.mjs";
 import { SERVICES_ADDRESS } from "../lib/network.mjs";
 import { releaseAsset } from "../lib/sources.mjs";
 import { readState } from "../lib/state.mjs";
@@ -15,6 +16,8 @@ const ROUTES = [
   [/^update\.k3s\.io\/v1-release\/channels\/([^/]+)$/, followChannel],
   [/^github\.com\/k3s-io\/k3s\/releases\/tag\/([^/]+)$/, releasePage],
   [/^github\.com\/k3s-io\/k3s\/releases\/download\/([^/]+)\/([^/]+)$/, releaseFile],
+  [/^tailscale\.com\/install\.sh$/, tailscaleInstaller],
+  [/^pkgs\.tailscale\.com\/stable\/tailscale\.deb$/, tailscaleRelease],
 ];
 
 const damageMarker = (layout) => join(layout.dir, "damaged-downloads");
@@ -76,4 +79,12 @@ function releaseFile({ tools, isDamaged }, version, name) {
   return {
     body: isDamaged && /^k3s(-arm\w*)?$/.test(name) ? body.slice(0, body.length / 2) : body,
   };
+}
+
+function tailscaleInstaller({ tailscalePackage }) {
+  return tailscalePackage ? { body: readFileSync(source("tailnet/install.sh")) } : NOT_FOUND;
+}
+
+function tailscaleRelease({ tailscalePackage }) {
+  return tailscalePackage ? { body: readFileSync(tailscalePackage) } : NOT_FOUND;
 }

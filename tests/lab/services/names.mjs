@@ -1,8 +1,8 @@
-// DNS for the lab's hosts, its load balancers and k3s's download hosts. Other names fail at once.
+// DNS for the lab's hosts, its load balancers and its servers. Other names fail at once.
 import { Buffer } from "node:buffer";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
-import { DOWNLOAD_HOSTS, SERVICES_ADDRESS } from "../lib/network.mjs";
+import { DOWNLOAD_HOSTS, LOGIN_SERVER, SERVICES_ADDRESS } from "../lib/network.mjs";
 import { readState } from "../lib/state.mjs";
 
 const HEADER_LENGTH = 12;
@@ -26,6 +26,7 @@ export async function serveNames(layout, clouds) {
 
 function addressOf(layout, name) {
   if (DOWNLOAD_HOSTS.includes(name)) return SERVICES_ADDRESS;
+  if (name === LOGIN_SERVER.name) return LOGIN_SERVER.address;
   return readState(layout).hosts.find((host) => host.name === name.replace(/\.lab$/, ""))?.address;
 }
 

@@ -1,4 +1,4 @@
-// An HTTP proxy that tunnels to k3s's download hosts and refuses everything else.
+// An HTTP proxy that tunnels to the download hosts and refuses everything else.
 import { once } from "node:events";
 import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
