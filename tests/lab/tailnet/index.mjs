@@ -20,6 +20,9 @@ export async function startTailnet(lab) {
 
   const call = (...request) => callAsAdmin(layout, ...request);
   const devices = async () => (await call("GET", "/api/v1/node")).nodes;
+  const ensureAdmin = async () =>
+    (await call("GET", "/api/v1/user?name=admin")).users[0] ??
+    (await call("POST", "/api/v1/user", { name: "admin" })).user;
   let admin;
 
   return {
@@ -29,7 +32,7 @@ export async function startTailnet(lab) {
 
     /** Resolves to a pre-auth key of the user `admin`, which lasts an hour. */
     async authKey({ reusable = false } = {}) {
-      const { user } = await (admin ??= call("POST", "/api/v1/user", { name: "admin" }));
+      const user = await (admin ??= ensureAdmin());
       const expiration = new Date(Date.now() + KEY_LIFETIME_MS);
       const wanted = { user: user.id, reusable, expiration };
       return (await call("POST", "/api/v1/preauthkey", wanted)).preAuthKey.key;
