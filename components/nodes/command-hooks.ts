@@ -5,6 +5,7 @@ import type { Login } from "../../core/ssh/connect";
 import { resourceHook } from "../hooks";
 import { valueIfKnown } from "../known-values";
 import { unknownText } from "../sdk-internals";
+import { hostCommandType } from "../../core/state/names";
 
 /** What the engine is about to do with one Command. A preview leaves out what it does not know. */
 export interface CommandChange {
@@ -14,11 +15,8 @@ export interface CommandChange {
   /** With the host key that the state has pinned. */
   readonly login: Login | undefined;
   readonly lastStdout: string | undefined;
-  /** Of a local Command. */
-  readonly environment: Readonly<Record<"before" | "after", Environment | undefined>>;
 }
 
-type Environment = Readonly<Record<string, string>>;
 type Listener = (change: CommandChange) => Promise<void>;
 
 /** One hook for all of a cluster's Commands, since each hook costs a call to the engine. */
@@ -41,6 +39,8 @@ export class CommandHooks {
 
 async function changeOf(args: pulumi.ResourceHookArgs): Promise<CommandChange> {
   const dataIn = async (inputs?: pulumi.Inputs): Promise<CommandChange["after"]> => {
+    // A local Command's stdin is a program, and its data are in its environment.
+    if (args.type !== hostCommandType) return plainValue(inputs?.environment);
     const stdin = await plainValue<string>(inputs?.stdin);
     return stdin === undefined ? undefined : scriptData(stdin);
   };
@@ -49,10 +49,6 @@ async function changeOf(args: pulumi.ResourceHookArgs): Promise<CommandChange> {
     after: await dataIn(args.newInputs),
     login: await plainValue<Login>(args.newInputs?.connection),
     lastStdout: await plainValue<string>(args.oldOutputs?.stdout),
-    environment: {
-      before: await plainValue<Environment>(args.oldInputs?.environment),
-      after: await plainValue<Environment>(args.newInputs?.environment),
-    },
   };
 }
 

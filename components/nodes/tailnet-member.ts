@@ -122,7 +122,7 @@ export class TailnetMember {
     return [...after];
   }
 
-  private async beforeCommand({ environment: { before, after } }: CommandChange): Promise<void> {
+  private async beforeCommand({ before, after }: CommandChange): Promise<void> {
     const isFreshHost = !before || before.home !== after?.home;
     if (!isFreshHost && before.repaired === after?.repaired) return;
     this.isPlanned = true;

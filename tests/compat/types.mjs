@@ -62,6 +62,8 @@ export function typeSurface() {
     for (const index of checker.getIndexInfosOfType(type))
       describe(`${place}.*`, index.type, inside);
     for (const member of type.getProperties()) {
+      // No entry point exports that symbol, and its name here has a number that any edit changes.
+      if (member.name.startsWith("__@internal@")) continue;
       if (isHidden(member) || (type.isClass() && isForeign(member))) continue;
       describe(`${place}.${member.name}`, checker.getTypeOfSymbol(member), inside);
     }

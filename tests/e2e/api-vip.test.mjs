@@ -126,12 +126,11 @@ describeSlow("a virtual address for the API", function () {
     });
 
     it("shows no failure to a client that retries once, during an upgrade", async () => {
+      farm.configure({ k3s: { version: lab.versions.at(-1), config: { disable: addOns } } });
       const program = join(checkout, "tests/e2e/support/retrying-client.mjs");
       const client = lab.spawn(["node", program, farm.kubeconfig]);
       const report = json(client.stdout);
-      await succeeds(farm.k3span("upgrade", "--to", lab.versions.at(-1), "--yes")).finally(() =>
-        client.stdin.end(),
-      );
+      await succeeds(farm.k3span("up", "--yes")).finally(() => client.stdin.end());
       const { requests, retried, failures } = await report;
       console.log(`      ${requests} requests, of which ${retried} were repeated`);
       assert.deepEqual(failures, []);

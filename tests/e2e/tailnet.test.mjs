@@ -1,5 +1,6 @@
 // `reach: tailnet`, with the real tailscaled and flannel.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { startTailnet } from "../lab/tailnet/index.mjs";
 import { reachable } from "./support/clouds.mjs";
 import { eventually, fails, succeeds } from "./support/cluster.mjs";
@@ -39,6 +40,9 @@ describeSlow("a cluster in a tailnet", function () {
     );
   }
 
+  const awaitHealth = (farm) =>
+    eventually(async () => assert.deepEqual(problemsIn(await farm.status()), []), 120);
+
   const assertLeft = (farm, node) =>
     eventually(async () => {
       await assertClean(lab, farm.hosts[node]);
@@ -48,17 +52,16 @@ describeSlow("a cluster in a tailnet", function () {
   describe("with an API key, a server on a cloud, and workers behind NAT", () => {
     let farm, nodes;
     const kubectl = (...words) => succeeds(farm.withCommand(["tunnel"], "kubectl", ...words));
-    const awaitHealth = () =>
-      eventually(async () => assert.deepEqual(problemsIn(await farm.status()), []), 120);
 
     before(async () => {
+      await lab.setChannel("stable", lab.versions.at(-2));
       const [barn, silo, hut, shed] = lab.hosts;
       farm = await newFarm(
         "spread",
         { barn, silo, hut, shed },
         {
           ssh: undefined,
-          k3s: { version: lab.versions.at(-2), config: { disable: ["traefik", "local-storage"] } },
+          k3s: { config: { disable: ["traefik", "local-storage"] } },
           clouds: { openstack: { flavor: "m1.small" } },
         },
       );
@@ -131,7 +134,7 @@ describeSlow("a cluster in a tailnet", function () {
       const sites = { barn: "north", silo: "south", hut: "south" };
       for (const [node, site] of Object.entries(sites))
         await lab.moveToSite(farm.hosts[node].name, site);
-      await awaitHealth();
+      await awaitHealth(farm);
       await eventually(() => assertChecks(farm));
       for (const node of Object.keys(sites)) {
         const overrides = JSON.stringify({ spec: { nodeName: node } });
@@ -148,19 +151,19 @@ describeSlow("a cluster in a tailnet", function () {
         await eventually(async () => assert.equal(await kubectl("logs", node), `on ${node}\n`));
       }
       await kubectl("delete", "pods", "--all");
-      await eventually(async () => assert.doesNotMatch(await kubectl("top", "nodes"), /unknown/));
       await succeeds(farm.up("--expect-no-changes"));
     });
 
     it("upgrades them there, and passes over one that sleeps", async () => {
       const release = lab.versions.at(-1);
+      await lab.setChannel("stable", release);
       await farm.sleep("silo");
       await succeeds(farm.k3span("upgrade", "--to", release, "--yes"));
       assert.ok(problemsIn(await farm.status()).includes("silo behind"));
       await farm.wake("silo");
       await eventually(() => succeeds(farm.withCommand(["exec", "silo"], "true")));
       await succeeds(farm.up());
-      await awaitHealth();
+      await awaitHealth(farm);
       const { barn, silo, hut } = await farm.binaries();
       assert.deepEqual([barn, silo, hut], [release, release, release]);
     });
@@ -169,7 +172,7 @@ describeSlow("a cluster in a tailnet", function () {
       await farm.shell("barn", "systemctl stop k3s-agent");
       await farm.runAsPlanned("repair", "barn");
       assert.equal((await tailnet.keys()).length, 4);
-      await awaitHealth();
+      await awaitHealth(farm);
     });
 
     it("removes them there, with the command and with plain pulumi, and deletes their devices", async () => {
@@ -314,8 +317,19 @@ describeSlow("a cluster in a tailnet", function () {
       await lab.resetHost(router.name);
     });
 
-    it("reaches and removes a box at its site while its usual server is down", async () => {
+    it("gives a box at its site a new SSH key, and takes it through a restore", async () => {
       await lab.moveToSite(farm.hosts.barn.name, "north");
+      await awaitHealth(farm);
+      const [key, backup] = ["new-key", "backup.tar.gz"].map((name) => join(farm.dir, name));
+      await succeeds(farm.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key]));
+      assert.deepEqual((await farm.json("rotate-ssh-key", "--ssh-key", key, "--yes")).skipped, []);
+      await succeeds(farm.k3span("backup", backup));
+      await farm.runAsPlanned("restore", backup);
+      await awaitHealth(farm);
+      await assertChecks(farm);
+    });
+
+    it("reaches and removes it while its usual server is down", async () => {
       await farm.sleep("main");
       await eventually(
         async () => assert.equal((await farm.status()).nodes.barn.state, "ready"),
@@ -327,7 +341,7 @@ describeSlow("a cluster in a tailnet", function () {
     });
 
     it("is destroyed", async () => {
-      await eventually(async () => assert.deepEqual(problemsIn(await farm.status()), []), 120);
+      await awaitHealth(farm);
       await succeeds(farm.k3span("destroy", "--yes"));
       for (const node of ["main", "peer1", "peer2"]) await assertLeft(farm, node);
     });

@@ -3,7 +3,7 @@ import { checkSpec } from "../../../../dist/core/spec/check.js";
 import { firewallFor, reachesApiBySsh } from "../../../../dist/core/spec/firewall.js";
 
 const main = { role: "master", host: "192.168.1.10" };
-const onCloud = { role: "master", cloud: "hetzner", serverType: "cx22" };
+const onCloud = { role: "master", cloud: "hetzner", serverType: "cx22", location: "nbg1" };
 const checked = (keys) => checkSpec({ nodes: { main }, ...keys }, "/");
 
 function refuses(base, cases) {
