@@ -274,7 +274,7 @@ export class ClusterNodes {
         .apply((id) => isSameHost && id === was?.instanceId && state.repaired === was?.repaired),
       gateway: movable ? this.byName.get(leader)?.[internal].tailnet : undefined,
       knownLogin:
-        memory && was && movable && isSameHost
+        memory && was && movable && isSameHost && machine.id === undefined
           ? new NodeShells(spec, memory, jumpHosts).login(plan)
           : undefined,
     };

@@ -4,10 +4,9 @@ import { local, type types } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { messageOf } from "../../core/errors";
 import { ThrottledShell } from "../../core/host/throttle";
-import type { NodeShells } from "../../core/lifecycle/shells";
 import { deferred } from "../../core/promises";
 import type { TailnetSpec } from "../../core/spec/tailnet-schema";
-import type { Endpoint, Login } from "../../core/ssh/connect";
+import type { Login } from "../../core/ssh/connect";
 import type { NodeMemory } from "../../core/state/cluster-state";
 import { Membership } from "../../core/tailnet/membership";
 import { apiAccessTo, deviceName } from "../../core/tailnet/settings";
@@ -31,7 +30,7 @@ export interface TailnetArgs {
   /** For a worker that may be carried elsewhere: the server through which it is reached. */
   readonly gateway: TailnetMember | undefined;
   /** The ways to it that the record knows. */
-  readonly knownLogin: ReturnType<NodeShells["login"]> | undefined;
+  readonly knownLogin: Promise<Login> | undefined;
 }
 
 export interface TailnetMemberArgs extends TailnetArgs {
@@ -169,8 +168,9 @@ export class TailnetMember {
   private async login(): Promise<Login | undefined> {
     const direct = (await valueIfKnown(this.args.direct)) as Login | undefined;
     const known = await this.args.knownLogin;
-    const otherWays: Endpoint[] = known ? [known, ...(known.otherWays ?? [])] : [];
-    return direct && { ...direct, otherWays: otherWays.filter(({ host }) => host !== direct.host) };
+    if (!direct || !known) return direct;
+    // The record's pin is not that of a host which has been wiped.
+    return { ...known, hostKey: direct.hostKey };
   }
 
   private async membership(): Promise<Membership> {
