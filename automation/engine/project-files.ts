@@ -43,7 +43,7 @@ function hasSharedEntry(dir: string): boolean {
 
 /**
  * What the folder lacks to be a project that can be shared. Nothing, where the user has set one up.
- * @param amend also add to a package.json and a .gitignore that are there
+ * @param amend also add to a .gitignore that is there
  */
 export function missingFiles(dir: string, { amend }: { amend: boolean }): Files {
   const isNew = !existsSync(path.join(dir, "Pulumi.yaml"));
@@ -62,7 +62,8 @@ export function missingFiles(dir: string, { amend }: { amend: boolean }): Files 
     "program/package.json": /"type"\s*:\s*"module"/.test(manifest ?? "")
       ? (textOf(dir, "program/package.json") ?? '{ "type": "commonjs" }\n')
       : undefined,
-    "package.json": manifest && !amend ? undefined : withDependency(dir, manifest),
+    // It names no version of k3span, since that name on npm is not this project's.
+    "package.json": manifest ? undefined : '{ "private": true }\n',
     ".gitignore": ignored && !amend ? undefined : withModulesIgnored(ignored),
     // It comes last, as it marks the folder as done.
     "Pulumi.yaml": isNew ? stringify(readProjectSettings(packageRoot)) : undefined,
@@ -72,15 +73,15 @@ export function missingFiles(dir: string, { amend }: { amend: boolean }): Files 
   ) as Files;
 }
 
-function withDependency(dir: string, manifest: string | undefined): string | undefined {
-  const text = manifest || '{ "private": true }';
+/** Whether the folder runs k3span's program, but `npm install` there would not bring k3span. */
+export function lacksDependency(dir: string, pending: Files): boolean {
+  if (!(entryPoint in pending) && !hasSharedEntry(dir)) return false;
+  const text = textOf(dir, "package.json") || "{}";
   const fields = jsonObjectIn(text, path.join(dir, "package.json"));
   const lists = [fields.dependencies, fields.devDependencies, fields.optionalDependencies];
-  if (lists.some((list) => isJsonObject(list) && "k3span" in list)) return undefined;
-  const { version } = JSON.parse(textOf(packageRoot, "package.json") ?? "") as JsonObject;
-  const dependencies = { ...(fields.dependencies as object), k3span: version };
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? 2;
-  return `${JSON.stringify({ ...fields, dependencies }, null, indent)}\n`;
+  return (
+    !lists.some((list) => isJsonObject(list) && "k3span" in list) && !isInstalled(dir, "k3span")
+  );
 }
 
 function jsonObjectIn(text: string, file: string): JsonObject {

@@ -6,6 +6,7 @@ import type { Context } from "../../context";
 import { stackFile } from "../../engine/project";
 import {
   hasLocalEntry,
+  lacksDependency,
   lendInstallation,
   missingFiles,
   writeFiles,
@@ -57,13 +58,23 @@ config:
   #   - { path: ./manifests }
 `;
 
-export function init({ project }: Context, { cluster, dryRun = false }: InitOptions): InitResult {
+export function init(
+  { project, home, report }: Context,
+  { cluster, dryRun = false }: InitOptions,
+): InitResult {
   const file = stackFile(project, checkClusterName(cluster));
   const schemaFile = path.join(path.dirname(file), schemaName);
   if (existsSync(file))
     throw new K3spanError("refused", `${file} exists already. Edit it, or name another cluster.`);
   const { dir } = project;
   const missing = missingFiles(dir, { amend: true });
+  // Nobody clones the project that k3span keeps in its own home.
+  if (path.dirname(dir) !== home && lacksDependency(dir, missing)) {
+    const step =
+      "package.json does not say where k3span comes from, so a clone or a CI runner will not get it. " +
+      'Add it with "npm install" and k3span\'s Git URL, or a file from "npm pack". The name k3span on npm is not this project\'s.';
+    report({ step, state: "warning" });
+  }
   if (!dryRun) {
     const ranWithoutInstall = hasLocalEntry(dir);
     writeFiles(dir, missing);

@@ -15,7 +15,6 @@ import { ClusterManager } from "../../../../../dist/automation/index.js";
 import { checkout, folderWith } from "../../../../support/files.mjs";
 
 const read = (...path) => readFileSync(join(...path), "utf8");
-const { version } = JSON.parse(read(checkout, "package.json"));
 const init = (dir, more) =>
   new ClusterManager({ dir, home: folderWith() }).init({ cluster: "farm", ...more });
 const filesIn = (dir) =>
@@ -23,6 +22,12 @@ const filesIn = (dir) =>
     .map((name) => join(dir, name))
     .filter((file) => !lstatSync(file).isDirectory())
     .sort();
+
+async function warningsOf(dir) {
+  const warnings = [];
+  await init(dir, { onProgress: ({ step }) => warnings.push(step) });
+  return warnings;
+}
 
 function assertRunsThisCheckout(dir) {
   const { resolve } = createRequire(join(dir, "program/main.js"));
@@ -43,9 +48,14 @@ describe("the project that init writes", () => {
     assert.deepEqual(filesIn(dir), files.sort());
     for (const file of files)
       assert.ok(lstatSync(file).isFile() && !read(file).includes(checkout), file);
-    assert.deepEqual(JSON.parse(read(dir, "package.json")).dependencies, { k3span: version });
     assert.equal(read(dir, ".gitignore"), "node_modules/\n");
     assert.equal((await init(dir, { cluster: "second" })).files.length, 2);
+  });
+
+  it("asks no registry for k3span, and says how to depend on it", async () => {
+    const dir = folderWith();
+    assert.match((await warningsOf(dir)).join(), /"npm install" and k3span's Git URL/);
+    assert.deepEqual(JSON.parse(read(dir, "package.json")), { private: true });
   });
 
   it("requires what the package exports", () =>
@@ -61,8 +71,7 @@ describe("the project that init writes", () => {
       ".gitignore": "*.log",
     });
     await init(dir);
-    manifest.dependencies.k3span = version;
-    assert.equal(read(dir, "package.json"), `${JSON.stringify(manifest, null, "\t")}\n`);
+    assert.equal(read(dir, "package.json"), JSON.stringify(manifest, null, "\t"));
     assert.equal(read(dir, ".gitignore"), "*.log\nnode_modules/\n");
     assert.equal(JSON.parse(read(dir, "program/package.json")).type, "commonjs");
   });
@@ -70,7 +79,7 @@ describe("the project that init writes", () => {
   it("keeps the user's own way to get k3span", async () => {
     const manifest = '{"devDependencies":{"k3span":"file:k3span.tgz"}}';
     const dir = folderWith({ "package.json": manifest });
-    await init(dir);
+    assert.deepEqual(await warningsOf(dir), []);
     assert.equal(read(dir, "package.json"), manifest);
   });
 
