@@ -25,6 +25,9 @@ const tables = {
     (key) => !(key in edge) && !(key in cloudNamed("aws").schema.shape),
   ),
   ssh: Object.entries(edge.ssh.properties),
+  folder: Object.entries(cluster.properties.manifests.items.properties),
+  release: Object.entries(cluster.properties.helm.additionalProperties.properties),
+  secret: Object.entries(cluster.properties.secrets.additionalProperties.properties),
 };
 
 /** A key that has no description of its own stands for the keys inside it. */
