@@ -36,7 +36,7 @@ describeSlow("moving to a shared backend", () => {
     await reader.type("k3span up --cluster farm");
     assert.deepEqual(await k3sRuns(lab, [host]), runs);
     const removed = await reader.type("k3span remove-manifests --name shop --cluster farm --yes");
-    assert.match(removed, /ConfigMap\/default\/page|1 deleted/);
+    assert.match(removed, /1 deleted/);
     await reader.type("k3span destroy --cluster farm --yes");
     await assertClean(lab, host);
   });

@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { parse } from "yaml";
 import { createProgram } from "../../dist/automation/cli/main.js";
+import { clusterFacts } from "../../dist/core/manifests/facts.js";
+import { renderWorkloads } from "../../dist/core/manifests/render.js";
+import { checkSpec } from "../../dist/core/spec/check.js";
 import { definitionsSchema } from "../../dist/core/manifests/templates/definitions.js";
 import { check } from "../../dist/core/spec/parse.js";
 import { specSchema } from "../../dist/core/spec/schema.js";
@@ -11,23 +14,23 @@ import {
   workloadStackSchema,
 } from "../../dist/core/spec/workload-schemas.js";
 import { currentPage } from "../docs/configuration.mjs";
-import { checkout } from "../support/files.mjs";
+import { blocksOf, pages, read } from "../docs/pages.mjs";
+import { checkout, folderWith } from "../support/files.mjs";
 
-const pages = readdirSync(join(checkout, "docs"), { recursive: true })
-  .filter((file) => file.endsWith(".md"))
-  .map((file) => `docs/${file}`)
-  .concat("README.md");
-const read = (file) => readFileSync(join(checkout, file), "utf8");
-
-/** Each fenced block in `language`, with where it starts. */
 const examplesIn = (language) =>
-  pages.flatMap((page) =>
-    [...read(page).matchAll(new RegExp(`^\`\`\`${language}\\n([^]*?)^\`\`\``, "gm"))].map(
-      (match) => ({
-        where: `${page} line ${match.input.slice(0, match.index).split("\n").length}`,
-        text: match[1],
-      }),
-    ),
+  pages.flatMap(blocksOf).filter((block) => block.language === language);
+
+/** As GitHub makes them from the headings. */
+const anchorsOf = (page) =>
+  [
+    ...read(page)
+      .replace(/^```[^]*?^```/gm, "")
+      .matchAll(/^#+ (.*)/gm),
+  ].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
   );
 
 /** The schema that an example is of, and the example with what it leaves out. */
@@ -38,7 +41,7 @@ function subjectOf(example, where) {
   const spec = Object.fromEntries(keys);
   if (keys.length > 0) return [spec.cluster ? workloadStackSchema : specSchema, spec];
   if (example.define) return [definitionsSchema, example];
-  if (where.includes("workloads.md")) return [manifestFolderSchema, { path: ".", ...example }];
+  if (example.patches) return [manifestFolderSchema, { path: ".", ...example }];
   if (where.includes("adoption.md")) {
     const nodes = Object.entries(example.nodes).map(([name, it]) => [name, { role: "ha", ...it }]);
     return [specSchema, { ...example, nodes: Object.fromEntries(nodes) }];
@@ -63,13 +66,37 @@ describe("the manual", function () {
 
   it("has examples to check", () => assert.ok(yamlExamples.length >= 5));
 
-  for (const { where, text } of yamlExamples) {
+  for (const { where, text, file } of yamlExamples) {
     it(`has a valid example at ${where}`, () => {
       const example = parse(text, decrypted);
       if (example.apiVersion) assert.ok(example.kind && example.metadata.name);
+      else if (file === "Pulumi.yaml") assert.deepEqual(Object.keys(example), ["name", "runtime"]);
       else assert.equal(check(...subjectOf(example, where)).problems, undefined);
     });
   }
+
+  it("links only to files and headings that exist", () => {
+    const broken = [...pages, "CHANGELOG.md"].flatMap((page) =>
+      [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)]
+        .filter(([, file, anchor]) => {
+          const target = file ? join(dirname(page), file) : page;
+          return (
+            !existsSync(join(checkout, target)) || (anchor && !anchorsOf(target).includes(anchor))
+          );
+        })
+        .map(([link]) => `${page}: ${link}`),
+    );
+    assert.deepEqual(broken, []);
+  });
+
+  it("has a template that gives what it says", async () => {
+    const [{ text }] = examplesIn("jinja");
+    const folder = folderWith({ "offer.yaml.j2": text });
+    const nodes = { main: { role: "master", host: "198.51.100.10" } };
+    const spec = checkSpec({ nodes, manifests: [{ path: ".", values: { offer: "no" } }] }, folder);
+    const rendered = await renderWorkloads(spec, folder, () => clusterFacts("farm", spec));
+    assert.match(JSON.stringify(rendered), /"data":\{"text":"no","main":"198.51.100.10"\}/);
+  });
 
   const { commands } = createProgram();
 

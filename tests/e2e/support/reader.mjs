@@ -8,10 +8,11 @@ import { checkout, folderWith } from "../../support/files.mjs";
 import { succeeds, TestCluster } from "./cluster.mjs";
 import { shell } from "./hosts.mjs";
 
-/** Times, sizes and the padding of tables differ from run to run. */
+/** Times, dates, sizes and the padding of tables differ from run to run. */
 const steady = (line) =>
   line
     .replace(/\d+(\.\d+)? ?(s|[kKM]i?B|bytes)\b/g, "N")
+    .replace(/\d{4}-\d\d-\d\d/g, "DATE")
     .replace(/ +/g, " ")
     .trim();
 
