@@ -49,6 +49,6 @@ const against = (order) => async (stage, index) => ({
 });
 
 export const foundingRows = [
-  { name: "cluster-vs-serial-ssh", target: 0.6, run: against("serial") },
-  { name: "cluster-vs-best-ssh", target: 1.25, run: against("overlapped") },
+  { name: "cluster-vs-serial-ssh", target: 0.45, run: against("serial") },
+  { name: "cluster-vs-best-ssh", target: 1.1, run: against("overlapped") },
 ];

@@ -11,13 +11,17 @@ import { addNodeTo } from "./nodes.mjs";
 const START_SERVER = `curl -sfL https://get.k3s.io | sh -s - server &&
   timeout 120 sh -c 'until k3s kubectl cordon "$(hostname)"; do sleep 1; done'`;
 
-/** Five light nodes before an empty API server, in a lab of their own. */
-async function freshCluster(stage, keys) {
+/** Five light nodes before an empty API server, in a lab of their own, and not yet made. */
+async function describedCluster(stage, keys) {
   await stage.freshLab(0);
   await stage.lightHosts();
   const [carrier] = stage.lab.hosts;
   await shell(stage.lab, carrier, START_SERVER);
-  const cluster = await stage.lightCluster([carrier.address, ...(await stage.take(4))], keys);
+  return stage.lightCluster([carrier.address, ...(await stage.take(4))], keys);
+}
+
+async function freshCluster(stage, keys) {
+  const cluster = await describedCluster(stage, keys);
   await cluster.apply();
   await cluster.fetchKubeconfig();
   return cluster;
@@ -81,9 +85,18 @@ async function timeAddNode(stage) {
   };
 }
 
+async function timeFirstUp(stage) {
+  const manifests = [{ path: stage.manifests, wait: false }];
+  const loaded = await describedCluster(stage, { manifests });
+  const ours = await seconds(() => loaded.apply());
+  const bare = await describedCluster(stage);
+  return { ours, baseline: await seconds(() => bare.apply().then(() => deploy(stage, bare))) };
+}
+
 export const manifestRows = [
   { name: "add-node-with-manifests", target: 2, run: timeAddNode },
   { name: "deploy-first", target: 2, run: deployment("first") },
-  { name: "deploy-again", target: 2, run: deployment("again") },
-  { name: "render", target: 1, run: timeRender },
+  { name: "deploy-again", target: 0.75, run: deployment("again") },
+  { name: "render", target: 0.6, run: timeRender },
+  { name: "first-up-with-manifests", target: 1.25, run: timeFirstUp },
 ].map((row) => ({ ...row, needsManifests: true }));

@@ -1,6 +1,6 @@
 // Making, growing and checking clusters of light nodes.
 import assert from "node:assert/strict";
-import { readFileSync, symlinkSync } from "node:fs";
+import { readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { revealed } from "../../dist/automation/engine/state.js";
 import { sendScripts } from "../../dist/core/host/kept-scripts.js";
@@ -51,13 +51,10 @@ async function bareProject(stage) {
 }
 
 /** The input that puts a host's scripts in place, as a hook does before its first Command. */
-async function keepInput(hostStdin, version) {
-  // The state holds none of these.
-  const unstored = { version, families: 4, offline: false, skip_selinux: false };
-  const data = { ...scriptData(hostStdin), ...unstored };
+export async function keepInput(data, nextRun) {
   let input;
   const run = (script, _, more) => (input = scriptInput(script, { ...data, ...more.data }));
-  await sendScripts({ data, run }, defaults.timeouts, { isNew: true });
+  await sendScripts({ data, run }, defaults.timeouts, nextRun);
   return input;
 }
 
@@ -66,6 +63,9 @@ async function replay(stage, cluster, addresses) {
   const resources = await cluster.resources();
   const { hex: id } = resources.find(({ urn }) => urn.endsWith("::k3s-id")).outputs;
   const [master, ...workers] = addresses;
+  // The state holds none of these.
+  const { version } = cluster.settings.k3s;
+  const unstored = { version, families: 4, offline: false, skip_selinux: false };
   const files = { workers: workers.join("\n"), keep: scriptCommand("save"), label: "sh" };
   for (const { urn, inputs } of resources.filter((it) => /\/(host|service|access)$/.test(it.urn))) {
     const { connection, create, stdin } = revealed(inputs);
@@ -76,7 +76,10 @@ async function replay(stage, cluster, addresses) {
     files[`${address}.${part}`] = input;
     files[part] = create;
     if (part === "host")
-      files[`${address}.keep`] = await keepInput(input, cluster.settings.k3s.version);
+      files[`${address}.keep`] = await keepInput(
+        { ...scriptData(input), ...unstored },
+        { isNew: true },
+      );
   }
   files[`${master}.label`] = Object.entries(cluster.nodes)
     .map(([name, { labels }]) => `k3s kubectl label node ${name} rack=${labels.rack} || exit`)
@@ -110,19 +113,30 @@ async function idleUp(stage, size) {
   return took;
 }
 
+/** In megabytes, as a later update leaves it. */
+async function stateSize(stage) {
+  const cluster = await stage.running(500);
+  await cluster.apply();
+  const { size } = statSync(
+    join(cluster.stateDir, ".pulumi/stacks/k3span", `${cluster.name}.json`),
+  );
+  return { ours: size / 1e6 };
+}
+
 export const nodeRows = [
   {
     name: "add-node",
-    target: 1.5,
+    target: 1.75,
     run: async (stage) => ({
       ours: await addNodeTo(stage, await stage.running(5)),
       baseline: await seconds(await stage.once("bare project", () => bareProject(stage))),
     }),
   },
-  { name: "create-500", target: 5, run: create500 },
+  { name: "create-500", target: 1, run: create500 },
+  { name: "state-500", target: 7, run: stateSize },
   {
     name: "idle-up-500",
-    target: 6,
+    target: 4,
     run: async (stage) => ({ ours: await idleUp(stage, 500), baseline: await idleUp(stage, 50) }),
   },
   {
