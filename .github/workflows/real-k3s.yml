@@ -2,6 +2,8 @@
 name: Lab tests on real k3s
 
 on:
+  schedule:
+    - cron: "17 3 * * 0"
   workflow_dispatch:
     inputs:
       release:
@@ -16,11 +18,14 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     env:
-      RELEASE: ${{ inputs.release }}
+      RELEASE: ${{ inputs.release || 'v1.34.3+k3s1' }}
       K3SPAN_LAB_K3S: /opt/k3s-release
       K3SPAN_LAB_CACHE: /opt/k3span-lab
     steps:
       - uses: actions/checkout@v4
+        with:
+          # One test builds an earlier release from the history.
+          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: 20

@@ -5,6 +5,7 @@ import type { ScriptData } from "../host/script";
 import { plannedNodes } from "../spec/plan";
 import { RemoteShell } from "../host/runner";
 import type { NodeShells } from "./shells";
+import { withSingleLogin } from "../host/single-login";
 
 interface ChoiceOptions {
   /** A server not to use. */
@@ -19,19 +20,39 @@ interface Answers<Shell> {
   readonly down: { name: string; reason: string }[];
 }
 
-/** Asks servers in turn until one's API works. */
+type Work = (server: RemoteShell) => Promise<unknown>;
+
+const lookSeconds = 30;
+
+/** The login's own limit would also end the work that follows. */
+async function askApi(server: RemoteShell): Promise<void> {
+  const isLate = sleep(lookSeconds * 1000, true, { ref: false });
+  if ((await Promise.race([server.run("cluster", "look"), isLate])) === true)
+    throw new K3spanError("unreachable", `node ${server.node}: no answer in ${lookSeconds}s`);
+}
+
+/**
+ * Asks servers in turn until one's API works.
+ * @param work is done on that one, in the same login
+ */
 export async function firstLive<Server extends { name: string }, Shell extends RemoteShell>(
   servers: readonly Server[],
   shellOf: (server: Server) => Shell | Promise<Shell>,
+  work?: Work,
 ): Promise<Answers<Shell>> {
   const down = [];
   for (const server of servers) {
+    let hasAnswered = false;
     try {
       const live = await shellOf(server);
-      await live.run("cluster", "look", { timeLimit: 30 });
+      await withSingleLogin(live, 0, async (shell) => {
+        await askApi(shell);
+        hasAnswered = true;
+        await work?.(shell);
+      });
       return { live, down };
     } catch (error) {
-      if (!(error instanceof K3spanError)) throw error;
+      if (hasAnswered || !(error instanceof K3spanError)) throw error;
       down.push({ name: server.name, reason: error.message });
     }
   }
@@ -63,17 +84,17 @@ export class Servers {
 
   /** Runs an action of cluster.sh on the first server that answers. */
   async run(action: string, data: ScriptData, options?: ChoiceOptions): Promise<void> {
-    await (await this.live(options)).run("cluster", action, { data, timeLimit: 0 });
+    await this.live(options, (server) => server.run("cluster", action, { data }));
   }
 
   /** The first server that answers. */
-  async live({ except, waitSeconds = 3 }: ChoiceOptions = {}): Promise<RemoteShell> {
+  async live({ except, waitSeconds = 3 }: ChoiceOptions = {}, work?: Work): Promise<RemoteShell> {
     const deadline = Date.now() + waitSeconds * 1000;
-    let { live, down } = await this.firstLive(except);
+    let { live, down } = await this.firstLive(except, work);
     for (let isLast = waitSeconds === 0; !live && !isLast;) {
       await sleep(3000);
       isLast = Date.now() >= deadline;
-      ({ live, down } = await this.firstLive(except));
+      ({ live, down } = await this.firstLive(except, work));
     }
     if (!live) {
       const reasons = down.map(({ reason }) => `\n  - ${reason}`).join("");
@@ -85,15 +106,19 @@ export class Servers {
     return live;
   }
 
-  firstLive(except?: string): Promise<Answers<RemoteShell>> {
+  firstLive(except?: string, work?: Work): Promise<Answers<RemoteShell>> {
     const servers = [...this.logins]
       .filter(([name]) => name !== except)
       .map(([name, login]) => ({ name, login }));
     // A step that asks may itself hold one of a jump host's places, so this waits for none.
-    return firstLive(servers, async ({ login }) => {
-      const { session, node, connection, data } = await login();
-      return new RemoteShell(session, node, connection, data);
-    });
+    return firstLive(
+      servers,
+      async ({ login }) => {
+        const { session, node, connection, data } = await login();
+        return new RemoteShell(session, node, connection, data);
+      },
+      work,
+    );
   }
 }
 

@@ -175,6 +175,25 @@ describeSlow("a cluster in a tailnet", function () {
       await awaitHealth(farm);
     });
 
+    it("repairs one that was wiped and is back on the bench, and deletes its old device", async () => {
+      await lab.resetHost(farm.hosts.hut.name);
+      await succeeds(farm.k3span("repair", "hut", "--trust-new-keys", "--yes"));
+      assert.deepEqual(await deviceNames(), ["barn", "hut", "main", "silo"]);
+      await lab.moveToSite(farm.hosts.hut.name, "south");
+      await awaitHealth(farm);
+      await eventually(() => assertChecks(farm));
+    });
+
+    it("gives a cloud's worker a new machine, and leaves one device for it", async () => {
+      await succeeds(
+        farm.k3span("add-node", "--name", "rented", "--role", "worker", "--cloud", "openstack"),
+      );
+      await succeeds(farm.k3span("replace", "rented", "--yes"));
+      assert.deepEqual(await deviceNames(), ["barn", "hut", "main", "rented", "silo"]);
+      await assertChecks(farm);
+      await succeeds(farm.k3span("remove-node", "rented", "--yes"));
+    });
+
     it("removes them there, with the command and with plain pulumi, and deletes their devices", async () => {
       await succeeds(farm.k3span("remove-node", "hut", "--yes"));
       delete nodes.silo;
@@ -267,9 +286,20 @@ describeSlow("a cluster in a tailnet", function () {
       await assertLeft(farm, "main");
     });
 
-    it("names a route that is not approved, and goes on once the rule is there", async () => {
+    it("leaves the tailnet when k3s cannot be installed", async () => {
       const authKey = await tailnet.authKey({ reusable: true });
       farm.configure({ tailnet: { loginServer: tailnet.loginServer, authKey } });
+      const curl = `case $* in *-fsSL*get.k3s.io*) exit 7 ;; esac; exec /usr/bin/curl "$@"`;
+      await farm.shell(
+        "main",
+        `printf '#!/bin/sh\\n%s\\n' '${curl}' >/usr/local/bin/curl; chmod +x /usr/local/bin/curl`,
+      );
+      await fails(farm.up(), [/could not install k3s/], { seconds: 150 });
+      await farm.shell("main", "rm /usr/local/bin/curl");
+      await assertLeft(farm, "main");
+    });
+
+    it("names a route that is not approved, and goes on once the rule is there", async () => {
       await fails(
         farm.up(),
         [
