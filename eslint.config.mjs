@@ -20,6 +20,7 @@ const coreFolders = [
   "backup",
   "lifecycle",
   "adoption",
+  "pools",
 ];
 
 const forbidImports = (files, ...patterns) => ({

@@ -1,5 +1,6 @@
 // The Pulumi program: config or a request in, outputs out.
 import * as pulumi from "@pulumi/pulumi";
+import { machineSizes } from "./components/clouds/machine-sizes";
 import { findOrphans } from "./components/clouds/orphans";
 import { createLoose } from "./components/clouds/stored-providers";
 import { throwForUser } from "./components/user-error";
@@ -39,6 +40,8 @@ async function run(): Promise<pulumi.Inputs> {
       return workOnHosts(request);
     case "adopt":
       return recordAdoption(request);
+    case "machine-sizes":
+      return { sizes: await machineSizes(request.types) };
     case "orphans":
       return { ids: await findOrphans(request.orphans) };
     case "create":

@@ -107,6 +107,12 @@ import {
   users,
   type UsersResult,
 } from "./operations/access/users";
+import {
+  autoscale,
+  type AutoscaleOptions,
+  type AutoscaleResult,
+} from "./operations/pools/autoscale";
+import { scale, type ScaleOptions, type ScaleResult } from "./operations/pools/scale";
 import { tunnel, type TunnelOptions } from "./operations/access/tunnel";
 
 /** These also work on a stack of the user's own program. */
@@ -154,6 +160,16 @@ export class ClusterManager {
   /** Drains nodes that `addNode` added, takes them out of the cluster and uninstalls them. */
   removeNode(options: RemoveNodeOptions & CallOptions): Promise<RemoveNodeResult> {
     return this.call(removeNode, options);
+  }
+
+  /** Gives a pool this many members. */
+  scale(options: ScaleOptions & CallOptions): Promise<ScaleResult> {
+    return this.call(scale, options);
+  }
+
+  /** Grows and shrinks the pools by demand: for one pass, or until `signal` stops it. */
+  autoscale(options: AutoscaleOptions & CallOptions): Promise<AutoscaleResult> {
+    return this.call(autoscale, options);
   }
 
   /** The final objects of a folder, after templates, patches and hooks. It needs no cluster. */

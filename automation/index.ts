@@ -81,3 +81,6 @@ export type {
 export type { RotateSshKeyOptions } from "./operations/maintenance/rotate-ssh-key";
 export type { UnprotectOptions, UnprotectResult } from "./operations/nodes/unprotect";
 export type { OpenTunnel, TunnelOptions } from "./operations/access/tunnel";
+export type { Decision } from "../core/pools/announcer";
+export type { AutoscaleOptions, AutoscaleResult } from "./operations/pools/autoscale";
+export type { ScaleOptions, ScaleResult } from "./operations/pools/scale";

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { adjectives, names } from "unique-names-generator";
 import { digest } from "../core/objects";
+import { nameFromHost } from "../core/values/host-names";
 
 /** Such as `brave-ada`. The same seed gives the same words. */
 export function twoWords(seed: string = randomUUID()): string {
@@ -11,12 +12,6 @@ export function twoWords(seed: string = randomUUID()): string {
   return [pick(adjectives, 0), pick(names, 8)]
     .map((word) => word.toLowerCase().replace(/[^a-z]/g, ""))
     .join("-");
-}
-
-/** Such as `edge-198-51-100-20`. */
-export function nameFromHost(prefix: string, host: string): string {
-  const words = host.toLowerCase().match(/[a-z0-9]+/g) ?? [];
-  return [prefix, ...words].join("-").slice(0, 63).replace(/-$/, "");
 }
 
 /**

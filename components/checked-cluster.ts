@@ -1,5 +1,6 @@
 // From a Cluster's arguments to the checked spec that its resources are made of.
 import type * as pulumi from "@pulumi/pulumi";
+import { type Problem, problemsError } from "../core/errors";
 import { checkTransition } from "../core/lifecycle/transitions";
 import type { JsonObject } from "../core/objects";
 import { checkSpec } from "../core/spec/check";
@@ -40,6 +41,11 @@ export interface CheckedCluster {
   readonly dependsOn: pulumi.Input<pulumi.Resource[]>;
 }
 
+const noPools: Problem = {
+  path: "pools",
+  message: "only a stack file takes this key, as k3span's own program keeps the members",
+};
+
 /** Checks the shape at once, and the whole again when the Outputs are known. */
 export function checkCluster(
   name: string,
@@ -72,6 +78,8 @@ export function checkCluster(
 
   try {
     refuseInputs({ clusterName, baseDir, memory });
+    if ("pools" in given)
+      throw problemsError("invalid-input", "The config is not valid", [noPools]);
     const unpacked = unpackMachines(given);
     machines = unpacked.machines;
     const inputs = new SpecInputs(unpacked.args);

@@ -5,13 +5,15 @@ import { Cluster, type ClusterArgs } from "../components";
 import type { InternalClusterArgs } from "../components/checked-cluster";
 import { internal } from "../components/internal";
 import { tryChangedKeys } from "../core/lifecycle/changed-keys";
-import { withLoginsFound } from "../core/lifecycle/find-logins";
+import { type LoginSources, withLoginsFound } from "../core/lifecycle/find-logins";
 import { withForeignSettings } from "../core/lifecycle/foreign-settings";
 import { probeHosts } from "../core/lifecycle/probe";
 import { NodeShells } from "../core/lifecycle/shells";
 import { guardLeavingHosts } from "../core/lifecycle/uninstall-guard";
 import { K3spanError, messageOf } from "../core/errors";
 import { withoutUndefined } from "../core/objects";
+import { withPoolsApplied } from "../core/pools/file-members";
+import { poolWarnings } from "../core/spec/pool-rules";
 import { standInForDeadAgent } from "../core/ssh/provider-agent";
 import { refuseDuringAdoption } from "../core/state/adoption";
 import { rootName } from "../core/state/names";
@@ -23,6 +25,7 @@ import {
 } from "../core/state/journal";
 import { afterUnfinished, type StoredIntent } from "../core/state/operation";
 import { afterOperations, applyChange, applyFile, combinedSpec } from "../core/state/ownership";
+import { refuseStaleChange } from "../core/state/pool-members";
 import {
   type ClusterRecord,
   encodeRecord,
@@ -46,16 +49,16 @@ export async function applyClusterFile(
     const cause = `SSH_AUTH_SOCK names an agent that has gone (${messageOf(error)})`;
     void pulumi.log.warn(`${cause}, so Pulumi can log in to no host, even with a key. Unset it.`);
   });
-  const withLogins =
-    config &&
-    (await withLoginsFound(config, {
-      ...{ baseDir, passphrases, env: process.env, offline: pulumi.runtime.isDryRun() },
-      stored: record && combinedSpec(record),
-      memory: record?.memory,
-      sharedSsh: record?.added.ssh,
-      warn: (message) => void pulumi.log.warn(message),
-    }));
-  const fromFile = withLogins && applyFile(record, withLogins, baseDir);
+  const logins: LoginSources = {
+    ...{ baseDir, passphrases, env: process.env, offline: pulumi.runtime.isDryRun() },
+    stored: record && combinedSpec(record),
+    memory: record?.memory,
+    sharedSsh: record?.added.ssh,
+    warn: (message) => void pulumi.log.warn(message),
+  };
+  const withLogins = config && (await withLoginsFound(config, logins));
+  const fromFile =
+    withLogins && (await withPoolsApplied(applyFile(record, withLogins, baseDir), logins));
   if (identityOnly) return declareIdentity(combinedSpec(fromFile ?? withoutFile(record)), record);
   const journal = new StackJournal(record);
   const work = await (fromFile ? journal.read("operations") : journal.read("file", "operations"));
@@ -66,6 +69,7 @@ export async function applyClusterFile(
     unfinished,
   );
   await announceRemovals(record, ownership);
+  for (const warning of poolWarnings(combinedSpec(ownership))) void pulumi.log.warn(warning);
   const storeIntent = async (): Promise<StoredIntent> =>
     fromFile ? journal.write("file", fileEntry(record, fromFile)) : journal.intent();
   const update = { force, unfinished, storeIntent };
@@ -96,6 +100,8 @@ export async function changeNodes(
   record: ClusterRecord | undefined,
 ): Promise<pulumi.Inputs> {
   const { force, targeted } = request;
+  // A preview still finds the members that the same call removes first.
+  refuseStaleChange(record, request, pulumi.runtime.isDryRun() ? [] : request.unfinished);
   if (request.identityOnly)
     return declareIdentity(combinedSpec(applyChange(record, request)), record);
   const journal = new StackJournal(record);
@@ -160,7 +166,8 @@ async function declareCluster(
   const ownership = pulumi.runtime.isDryRun()
     ? desired
     : await withForeignSettings(desired, last?.memory);
-  const spec = combinedSpec(ownership);
+  // A Cluster knows only their members.
+  const { pools, ...spec } = combinedSpec(ownership);
   refuseUnsavedMachines(spec, onlyWorkers);
   // The roster must run on a server that is up. A restore stops them all.
   const changes =

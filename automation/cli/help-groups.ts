@@ -4,6 +4,7 @@ import type { Command } from "commander";
 export const helpGroups: Readonly<Record<string, readonly string[]>> = {
   "Getting started:": ["init", "up", "add-node", "kubeconfig", "status", "destroy"],
   "Nodes:": ["remove-node", "drain", "uncordon", "repair", "replace", "unprotect"],
+  "Pools:": ["scale", "autoscale"],
   "Workloads:": ["deploy-manifests", "render", "remove-manifests", "registry-secrets"],
   "Looking into a cluster:": ["list", "history", "check", "logs", "ssh", "exec", "inventory"],
   "Maintenance:": ["upgrade", "patch", "backup", "restore"],

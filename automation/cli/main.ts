@@ -13,6 +13,7 @@ import { groupCommands } from "./help-groups";
 import { defineHostCommands } from "./host-commands";
 import { defineMaintenanceCommands } from "./maintenance-commands";
 import { defineManifestCommands } from "./manifest-commands";
+import { definePoolCommands } from "./pool-commands";
 import { defineReadingCommands } from "./reading-commands";
 import { defineStateCommands } from "./state-commands";
 import { defineTeamCommands } from "./team-commands";
@@ -40,6 +41,7 @@ export function createProgram(): Command {
     .exitOverride();
   defineAddNode(program);
   defineCommands(program);
+  definePoolCommands(program);
   defineMaintenanceCommands(program);
   defineHostCommands(program);
   defineAdoptionCommands(program);
@@ -72,9 +74,11 @@ export async function main(command?: string): Promise<void> {
     if (!isUsage && !(error instanceof K3spanError)) throw error;
     const code = isUsage ? "invalid-input" : error.code;
     if (!isUsage) console.error(`error: ${error.message}`);
+    // The reader of autoscale's output takes each line by itself.
+    const indent = words[0] === "autoscale" ? undefined : 2;
     // What follows -- is for a node's shell.
     if (words.slice(0, [...words, "--"].indexOf("--")).includes("--json"))
-      console.log(JSON.stringify({ error: { code, message: error.message } }, null, 2));
+      console.log(JSON.stringify({ error: { code, message: error.message } }, null, indent));
     process.exitCode = exitCodes[code];
   }
 }

@@ -21,8 +21,8 @@ export interface FileOutline {
   readonly keys: readonly string[];
 }
 
-/** Objects and releases are not noted, so a killed update could leave some that nothing prunes. */
-const keysThatNeedCheckpoints = [...workloadKeys, "cluster"]
+/** Objects and releases are not noted, so a killed update could leave some that nothing prunes. Nor are pools' machines. */
+const keysThatNeedCheckpoints = [...workloadKeys, "cluster", "pools"]
   .filter((key) => key !== "allowDataLoss")
   .map((key) => `k3span:${key}`);
 

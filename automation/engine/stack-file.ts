@@ -17,7 +17,10 @@ import { type Project, stackFile } from "./project";
 const maxConfigBytes = 128 * 1024;
 
 /** Refuses a file that the program could not be given. */
-export function outlineOfFile(project: Project, stack: string): FileOutline {
+export function outlineOfFile(
+  project: Project,
+  stack: string,
+): FileOutline & { readonly poolsWithMin: readonly string[] } {
   const file = stackFile(project, stack);
   const written = new StackFile(file);
   const { config } = written;
@@ -39,7 +42,12 @@ export function outlineOfFile(project: Project, stack: string): FileOutline {
       `${file} holds more than the 128 KiB of config that Pulumi can pass on. Move its nodes to a file of their own, and name that in k3span:nodesFile.`,
     );
   }
-  return { nodes: (spec as Partial<FileOutline>).nodes ?? {}, keys: Object.keys(config) };
+  const pools = config["k3span:pools"];
+  return {
+    nodes: (spec as Partial<FileOutline>).nodes ?? {},
+    keys: Object.keys(config),
+    poolsWithMin: Object.keys(pools ?? {}).filter((it) => Number(fieldOf(pools, it, "min")) > 0),
+  };
 }
 
 /** If Pulumi has failed on the stack's file. Its own error names a copy or no file, and may quote a secret. */

@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { Agent, request } from "node:https";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { gunzipSync } from "node:zlib";
 import { K3spanError, messageOf } from "../errors";
 import { apiCredentials } from "../k3s/kubeconfig";
 import type { Kind, KubeObject } from "../manifests/object";
@@ -35,7 +36,7 @@ export type JsonPatch = readonly {
 }[];
 
 interface Call {
-  readonly method?: "PATCH" | "POST" | "DELETE";
+  readonly method?: "PATCH" | "POST" | "PUT" | "DELETE";
   readonly headers?: Record<string, string>;
   readonly body?: object;
 }
@@ -99,6 +100,28 @@ export class KubeApi {
     return (list?.items ?? []).map((item) => ({ ...item, ...kind }));
   }
 
+  /** What `reduce` makes of each object of a collection. Only one page of them is held at a time. */
+  async listEach<Item, Reduced>(
+    path: string,
+    reduce: (item: Item) => Reduced,
+    fieldSelector = "",
+  ): Promise<Reduced[]> {
+    const reduced: Reduced[] = [];
+    let next = "";
+    do {
+      const query = new URLSearchParams({ fieldSelector, limit: "500", continue: next });
+      const page = await this.read<{ metadata: { continue?: string }; items: Item[] | null }>(
+        `${path}?${query.toString()}`,
+        { "accept-encoding": "gzip" },
+      );
+      // An empty list would pass for an empty cluster.
+      if (!page) throw this.unreachable(`it does not serve ${path}`);
+      for (const item of page.items ?? []) reduced.push(reduce(item));
+      next = page.metadata.continue ?? "";
+    } while (next);
+    return reduced;
+  }
+
   /** The OpenAPI document of a group's version. */
   schemas<T>(apiVersion: string): Promise<T | undefined> {
     return this.read(`/openapi/v3${groupPath(apiVersion)}`);
@@ -113,6 +136,34 @@ export class KubeApi {
   async apply(object: KubeObject, fieldManager: string): Promise<void> {
     const { message } = (await this.patch(object, { fieldManager })) ?? {};
     if (message) throw new K3spanError("update-failed", message);
+  }
+
+  /**
+   * Creates the object or, if it has a `resourceVersion`, puts it in the place of that version.
+   * Gives the new version; undefined if another writer came first.
+   */
+  async write(object: KubeObject): Promise<string | undefined> {
+    const path = (await this.pathOf(object)) ?? "";
+    const isNew = object.metadata.resourceVersion === undefined;
+    const { status, body } = await this.send(isNew ? path.replace(/\/[^/]*$/, "") : path, {
+      method: isNew ? "POST" : "PUT",
+      headers: { "content-type": "application/json" },
+      body: object,
+    });
+    if (status < 300) return (JSON.parse(body) as KubeObject).metadata.resourceVersion as string;
+    if (status === 409 || (status === 404 && !isNew)) return undefined;
+    throw this.unreachable(`it answered ${status} for ${path}: ${refusalIn(status, body).message}`);
+  }
+
+  /** Does nothing if the object has gone. */
+  async mergePatch(object: KubeObject, patch: object): Promise<void> {
+    const { status, body } = await this.send((await this.pathOf(object)) ?? "", {
+      method: "PATCH",
+      headers: { "content-type": "application/merge-patch+json" },
+      body: patch,
+    });
+    if (status >= 300 && status !== 404)
+      throw new K3spanError("update-failed", refusalIn(status, body).message);
   }
 
   async jsonPatch(live: KubeObject, patch: JsonPatch, fieldManager: string): Promise<void> {
@@ -232,7 +283,10 @@ export class KubeApi {
       const payload = body ? JSON.stringify(body) : "";
       call.setHeader("content-length", Buffer.byteLength(payload)).end(payload);
       const [response] = (await once(call, "response")) as [IncomingMessage];
-      return { status: response.statusCode ?? 0, body: await text(response) };
+      const bytes = await buffer(response);
+      const isZipped = response.headers["content-encoding"] === "gzip";
+      const answer = (isZipped ? gunzipSync(bytes) : bytes).toString();
+      return { status: response.statusCode ?? 0, body: answer };
     } catch (error) {
       const advice = isTunnelUrl(this.server)
         ? 'That is the port of the cluster\'s tunnel. Check that no other program has it, and run a program of your own as "k3span tunnel -- COMMAND"'

@@ -7,6 +7,7 @@ import { expandGroups } from "./groups";
 import { inlineKeys } from "./key-files";
 import { withListedNodes } from "./node-list";
 import { check } from "./parse";
+import { poolProblems } from "./pool-rules";
 import { missingMaster, ruleProblems } from "./rules";
 import { type Spec, specSchema } from "./schema";
 
@@ -49,7 +50,9 @@ export function checkSpec(given: unknown, baseDir: string, options: CheckOptions
       ({ path }) => !options.partial || spec.k3s?.config?.["cluster-cidr"] || path !== podRange,
     ),
     // These would ask for keys that are only missing because they did not parse, or are the cluster's.
-    ...(parsed.problems || options.partial ? [] : cloudProblems(cluster)),
+    ...(parsed.problems || options.partial
+      ? []
+      : [...cloudProblems(cluster), ...poolProblems(cluster)]),
   ];
   if (problems.length > 0)
     throw problemsError("invalid-input", "The config is not valid", problems);

@@ -32,7 +32,8 @@ export function inlineFiles(spec: Spec, baseDir: string): { spec: Spec; problems
   }
 
   const nodes = spec.nodes && mapValues(spec.nodes, (node, name) => inline(node, `nodes.${name}.`));
-  return { spec: withoutUndefined({ ...inline(spec, ""), nodes }), problems };
+  const pools = spec.pools && mapValues(spec.pools, (pool, name) => inline(pool, `pools.${name}.`));
+  return { spec: withoutUndefined({ ...inline(spec, ""), nodes, pools }), problems };
 }
 
 function read(file: string): Pick<HostFile, "content" | "base64"> {

@@ -47,8 +47,9 @@ export function inlineKeys(
 
   const withDefaults = inline(spec, "");
   const nodes = spec.nodes && mapValues(spec.nodes, (node, name) => inline(node, `nodes.${name}.`));
+  const pools = spec.pools && mapValues(spec.pools, (pool, name) => inline(pool, `pools.${name}.`));
   const join = spec.join && inline(spec.join, "join.");
-  return { spec: withoutUndefined({ ...withDefaults, nodes, join }), problems };
+  return { spec: withoutUndefined({ ...withDefaults, nodes, pools, join }), problems };
 }
 
 function readKeyFile(file: string): string {

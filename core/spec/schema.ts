@@ -6,6 +6,7 @@ import { type K3sConfig, roles } from "../k3s/types";
 import { isJsonObject } from "../objects";
 import { hostFile, hostPackage, proxy, registries } from "./host-schemas";
 import * as network from "./network-values";
+import { poolHosts, poolKeys, poolName, poolSizeKeys } from "./pool-keys";
 import { tailnetSchema } from "./tailnet-schema";
 import * as value from "../values/schemas";
 import { workloadsSchema } from "./workload-schemas";
@@ -175,28 +176,64 @@ export type NodeInput =
 
 const cloudNames = Object.keys(clouds);
 
-const nodeSchema = z.preprocess(
-  (node) => {
-    if (!isJsonObject(node)) return node;
-    const { cloud = "edge" } = node;
-    return { ...node, cloud: typeof cloud === "string" ? cloud.trim().toLowerCase() : cloud };
-  },
-  z.discriminatedUnion(
-    "cloud",
-    [
-      edgeNode,
-      ...cloudNames.map((name) =>
-        cloudNode.extend({ cloud: z.literal(name), ...cloudNamed(name).schema.shape }),
-      ),
-    ],
-    {
+/** One of `variants`, by its `cloud`. */
+function byCloud(variants: [z.ZodObject, ...z.ZodObject[]]): z.ZodType {
+  return z.preprocess(
+    (node) => {
+      if (!isJsonObject(node)) return node;
+      const { cloud = "edge" } = node;
+      return { ...node, cloud: typeof cloud === "string" ? cloud.trim().toLowerCase() : cloud };
+    },
+    z.discriminatedUnion("cloud", variants, {
       error: ({ code }) =>
         code === "invalid_union"
           ? `expected one of ${["edge", ...cloudNames].join(", ")}`
           : undefined,
-    },
+    }),
+  );
+}
+
+const nodeSchema = byCloud([
+  edgeNode,
+  ...cloudNames.map((name) =>
+    cloudNode.extend({ cloud: z.literal(name), ...cloudNamed(name).schema.shape }),
   ),
-) as unknown as z.ZodType<NodeSpec, NodeInput>;
+]) as z.ZodType<NodeSpec, NodeInput>;
+
+const anyPool = anyNode.omit({ protect: true, ha: true }).extend({
+  role: value.oneOf(["worker"]).optional(),
+  ssh: ssh.optional(),
+  ...poolKeys,
+  ...poolSizeKeys,
+});
+
+const hostPool = anyPool.extend({ cloud: edgeNode.shape.cloud, hosts: poolHosts });
+
+const cloudPool = anyPool.extend({
+  ...cloudNode.pick({ tags: true, firewall: true }).shape,
+});
+
+/** A cloud's own keys stand beside these. libvirt's `memory` is a number of MiB. */
+export type PoolSpec = Omit<z.output<typeof anyPool>, "memory"> & {
+  cloud: "edge" | CloudName;
+  hosts?: string[] | undefined;
+  memory?: string | number | undefined;
+};
+export type PoolInput =
+  | (Omit<z.input<typeof hostPool>, "cloud"> & { cloud?: "edge" | undefined })
+  | {
+      [Name in CloudName]: z.input<typeof cloudPool> & SettingsInput<Name> & { cloud: Name };
+    }[CloudName];
+
+const poolSchema = byCloud([
+  hostPool,
+  ...cloudNames.map((name) =>
+    (name === "libvirt" ? cloudPool.omit({ cpu: true }) : cloudPool).extend({
+      cloud: z.literal(name),
+      ...cloudNamed(name).schema.shape,
+    }),
+  ),
+]) as z.ZodType<PoolSpec, PoolInput>;
 
 const cloudDefaults = z.strictObject(
   Object.fromEntries(cloudNames.map((name) => [name, cloudNamed(name).schema.optional()])),
@@ -318,6 +355,10 @@ export const specSchema = z.strictObject({
   nodesFile: value.text
     .optional()
     .describe("A file in YAML or JSON with more nodes by name, for more than a stack file holds."),
+  pools: z
+    .record(poolName, poolSchema)
+    .optional()
+    .describe("[Pools](pools.md) of workers by name, which grow and shrink. Only in a stack file."),
   ...workloadsSchema.shape,
 });
 

@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { K3spanError } from "../errors";
 import { filterEntries, mapValues, sortedEntries } from "../objects";
+import { isMember } from "../spec/pools";
 import type { Spec } from "../spec/schema";
 import { workloadKeys } from "../spec/workload-schemas";
 import type { Operation } from "./operation";
@@ -24,7 +25,7 @@ export interface Page {
 
 export type Journal = Partial<Record<PageName, Page>>;
 
-/** The settings of the stack's file, and those of its running nodes that changed. */
+/** The settings of the stack's file, and those of its running nodes and pools' members that changed. */
 type FileEntry = Spec;
 
 export interface UnfinishedWork {
@@ -71,7 +72,7 @@ export function fileEntry(record: ClusterRecord | undefined, wanted: DesiredSpec
   const before = whatRuns(combinedSpec(record));
   const after = whatRuns(combinedSpec(wanted));
   const nodes = filterEntries(
-    wanted.file.nodes ?? {},
+    { ...filterEntries(wanted.added.nodes ?? {}, isMember), ...wanted.file.nodes },
     (_, name) =>
       before.nodes?.[name] !== undefined && !isSame(after.nodes?.[name], before.nodes[name]),
   );
@@ -80,8 +81,8 @@ export function fileEntry(record: ClusterRecord | undefined, wanted: DesiredSpec
   return JSON.stringify(Object.fromEntries(sortedEntries({ ...settingsOf(wanted.file), nodes })));
 }
 
-/** Without the keys that only a new machine reads. */
-function whatRuns({ clouds = {}, nodes = {}, ...spec }: Spec): Spec {
+/** Without the keys that only a new machine reads. Pools count through their members. */
+function whatRuns({ clouds = {}, nodes = {}, pools, ...spec }: Spec): Spec {
   const without = (keys: object = {}): object =>
     filterEntries({ ...keys }, (_, key) => !["image", "cloudInit"].includes(key));
   return { ...spec, clouds: mapValues(clouds, without), nodes: mapValues(nodes, without) } as Spec;
@@ -101,10 +102,14 @@ export function withUnfinishedFile(record: ClusterRecord, entry?: FileEntry): Cl
   const running = combinedSpec(record).nodes ?? {};
   const changed = filterEntries(entry.nodes ?? {}, (_, name) => name in running);
   const workloads = filterEntries(record.file, (_, key) => !isSetting(key));
-  const added = filterEntries(record.added.nodes ?? {}, (_, name) => !(name in changed));
+  const listed = filterEntries(changed, (node) => !isMember(node));
+  const added = {
+    ...filterEntries(record.added.nodes ?? {}, (_, name) => !(name in changed)),
+    ...filterEntries(changed, isMember),
+  };
   return {
     ...record,
-    file: { ...workloads, ...entry, nodes: { ...record.file.nodes, ...changed } },
+    file: { ...workloads, ...entry, nodes: { ...record.file.nodes, ...listed } },
     added: record.added.nodes ? { ...record.added, nodes: added } : record.added,
   };
 }

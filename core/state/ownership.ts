@@ -9,7 +9,9 @@ import { type ClusterFacts, clusterFacts } from "../manifests/facts";
 import { filterEntries, mapValues, withoutUndefined } from "../objects";
 import { checkSpec } from "../spec/check";
 import { defaults } from "../spec/plan";
+import { poolsOf, withoutMembers } from "../spec/pools";
 import type { Spec } from "../spec/schema";
+import { refuseMembersByHand, refusePoolLabels, withoutSurplusMembers } from "./pool-members";
 import type { ClusterRecord, DesiredSpec } from "./record";
 import type { NodeChange } from "./request";
 
@@ -39,11 +41,15 @@ export function applyFile(
   baseDir: string,
 ): DesiredSpec {
   const before = record ?? nothingYet;
-  const { added, removed } = before;
+  const { removed } = before;
   const file = checkSpec(config, baseDir, {
     running: record !== undefined,
-    complete: (spec) => combinedSpec({ ...before, file: spec }),
+    // The file's pools are checked in the place of their members.
+    complete: (spec) =>
+      combinedSpec({ ...before, added: withoutMembers(before.added), file: spec }),
   });
+  refusePoolLabels(file);
+  const added = withoutSurplusMembers({ ...before, file });
   const nodes = added.nodes && filterEntries(added.nodes, (_, name) => !file.nodes?.[name]);
   return withCarried(before, { file, added: withoutUndefined({ ...added, nodes }), removed });
 }
@@ -56,6 +62,7 @@ export function applyChange(record: ClusterRecord | undefined, change: NodeChang
   const leaving = change.remove ?? [];
   const isInFile = (name: string): boolean => Object.hasOwn(before.file.nodes ?? {}, name);
 
+  refuseMembersByHand(before, change);
   for (const [name, node] of Object.entries(incoming)) {
     if (!Object.hasOwn(existing, name) || isDeepStrictEqual(existing[name], node)) continue;
     if (change.update && !isInFile(name)) continue;
@@ -119,11 +126,15 @@ export function applyChange(record: ClusterRecord | undefined, change: NodeChang
 /** Adds what no one gives anew, as far as it still holds. */
 function withCarried(before: DesiredSpec, next: DesiredSpec): DesiredSpec {
   const nodes = givenNodes(next);
-  const isMember = (name: string): boolean => Object.hasOwn(nodes, name);
+  const isNode = (name: string): boolean => Object.hasOwn(nodes, name);
+  const pools = poolsOf(next.file);
+  // A spare host lets in its new key when it next joins.
+  const keepsKey = (name: string): boolean =>
+    isNode(name) || pools.some(({ hosts }) => hosts?.has(name));
   return withoutUndefined({
     ...next,
-    found: stillFound(before.found, next.file, isMember),
-    keyRotations: before.keyRotations?.map((it) => ({ ...it, nodes: it.nodes.filter(isMember) })),
+    found: stillFound(before.found, next.file, isNode),
+    keyRotations: before.keyRotations?.map((it) => ({ ...it, nodes: it.nodes.filter(keepsKey) })),
   });
 }
 

@@ -5,6 +5,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { Adoption } from "./adoption";
 import type { KeyRotation } from "./key-rotations";
 import type { Operation } from "./operation";
+import type { MachineType } from "../clouds/machine-size";
 import type { LooseResource } from "../clouds/orphans";
 import type { ErrorCode } from "../errors";
 import type { WorkloadSet } from "../manifests/workload-set";
@@ -31,6 +32,8 @@ export interface NodeChange {
   /** Whether `add` may give an added node other settings. */
   readonly update?: boolean | undefined;
   readonly remove?: readonly string[];
+  /** For a change of pools' members: the `poolsDigest` of the record that it was worked out from. */
+  readonly poolsSeen?: string | undefined;
   /** Added nodes that may be removed from now on. */
   readonly unprotect?: readonly string[] | undefined;
   /** Gives resources to the nodes that the record has just adopted. */
@@ -91,6 +94,7 @@ type Work =
   | { readonly kind: "empty-set"; readonly cluster: string }
   | { readonly kind: "hosts"; readonly task: HostTask }
   | { readonly kind: "adopt"; readonly adoption: Adoption }
+  | { readonly kind: "machine-sizes"; readonly types: Readonly<Record<string, MachineType>> }
   | { readonly kind: "orphans"; readonly orphans: readonly LooseResource[] }
   | { readonly kind: "create"; readonly resources: readonly LooseResource[] };
 

@@ -9,7 +9,7 @@ import type { PlainScalar, StackFile } from "./stack-file";
 
 /** Where a number is taken for text. */
 const textPlaces =
-  /^(?:tags|registries|k3s\.config|nodes\.(?:.+\.)?(?:labels|tags|config|registries))\./;
+  /^(?:tags|registries|k3s\.config|(?:nodes|pools)\.(?:.+\.)?(?:labels|tags|config|registries))\./;
 
 /** Refuses the labels, tags, k3s keys and values that would not arrive as they are written. */
 export function checkSpelling(file: StackFile): void {

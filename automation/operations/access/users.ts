@@ -14,6 +14,7 @@ import {
 import { withoutUndefined } from "../../../core/objects";
 import { parse, suggestion } from "../../../core/spec/parse";
 import { oneOf, shaped } from "../../../core/values/schemas";
+import { durationSeconds } from "../../../core/values/durations";
 import type { Context } from "../../context";
 import { withWorkspace } from "../../engine/workspace";
 import {
@@ -95,9 +96,7 @@ export async function grantUser(
 }
 
 export function ttlSeconds(ttl: string): number {
-  const units: Record<string, number> = { d: 86_400, h: 3600, m: 60, s: 1 };
-  const parts = /^(\d+[dhms])+$/.test(ttl) ? [...ttl.matchAll(/(\d+)(\D)/g)] : [];
-  const seconds = parts.reduce((sum, [, n, unit = ""]) => sum + Number(n) * (units[unit] ?? 0), 0);
+  const seconds = durationSeconds(ttl);
   // Kubernetes makes no shorter token.
   if (seconds >= 600 && seconds <= 365 * 86_400) return seconds;
   throw new K3spanError(

@@ -14,7 +14,7 @@ import type { EdgeNodeSpec, NodeInput } from "../../../core/spec/schema";
 import type { Context } from "../../context";
 import { NodeShell } from "../../engine/node-shell";
 import { StackState } from "../../engine/state";
-import { nameFromHost } from "../../names";
+import { nameFromHost } from "../../../core/values/host-names";
 import { checkNodes } from "../maintenance/maintenance";
 import { withLogins } from "../nodes/logins";
 import { parse } from "../../../core/spec/parse";

@@ -3,6 +3,7 @@ import { secretKeys } from "../../../core/k3s/keys";
 import { mapLeaves, replaceSecrets, secretText } from "../../../core/values/secrets";
 import { isTrueWord, isTypedScalar, typedKey } from "../../../core/values/typed-scalars";
 import { filterEntries, mapValues } from "../../../core/objects";
+import { withoutMembers } from "../../../core/spec/pools";
 import type { Spec } from "../../../core/spec/schema";
 import { withUnfinishedFile } from "../../../core/state/journal";
 import { combinedSpec } from "../../../core/state/ownership";
@@ -56,7 +57,8 @@ function asWritten(leaf: unknown): unknown {
 
 /** With what is unfinished, and what `upgrade --to` chose: applying the export must undo neither. */
 export function specToExport(state: StackState, record: ClusterRecord): Spec {
-  const spec = combinedSpec(withUnfinishedFile(record, state.unfinishedWork?.file));
+  // Members stay their pools'.
+  const spec = withoutMembers(combinedSpec(withUnfinishedFile(record, state.unfinishedWork?.file)));
   const isEdited = spec.k3s?.version !== combinedSpec(record).k3s?.version;
   const chosen = isEdited ? undefined : record.memory.version.upgradedTo;
   const version = unfinishedUpgrade(state)?.to ?? chosen;

@@ -7,7 +7,7 @@ import { nodeTypes } from "../../../core/state/names";
 import { combinedSpec } from "../../../core/state/ownership";
 import type { StackState } from "../../engine/state";
 import type { Workspace } from "../../engine/workspace";
-import { nameFromHost } from "../../names";
+import { nameFromHost } from "../../../core/values/host-names";
 import { checkClusterName, clusterNames, clustersAt } from "./clusters";
 import { chosenCluster } from "./default-cluster";
 

@@ -113,7 +113,10 @@ function announceUnfinished(
   const unfinishedNodes = removable(state).filter((name) => !state.record?.memory.nodes[name]);
   if (unfinishedNodes.length === 0) return;
   const outline = outlineOfFile(project, cluster);
-  const leaving = unfinishedNodes.filter((name) => !listsNode(outline, name));
+  // Only the program knows whether a pool needs such a member for its `min`. The plan tells.
+  const mayResume = (name: string): boolean =>
+    outline.poolsWithMin.some((pool) => name.startsWith(`${pool}-`));
+  const leaving = unfinishedNodes.filter((name) => !listsNode(outline, name) && !mayResume(name));
   if (leaving.length === 0) return;
   const step = `This update ${dryRun ? "would remove" : "removes"} ${leaving.join(", ")}, which an earlier one left unfinished.`;
   report({ step, state: "warning" });

@@ -7,6 +7,7 @@ import { checkSpec } from "../../../core/spec/check";
 import { type NodeInput, type Spec, type SpecInput, specSchema } from "../../../core/spec/schema";
 import { workloadKeys, type WorkloadsInput } from "../../../core/spec/workload-schemas";
 import { combinedSpec, givenNodes } from "../../../core/state/ownership";
+import type { NodeChange } from "../../../core/state/request";
 import type { Context } from "../../context";
 import type { DataLossOptions } from "../../engine/force";
 import { NodeLog } from "../../engine/node-log";
@@ -35,7 +36,7 @@ export type NewNode = Readonly<NodeInput> & {
 };
 
 /** The call that founds a cluster sets these. Later ones may only repeat them. */
-type ClusterSettings = Readonly<Omit<SpecInput, "nodes" | "join" | keyof WorkloadsInput>>;
+type ClusterSettings = Readonly<Omit<SpecInput, "nodes" | "pools" | "join" | keyof WorkloadsInput>>;
 
 interface AddOptions extends WhichCluster, ForeignOptions, DryRunOptions, DataLossOptions {
   /** Makes generated names depend on this alone, so that a retry makes no second machine. */
@@ -106,6 +107,7 @@ function asBatch(options: AddNodeOptions): AddNodesOptions {
 export async function addNodes(
   context: Context,
   options: AddNodesOptions,
+  { poolsSeen }: Pick<NodeChange, "poolsSeen"> = {},
 ): Promise<AddNodesResult> {
   const { dryRun = false, update, allowDataLoss, baseDir = process.cwd() } = options;
   const request = requestedSpec(options);
@@ -123,7 +125,12 @@ export async function addNodes(
       if (!hasMaster && !join) refuseStranger(cluster, state, options, names);
       if (state && !state.record) refuseLeftovers(cluster, state, names);
       const given = await withLogins(context, request, state, options);
-      const change = { add: withoutUndefined({ ...given, join }), update, allowDataLoss };
+      const change = {
+        add: withoutUndefined({ ...given, join }),
+        update,
+        allowDataLoss,
+        poolsSeen,
+      };
       checkChange(state, change);
 
       const leaving = await halfRemoved(context, state, names, dryRun);
@@ -181,7 +188,7 @@ function requestedSpec(options: AddNodesOptions): object {
     withoutUndefined({ ...options }) as Record<string, unknown>,
     (_, key) => !(optionKeys as readonly string[]).includes(key),
   );
-  const stray = [...workloadKeys, "join"].find((key) => key in settings);
+  const stray = [...workloadKeys, "join", "pools"].find((key) => key in settings);
   if (stray) throw new K3spanError("invalid-input", `${stray}: only a stack file takes this key.`);
   return { ...settings, nodes: Object.fromEntries(named) };
 }

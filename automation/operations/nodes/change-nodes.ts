@@ -14,6 +14,7 @@ import {
 import { refuseDuringRestore } from "../../../core/state/journal";
 import type { ClusterOutputs } from "../../../core/state/outputs";
 import { applyChange, combinedSpec } from "../../../core/state/ownership";
+import { refuseStaleChange } from "../../../core/state/pool-members";
 import type { NodeChange } from "../../../core/state/request";
 import type { Context } from "../../context";
 import { type NotCleaned, retryWithoutDeadHosts } from "../../engine/force";
@@ -27,6 +28,7 @@ export function checkChange(state: StackState | undefined, change: NodeChange): 
   // Before any other refusal, whose advice could not be followed until the restore is done.
   if (!change.finishesAdoption) refuseDuringAdoption(state?.record);
   if (!change.operation) refuseDuringRestore(state?.unfinishedWork?.operations);
+  refuseStaleChange(state?.record, change);
   const spec = checkSpec(combinedSpec(applyChange(state?.record, change)), process.cwd(), {
     running: state?.record !== undefined,
   });

@@ -1,6 +1,7 @@
 import { K3spanError } from "../../../core/errors";
 import { suggestion } from "../../../core/spec/parse";
 import { nodeOfUrn } from "../../../core/state/names";
+import type { NodeChange } from "../../../core/state/request";
 import type { Context } from "../../context";
 import type { DataLossOptions, ForceOptions, NotCleaned } from "../../engine/force";
 import { clearIncomingHosts, unsavedNodes } from "../../engine/incoming-hosts";
@@ -39,6 +40,7 @@ export interface RemoveNodeResult extends ClusterSummary, NodeOutcome {
 export function removeNode(
   context: Context,
   options: RemoveNodeOptions,
+  { poolsSeen }: Pick<NodeChange, "poolsSeen"> = {},
 ): Promise<RemoveNodeResult> {
   const { cluster, force, allowDataLoss, dryRun = false } = options;
   const names = options.names.map(asNodeName);
@@ -60,7 +62,7 @@ export function removeNode(
         );
       }
       const removed = nodes.filter((name) => names.includes(name));
-      const change = { remove: removed, force, allowDataLoss };
+      const change = { remove: removed, force, allowDataLoss, poolsSeen };
       checkChange(state, change);
       const nodeLog = new NodeLog();
       const { outputs, notCleaned } =

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { aws as cloud, awsDefaults, type AwsSettings } from "../../../core/clouds/aws";
+import type { MachineSize } from "../../../core/clouds/machine-size";
 import { isServer } from "../../../core/clouds/checks";
 import { type CloudMachine, type MachineRequest, Site, type SiteArgs } from "../site";
 import { type Balancer, SiteScope } from "../site-scope";
@@ -31,6 +32,13 @@ export class AwsSite extends Site<AwsSettings> {
     this.balancer = args.loadBalancer && apiBalancer(this.scope, this.vpc, args.loadBalancer);
     this.apiAddress = this.balancer?.address;
     this.registerOutputs();
+  }
+
+  static async sizeOf(name: string, settings: AwsSettings): Promise<MachineSize> {
+    const { region, profile, instanceType = "" } = settings;
+    const provider = new aws.Provider(name, { region, profile });
+    const { defaultVcpus, memorySize } = await aws.getInstanceType({ instanceType }, { provider });
+    return { cores: defaultVcpus, memoryMiB: memorySize };
   }
 
   static async regionOf(provider: pulumi.ProviderResource): Promise<string | undefined> {

@@ -2,6 +2,7 @@
 export { Eip } from "@pulumi/aws/ec2/eip";
 export { EipAssociation } from "@pulumi/aws/ec2/eipAssociation";
 export { getAmi } from "@pulumi/aws/ec2/getAmi";
+export { getInstanceType } from "@pulumi/aws/ec2/getInstanceType";
 export { getInstanceTypeOfferings } from "@pulumi/aws/ec2/getInstanceTypeOfferings";
 export { getSubnet } from "@pulumi/aws/ec2/getSubnet";
 export { getSubnets } from "@pulumi/aws/ec2/getSubnets";

@@ -7,6 +7,7 @@ import {
   type HetznerSettings,
   networkZoneOf,
 } from "../../../core/clouds/hetzner";
+import type { MachineSize } from "../../../core/clouds/machine-size";
 import { type CloudMachine, type MachineRequest, Site, type SiteArgs } from "../site";
 import { type Balancer, SiteScope } from "../site-scope";
 import { apiBalancer } from "./balancer";
@@ -36,6 +37,12 @@ export class HetznerSite extends Site<HetznerSettings> {
       args.loadBalancer && apiBalancer(this.scope, this.network(args.settings), args.loadBalancer);
     this.apiAddress = this.balancer?.address;
     this.registerOutputs();
+  }
+
+  static async sizeOf(name: string, { serverType }: HetznerSettings): Promise<MachineSize> {
+    const provider = new hcloud.Provider(name, {});
+    const { cores, memory } = await hcloud.getServerType({ name: serverType }, { provider });
+    return { cores, memoryMiB: memory * 1024 };
   }
 
   machine(request: Request): CloudMachine {

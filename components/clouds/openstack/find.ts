@@ -1,4 +1,5 @@
 // What the settings name in the project, by name or by id.
+import type { InvokeOptions } from "@pulumi/pulumi";
 import { openStackDefaults } from "../../../core/clouds/openstack";
 import { loosePattern } from "../../../core/clouds/openstack-images";
 import { isUnknown } from "../../inputs/stand-ins";
@@ -16,13 +17,16 @@ export async function flavorId({ lookups }: Scope, request: Request): Promise<st
     request,
     `the flavour "${flavor}"`,
     "Set flavor to a name or id from `openstack flavor list`.",
-    // A flavour's id may be any text.
-    (opts) =>
-      compute
-        .getFlavor({ name: flavor }, opts)
-        .catch(() => compute.getFlavor({ flavorId: flavor }, opts)),
+    (opts) => flavorOf(flavor, opts),
   );
   return found?.id ?? unknownText;
+}
+
+/** A flavour's id may be any text. */
+export function flavorOf(nameOrId: string, opts: InvokeOptions): Promise<compute.GetFlavorResult> {
+  return compute
+    .getFlavor({ name: nameOrId }, opts)
+    .catch(() => compute.getFlavor({ flavorId: nameOrId }, opts));
 }
 
 /** Once a refresh has seen that a machine's flavour is gone, the provider replaces it rather than resize it. */

@@ -5,6 +5,7 @@ import {
   openStackDefaults,
   type OpenStackSettings,
 } from "../../../core/clouds/openstack";
+import type { MachineSize } from "../../../core/clouds/machine-size";
 import { loginOf } from "../../../core/clouds/openstack-images";
 import { isIpv4 } from "../../../core/clouds/ranges";
 import { isUnknown } from "../../inputs/stand-ins";
@@ -42,6 +43,13 @@ export class OpenStackSite extends Site<OpenStackSettings> {
     this.balancer = args.loadBalancer && apiBalancer(this.scope, this.network, args.loadBalancer);
     this.apiAddress = this.balancer?.address;
     this.registerOutputs();
+  }
+
+  static async sizeOf(name: string, settings: OpenStackSettings): Promise<MachineSize> {
+    const { cloudName, region, flavor = "" } = settings;
+    const provider = new Provider(name, { cloud: cloudName, region });
+    const { vcpus = 0, ram = 0 } = await find.flavorOf(flavor, { provider });
+    return { cores: vcpus, memoryMiB: ram };
   }
 
   static regionOf(provider: pulumi.ProviderResource): Promise<string | undefined> {
