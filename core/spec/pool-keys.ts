@@ -54,5 +54,6 @@ export const poolHosts = z
     error: ({ input }) =>
       input === undefined ? "is required, unless the pool names a cloud" : undefined,
   })
+  .min(1, "must name a host. To drain the pool, give it max: 0, or delete it")
   .max(1000, "a pool takes up to 1000 hosts")
   .describe("In the place of a `cloud`: machines that you have, which are taken in this order.");
