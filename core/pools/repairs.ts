@@ -46,7 +46,7 @@ export function planRepairs(situation: Situation, keepers: Keepers): Repairs {
   }
 
   function judgeRunning(node: string): Judgement {
-    if (vanished.has(node)) return ["retire", "its cloud no longer has the machine"];
+    if (vanished.has(node)) return ["retire", lossInWords(node, situation)];
     if (memory.leaving[node] && !nodes.has(node)) return ["clean-up", "its removal was cut short"];
     if (isOutage || now - (memory.down[node] ?? now) < downLimit) return undefined;
     return unlessKept(node, "retire", `it has not been Ready for ${timeInWords(downLimit)}`);
@@ -85,6 +85,12 @@ export function planRepairs(situation: Situation, keepers: Keepers): Repairs {
     kept: found.keep,
     outage: isOutage ? `${down.length} of the ${total} members on clouds are not Ready` : undefined,
   };
+}
+
+function lossInWords(member: string, { cluster }: Situation): string {
+  const lost = cluster.volumes.filter(({ node }) => node === member).map(({ id }) => id);
+  const data = lost.length > 0 ? `, which had the data of ${lost.join(", ")}` : "";
+  return `its cloud no longer has the machine${data}`;
 }
 
 function onClouds(pools: readonly PoolState[]): string[] {

@@ -3,9 +3,10 @@ import { parseArgs } from "node:util";
 import { foundingRows } from "./founding.mjs";
 import { manifestRows } from "./manifests.mjs";
 import { nodeRows } from "./nodes.mjs";
+import { poolRows } from "./pools.mjs";
 import { Stage } from "./stage.mjs";
 
-const rows = [...foundingRows, ...nodeRows, ...manifestRows];
+const rows = [...foundingRows, ...nodeRows, ...manifestRows, ...poolRows];
 const usage = `Usage: npm run -s bench -- [NAME…] [--json] [--runs N] [--manifests KUBE_PROMETHEUS]
 Names: ${rows.map(({ name }) => name).join(", ")}`;
 
@@ -45,10 +46,14 @@ async function measure({ name, target, needsManifests, run }, stage, runs) {
     results.push(await run(stage, index));
     console.error(`${name}, run ${index + 1} of ${runs}: ${JSON.stringify(results.at(-1))}`);
   }
-  const { ours, baseline, ...others } = Object.fromEntries(
+  const {
+    ours,
+    baseline = null,
+    ...others
+  } = Object.fromEntries(
     Object.keys(results[0]).map((key) => [key, rounded(median(results.map((it) => it[key])))]),
   );
-  return { name, ours, baseline, ratio: rounded(ours / baseline), target, ...others };
+  return { name, ours, baseline, ratio: baseline && rounded(ours / baseline), target, ...others };
 }
 
 const { values: flags, positionals: names } = readArguments();

@@ -12,6 +12,9 @@ const cluster = z.toJSONSchema(specSchema, { io: "input", unrepresentable: "any"
 const { oneOf, anyOf } = cluster.properties.nodes.additionalProperties;
 const [edge, ...onClouds] = (oneOf ?? anyOf).map(({ properties }) => properties);
 
+const pools = cluster.properties.pools.additionalProperties;
+const [{ properties: hostPool }] = pools.oneOf ?? pools.anyOf;
+
 const keysWhere = (keys, wanted) => Object.entries(keys).filter(([key]) => wanted(key));
 const isOnEveryCloud = (key) => onClouds.every((keys) => key in keys);
 
@@ -24,6 +27,7 @@ const tables = {
     onClouds.find(({ cloud }) => cloud.const === "aws"),
     (key) => !(key in edge) && !(key in cloudNamed("aws").schema.shape),
   ),
+  pool: keysWhere(hostPool, (key) => !(key in edge)),
   ssh: Object.entries(edge.ssh.properties),
 };
 

@@ -127,6 +127,7 @@ describe("the autoscaler's controller", () => {
       "remove burst-0 PersistentVolumeClaim/rows",
       "add burst-0",
     ]);
+    assert.match(world.decisions[0].reason, /had the data of PersistentVolumeClaim\/rows/);
   });
 
   it("spares a member on which a pod without a controller lands just before the cordon", async () => {

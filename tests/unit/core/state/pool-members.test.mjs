@@ -21,8 +21,13 @@ async function up(record, pools) {
 }
 async function running(pools) {
   const record = recordOf(await up(undefined, pools));
-  const addresses = { host: "203.0.113.1", privateAddress: "10.0.0.1", publicAddress: "203.0.113.1" };
-  for (const node of Object.values(record.memory.nodes)) if (!node.host) Object.assign(node, addresses);
+  const addresses = {
+    host: "203.0.113.1",
+    privateAddress: "10.0.0.1",
+    publicAddress: "203.0.113.1",
+  };
+  for (const node of Object.values(record.memory.nodes))
+    if (!node.host) Object.assign(node, addresses);
   return record;
 }
 const members = ({ added }) => Object.keys(added.nodes ?? {}).sort();
