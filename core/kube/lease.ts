@@ -35,10 +35,8 @@ export class Lease {
   claim(): Promise<Rival | undefined> {
     return this.inTurn(async () => {
       const rival = await this.tryClaim();
-      this.stopRenewing();
-      // A renewal that fails shows at the next `confirm`.
-      const renew = (): void => void this.claim().catch(() => undefined);
-      if (!rival) this.renewal = setInterval(renew, renewalMs).unref();
+      if (rival) this.stopRenewing();
+      else this.renewal ??= setInterval(() => this.renew(), renewalMs).unref();
       return rival;
     });
   }
@@ -57,6 +55,14 @@ export class Lease {
       this.stopRenewing();
       const live = await this.api.get(this.object());
       if (specOf(live).holderIdentity === this.identity) await this.api.write(this.object(live));
+    }).catch(() => undefined);
+  }
+
+  /** A renewal that fails shows at the next `confirm`. */
+  private renew(): void {
+    this.inTurn(async () => {
+      // It may have been released while this waited for its turn.
+      if (this.renewal && (await this.tryClaim())) this.stopRenewing();
     }).catch(() => undefined);
   }
 

@@ -80,6 +80,7 @@ describeSlow("pools", function () {
         priority: 10,
       },
       last: { cloud: "hetzner", location: "nbg1", serverType: "cx23", max: 2 },
+      tenant: { cloud: "openstack", flavor: "m1.large", max: 1, priority: -1 },
     });
   });
 
@@ -156,7 +157,10 @@ describeSlow("pools", function () {
   });
 
   it("add nothing for a pod that fits no pool, and tell it why", async () => {
-    await apply(cluster, barePod("giant", podSpec("64")));
+    // No one waits for these, and they push the giant onto a second page of the API's list.
+    const gated = podSpec("1", { schedulingGates: [{ name: "example.com/never" }] });
+    const crowd = Array.from({ length: 500 }, (_, index) => barePod(`crowd-${index}`, gated));
+    await apply(cluster, ...crowd, barePod("giant", podSpec("64")));
     await awaitRefusals("giant", 1);
     assert.deepEqual(changesIn(await onePass(cluster)), []);
     const selector = "involvedObject.name=giant,reason=NotTriggerScaleUp";
@@ -166,7 +170,12 @@ describeSlow("pools", function () {
       items[0].message,
       /pool burst: a member has 2 cpu to give, and the pod asks for 64 cpu/,
     );
-    await cluster.kubectl("delete", "pod", "giant");
+    assert.match(items[0].message, /pool tenant: a member has 4 cpu to give/);
+    await cluster.kubectl(
+      "delete",
+      "--raw",
+      "/api/v1/namespaces/default/pods?labelSelector=app!=web",
+    );
   });
 
   it("retire and replace a spot instance that was taken back, and leave alone a host that is away", async () => {

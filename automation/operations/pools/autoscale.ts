@@ -13,6 +13,7 @@ import { unschedulablePods } from "../../../core/pools/snapshot";
 import { localUser } from "../../../core/ssh/client-config";
 import { durationSeconds } from "../../../core/values/durations";
 import type { Context } from "../../context";
+import { describeBackend } from "../../engine/backend";
 import type { ClusterOptions, DryRunOptions } from "../cluster/clusters";
 import { withApiOf } from "./pool-api";
 import { StackPools } from "./stack-pools";
@@ -35,6 +36,8 @@ export interface AutoscaleResult {
   readonly dryRun: boolean;
 }
 
+/** A controller that hung there would keep the Lease from one that works. */
+const backendLimitSeconds = 300;
 const decisionsKept = 1000;
 /** With no new pod waiting, the whole cluster and the state are read this often. */
 const fullPassMs = 60_000;
@@ -162,9 +165,17 @@ class Autoscaler {
     });
   }
 
-  /** A decision would be stale after a wait for the lock, so it is made anew instead. */
-  private readPools(): Promise<StackPools> {
-    return StackPools.read({ ...this.context, lockTimeout: 0 }, this.options.cluster);
+  private async readPools(): Promise<StackPools> {
+    // A decision would be stale after a wait for the lock, so it is made anew instead.
+    const reading = StackPools.read({ ...this.context, lockTimeout: 0 }, this.options.cluster);
+    const finished = new AbortController();
+    const timeout = sleep(backendLimitSeconds * 1000, undefined, { signal: finished.signal });
+    const pools = await Promise.race([reading, timeout]).finally(() => finished.abort());
+    if (pools) return pools;
+    throw new K3spanError(
+      "engine",
+      `The ${describeBackend(this.context.backend)} gave no state in ${backendLimitSeconds}s. Check that it can be reached.`,
+    );
   }
 
   private pause(duration: number): Promise<void> {

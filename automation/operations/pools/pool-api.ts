@@ -1,4 +1,5 @@
 import { type KubeApi, withApi } from "../../../core/kube/api";
+import { reachesApiBySsh } from "../../../core/spec/firewall";
 import { combinedSpec } from "../../../core/state/ownership";
 import type { Context } from "../../context";
 import { openTunnel } from "../cluster/api-access";
@@ -15,7 +16,8 @@ export async function withApiOf<T>(
   work: (api: KubeApi) => Promise<T>,
 ): Promise<T> {
   const kubeconfig = kubeconfigOf(outputs);
-  const isClosed = combinedSpec(record).apiAccess === "ssh";
-  const tunnel = isClosed ? await openTunnel(context, record) : undefined;
+  const tunnel = reachesApiBySsh(combinedSpec(record))
+    ? await openTunnel(context, record)
+    : undefined;
   return withApi(kubeconfig, work, answerLimit).finally(() => tunnel?.close());
 }

@@ -81,6 +81,12 @@ const namedOf = (type, name) => ({
   find: (args, account) => theOnly(search(type, args, account), `matching ${name.slice(3)}`),
 });
 
+/** A few real ones. Memory is in MiB. */
+const SIZES = {
+  "t3.medium": { defaultVcpus: 2, memorySize: 4096 },
+  "t3.large": { defaultVcpus: 2, memorySize: 8192 },
+};
+
 export const lookups = [
   lookupOf(Vpc, "getVpc", { default: flag, cidrBlock: text, state: text }),
   lookupOf(Subnet, "getSubnet", { vpcId: text, availabilityZone: text, defaultForAz: flag }),
@@ -132,6 +138,7 @@ export const lookups = [
     find: ({ instanceType }) => ({
       id: instanceType,
       supportedArchitectures: [architectureOf(instanceType)],
+      ...SIZES[instanceType],
     }),
   },
   {

@@ -64,6 +64,9 @@ export const lookups = [
     find: ({ name }, account) => ({
       architecture: architectureOf(name),
       disk: diskOf(name),
+      // As for the cx23 and its successors. Memory is in GB.
+      cores: diskOf(name) / 20,
+      memory: diskOf(name) / 10,
       locations: Object.keys(ZONE_OF).map((it) => ({
         name: it,
         available: isInStock(name, it, account),
