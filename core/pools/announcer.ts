@@ -31,6 +31,7 @@ const eventsAtOnce = 100;
 export class Announcer {
   /** What was said last, of all that holds for longer than a pass. */
   private standing = new Set<string>();
+  private waitingFor: string | undefined;
   /** By pod and message, when its Event was written. */
   private readonly told = new Map<string, number>();
 
@@ -44,8 +45,13 @@ export class Announcer {
   }
 
   wait(reason: string): void {
-    if (!this.standing.has(reason)) this.say({ action: "wait", reason });
-    this.standing.add(reason);
+    if (reason !== this.waitingFor) this.say({ action: "wait", reason });
+    this.waitingFor = reason;
+  }
+
+  /** After a pass that went through. */
+  endWait(): void {
+    this.waitingFor = undefined;
   }
 
   action({ kind, members }: Action): void {

@@ -53,8 +53,9 @@ export class Controller {
   async pass(): Promise<void> {
     for (let round = 0; round < roundsInPass; round++) {
       this.options.signal?.throwIfAborted();
-      if (!(await this.round())) return;
+      if (!(await this.round())) break;
     }
+    this.options.announcer.endWait();
   }
 
   /** Whether it has changed anything. */
