@@ -1,7 +1,9 @@
 // Pools and their autoscaler, with the real scheduler. Each test starts where the last ended.
 import assert from "node:assert/strict";
 import { renameSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { checkout } from "../support/files.mjs";
 import {
   apply,
   barePod,
@@ -13,11 +15,12 @@ import {
 import { CloudCluster } from "./support/clouds.mjs";
 import { eventually, fails, succeeds } from "./support/cluster.mjs";
 import { assertClean, k3sRuns, shell } from "./support/hosts.mjs";
-import { ways } from "./support/interrupt.mjs";
+import { reaches, ways } from "./support/interrupt.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 import { keepDataOn } from "./support/volumes.mjs";
 
+const KEEP = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 const CHANGES = ["grow", "shrink", "retire", "clean-up", "fail"];
 const changesIn = (decisions) =>
   decisions
@@ -243,8 +246,7 @@ describeSlow("pools", function () {
       metadata: { name: "held" },
       spec: { minAvailable: 1, selector: { matchLabels: { app: "held" } } },
     });
-    const annotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
-    await cluster.kubectl("annotate", "node", ...spareNames, `${annotation}=true`);
+    await cluster.kubectl("annotate", "node", ...spareNames, `${KEEP}=true`);
     await Promise.all([runsOn("bare", ["burst-0"]), runsOn("held", ["burst-1"])]);
 
     const decisions = await onePass(cluster, "--scale-down-after", "0s");
@@ -255,7 +257,7 @@ describeSlow("pools", function () {
     assert.match(reasons["burst-1"], /disruption budget held/);
     assert.match(reasons[spareNames[0]], /scale-down-disabled/);
 
-    await cluster.kubectl("annotate", "node", ...spareNames, `${annotation}-`);
+    await cluster.kubectl("annotate", "node", ...spareNames, `${KEEP}-`);
     await cluster.kubectl("delete", "pod/bare", "deployment/held", "pdb/held", "pvc/rows");
     await eventually(async () => assert.deepEqual((await cluster.get("pv")).items, []));
   });
@@ -334,6 +336,46 @@ describeSlow("pools", function () {
     assert.deepEqual((await scale("spare", "1", "--yes")).removed, [spareNames[0]]);
     await cluster.kubectl("delete", "pod/rows", "pvc/rows");
     await eventually(async () => assert.deepEqual((await cluster.get("pv")).items, []));
+  });
+
+  it("finish an add and a removal that were killed halfway, Pulumi and all", async () => {
+    const killAt = async (step, ...flags) => {
+      controller = startAutoscaler(cluster, ...flags);
+      assert.ok(await reaches(controller, step));
+      ways["kill -9 of the engine too"](controller.pid);
+      await controller.ended;
+    };
+    await want(2, 1);
+    await killAt(/check-network, \d of \d…/);
+    await onePass(cluster);
+    await runsOn("web", spareNames);
+    await succeeds(cluster.k3span("status"));
+
+    await cluster.kubectl("annotate", "node", spareNames[1], `${KEEP}=true`);
+    await want(0, 0);
+    await killAt(/delete-node, \d of \d…/, "--scale-down-after", "0s");
+    await eventually(() => cluster.assertReady(["main", spareNames[1]]));
+    assert.deepEqual(changesIn(await onePass(cluster)), [`clean-up ${spareNames[0]}`]);
+    await assertClean(lab, spares[0]);
+    await succeeds(cluster.k3span("status"));
+  });
+
+  it("run as a library method, through SSH where the API is closed, until a signal", async () => {
+    cluster.configure({ apiAccess: "ssh" });
+    await succeeds(cluster.k3span("up", "--yes"));
+    await apply(cluster, barePod("giant", podSpec("64")));
+    const program = `const { ClusterManager } = require(${JSON.stringify(join(checkout, "dist/automation"))});
+      const stop = new AbortController();
+      new ClusterManager()
+        .autoscale({ cluster: "${cluster.name}", signal: stop.signal, onDecision: ({ pods }) => pods && stop.abort() })
+        .then(({ decisions }) => console.log(JSON.stringify(decisions.at(-1))));`;
+    const { action, pods } = JSON.parse(await succeeds(cluster.run(["node", "-e", program])));
+    assert.deepEqual([action, pods], ["unplaced", ["default/giant"]]);
+    const lease = await cluster.get("lease", "-n", "kube-system", "k3span-autoscaler");
+    assert.equal(lease.spec.holderIdentity, undefined);
+
+    cluster.configure({ apiAccess: "direct" });
+    await succeeds(cluster.k3span("up", "--yes"));
   });
 
   it("take the file's keys and min at an up, and are drained when they leave the file", async () => {

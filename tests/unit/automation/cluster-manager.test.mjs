@@ -27,6 +27,22 @@ describe("ClusterManager, before it starts Pulumi", () => {
       /only a stack file/,
     ],
     [
+      "pools in an add",
+      () => manager.addNodes({ nodes: [barn], pools: {} }),
+      /pools: only a stack file/,
+    ],
+    [
+      "half a member",
+      () => manager.scale({ cluster: "farm", pool: "burst", size: 1.5 }),
+      /whole number/,
+    ],
+    [
+      "an interval without a unit",
+      () => manager.autoscale({ cluster: "farm", interval: "10" }),
+      /such as 30s/,
+    ],
+    ["no interval", () => manager.autoscale({ cluster: "farm", interval: "0s" }), /from 1s to 7d/],
+    [
       "an empty request id",
       () => manager.addNode({ ...barn, requestId: "" }),
       /request id is empty/,

@@ -162,6 +162,9 @@ describe("a Cluster's Inputs", () => {
     assert.match(problemsOf(() => checkCluster("k3s", { memory: some })).memory, /must be plain/);
   });
 
+  it("cannot bring pools, which would silently have no members", () =>
+    assert.match(problemsOf(() => checkCluster("k3s", { pools: {} })).pools, /only a stack file/));
+
   it("do not hold up the check of the shape", () => {
     const nodes = { main: { role: "master", host: unknown(), lables: {} } };
     assert.match(problemsOf(() => checkCluster("k3s", { nodes }))["nodes.main.lables"], /"labels"/);
