@@ -81,6 +81,7 @@ export function decisionLine(
   dryRun: boolean,
 ): string {
   const more = pods.length > podsShown ? ` and ${pods.length - podsShown} more` : "";
+  const named = pods.slice(0, podsShown).join(", ") + more;
   const change = (deed: string): string => (dryRun ? `would ${deed}` : deed);
   const subjects: Record<Decision["action"], string> = {
     grow: change(`add ${node} to ${pool}`),
@@ -88,9 +89,9 @@ export function decisionLine(
     retire: change(`retire ${node} from ${pool}`),
     "clean-up": change(`clean up ${node} of ${pool}`),
     keep: `keep ${node} in ${pool}`,
-    unplaced: `add nothing for ${pods.slice(0, podsShown).join(", ")}${more}`,
+    unplaced: `add nothing for ${named}`,
     fail: `${node ?? `pool ${pool}`} failed`,
-    wait: "wait",
+    wait: named ? `wait with ${named}` : "wait",
   };
   return `${time} ${subjects[action]}: ${reason}`;
 }

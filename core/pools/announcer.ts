@@ -4,7 +4,8 @@ import { withoutUndefined } from "../objects";
 import type { Outcome } from "./decide";
 import type { EventReason, Kubernetes } from "./kubernetes";
 import { type Pod, podId } from "./pod";
-import { type Action, momentInWords } from "./situation";
+import { type Action, momentInWords, timeInWords } from "./situation";
+import { schedulerPatience } from "./waiting";
 
 export interface Decision {
   /** In RFC 3339. */
@@ -12,7 +13,7 @@ export interface Decision {
   /**
    * The first four change a member: `retire` is for one that is gone or down, and `clean-up` for
    * what an update left unfinished. `keep` is of a member that stays, and `unplaced` of pods for
-   * which no pool grows. `fail` is of a change that failed, and `wait` says why nothing is decided.
+   * which no pool grows. `fail` is of a change that failed, and `wait` says why a decision is put off.
    */
   readonly action:
     "grow" | "shrink" | "retire" | "clean-up" | "keep" | "unplaced" | "fail" | "wait";
@@ -63,12 +64,15 @@ export class Announcer {
   }
 
   /** @param planned an action that is only said, and so would be the same at every pass */
-  outcome({ unplaced, kept, hold }: Outcome, planned?: Action): void {
+  outcome({ unplaced, deferred, kept, hold }: Outcome, planned?: Action): void {
     const before = this.standing;
     this.standing = new Set();
     const isNews = (key: string): boolean => this.standing.add(key) && !before.has(key);
 
     if (hold && isNews(hold)) this.say({ action: "wait", reason: hold });
+    const newcomers = deferred.filter(({ uid }) => isNews(uid)).map(podId);
+    const patience = `a node seems to have room, so the scheduler gets ${timeInWords(schedulerPatience)}`;
+    if (newcomers.length > 0) this.say({ action: "wait", pods: newcomers, reason: patience });
     const summary = planned?.members.map(({ node }) => `${planned.kind} ${node}`).join();
     if (planned && summary && isNews(summary)) this.action(planned);
     for (const verdict of kept.filter(({ node, reason }) => isNews(`${node} ${reason}`)))

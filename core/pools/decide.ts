@@ -3,6 +3,7 @@ import { filterEntries } from "../objects";
 import { planGrowth } from "./growth";
 import { Keepers } from "./keepers";
 import { isRecent, type Memory } from "./memory";
+import type { Pod } from "./pod";
 import { downMembers, planRepairs } from "./repairs";
 import { roomsOf } from "./room";
 import { planShrinking } from "./shrinking";
@@ -13,6 +14,8 @@ import { triage } from "./waiting";
 export interface Outcome {
   readonly action: Action | undefined;
   readonly unplaced: readonly Unplaced[];
+  /** Waiting pods that are left to the scheduler for now. */
+  readonly deferred: readonly Pod[];
   /** Members that might have been expected to go. */
   readonly kept: readonly Verdict[];
   /** The pools on clouds that might have grown, had their size been known. */
@@ -36,6 +39,7 @@ export function decide(given: Situation): Outcome {
     return {
       action: repair,
       unplaced: [],
+      deferred: [],
       unsized: [],
       kept: repairs.kept,
       hold: repairs.outage,
@@ -44,7 +48,7 @@ export function decide(given: Situation): Outcome {
   }
 
   const rooms = roomsOf(situation.cluster);
-  const { needy, unplaced, watched, givenUp } = triage(situation, rooms);
+  const { needy, unplaced, deferred, watched, givenUp } = triage(situation, rooms);
   const { additions, unplaced: unfit, unsized } = planGrowth(situation, needy);
   const { removals, kept, unneeded } = planShrinking(situation, rooms, keepers);
   const changes: Action[] = [
@@ -56,6 +60,7 @@ export function decide(given: Situation): Outcome {
     // A repair may make room in a pool.
     unplaced: repair ? [] : [...unplaced, ...unfit],
     kept: [...repairs.kept, ...kept],
+    deferred,
     unsized: repair ? [] : unsized,
     hold: undefined,
     memory: { ...situation.memory, watched, givenUp, unneeded },

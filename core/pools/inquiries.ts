@@ -18,8 +18,10 @@ export interface Informant {
 /** How long it is taken for true that a machine still exists, that a host is off, or that a cloud will not tell. */
 const answersHold = { exists: 60_000, silent: 60_000, noSize: 300_000 };
 
+type Answer = keyof typeof answersHold;
+
 export class Inquiries {
-  /** By question and subject, until when. */
+  /** By answer and subject, until when. */
   private readonly answers = new Map<string, number>();
 
   constructor(private readonly warn: (message: string) => void) {}
@@ -31,27 +33,27 @@ export class Inquiries {
   ): Promise<Outcome> {
     const { now, pools } = given;
     for (const [key, until] of this.answers) if (until <= now) this.answers.delete(key);
-    const note = (question: keyof typeof answersHold, subjects: readonly string[]): void =>
-      subjects.forEach((it) => this.answers.set(`${question} ${it}`, now + answersHold[question]));
-    const holds = (question: keyof typeof answersHold) => (subject: string) =>
-      this.answers.has(`${question} ${subject}`);
+    const note = (answer: Answer, subjects: readonly string[]): void =>
+      subjects.forEach((it) => this.answers.set(`${answer} ${it}`, now + answersHold[answer]));
+    const holds = (answer: Answer, subject: string): boolean =>
+      this.answers.has(`${answer} ${subject}`);
 
-    const suspects = downMembers(given).filter((it) => !holds("exists")(it));
+    const suspects = downMembers(given).filter((it) => !holds("exists", it));
     const vanished = new Set(suspects.length > 0 ? await informant.vanished(suspects) : []);
-    note(
-      "exists",
-      suspects.filter((it) => !vanished.has(it)),
-    );
+    const existing = suspects.filter((it) => !vanished.has(it));
+    note("exists", existing);
 
     const tried = new Set<string>();
-    for (let { memory } = given; ;) {
-      const silent = new Set(pools.flatMap(({ vacancies }) => vacancies.filter(holds("silent"))));
+    const allVacancies = pools.flatMap(({ vacancies }) => vacancies);
+    let { memory } = given;
+    for (;;) {
+      const silent = new Set(allVacancies.filter((it) => holds("silent", it)));
       const outcome = decide({ ...given, memory, vanished, silent });
       const added = outcome.action?.kind === "grow" ? outcome.action.members : [];
       const hosts = pools
         .filter(({ name, blueprint }) => !blueprint.machine && added.some((it) => it.pool === name))
         .flatMap(({ vacancies }) => vacancies.filter((it) => !tried.has(it) && !silent.has(it)));
-      const unsized = outcome.unsized.filter((it) => !holds("noSize")(it));
+      const unsized = outcome.unsized.filter((it) => !holds("noSize", it));
       if (hosts.length + unsized.length === 0) return outcome;
 
       hosts.forEach((it) => tried.add(it));

@@ -8,6 +8,10 @@ import { type Action, type Situation, timeInWords, type Verdict } from "./situat
 const downLimit = 20 * 60_000;
 const outage = { members: 3, share: 0.45 };
 
+type Remedy = "clean-up" | "retire" | "resume" | "keep";
+/** With its reason. Undefined for a member that is in order. */
+type Judgement = [Remedy, string] | undefined;
+
 export interface Repairs {
   /** The most urgent first. */
   readonly actions: Action[];
@@ -28,9 +32,7 @@ export function planRepairs(situation: Situation, keepers: Keepers): Repairs {
   const down = downMembers(situation).filter((name) => !vanished.has(name));
   const total = onClouds(pools).length;
   const isOutage = down.length > outage.members && down.length > total * outage.share;
-  const found: Record<"clean-up" | "retire" | "resume" | "keep", Verdict[]> = {
-    ...{ "clean-up": [], retire: [], resume: [], keep: [] },
-  };
+  const found: Record<Remedy, Verdict[]> = { "clean-up": [], retire: [], resume: [], keep: [] };
 
   function judgeUnfinished({ name, size, max }: PoolState, node: string): Judgement {
     const failure = memory.failedPools[name];
@@ -52,9 +54,7 @@ export function planRepairs(situation: Situation, keepers: Keepers): Repairs {
     return unlessKept(node, "retire", `it has not been Ready for ${timeInWords(downLimit)}`);
   }
 
-  type Judgement = [keyof typeof found, string] | undefined;
-
-  function unlessKept(node: string, kind: keyof typeof found, reason: string): Judgement {
+  function unlessKept(node: string, kind: Remedy, reason: string): Judgement {
     const keeper = keepers.reasonToKeep(node);
     return keeper ? ["keep", `${reason}, but ${keeper}`] : [kind, reason];
   }

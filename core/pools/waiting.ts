@@ -11,12 +11,14 @@ export interface Triage extends Pick<Memory, "watched" | "givenUp"> {
   /** Largest first. */
   readonly needy: Pod[];
   readonly unplaced: Unplaced[];
+  /** Those that seem to fit a node that was there before them. */
+  readonly deferred: Pod[];
 }
 
 /** Pods that the scheduler is expected to place by itself are put into their `rooms`. */
 export function triage(situation: Situation, rooms: ReadonlyMap<string, Room>): Triage {
   const { now, memory } = situation;
-  const result: Triage = { needy: [], unplaced: [], watched: {}, givenUp: {} };
+  const result: Triage = { needy: [], unplaced: [], deferred: [], watched: {}, givenUp: {} };
   const giveUp = (pod: Pod, member: string): void => {
     result.givenUp[pod.uid] = member;
     const reason = `the scheduler did not place it on ${member} either, so no pool grows for it again`;
@@ -41,6 +43,7 @@ export function triage(situation: Situation, rooms: ReadonlyMap<string, Room>): 
     room?.add(pod);
     if (room ?? (isPatient && last?.member)) {
       result.watched[pod.uid] = last ?? { since: now };
+      if (!last?.member) result.deferred.push(pod);
       continue;
     }
     // It has rules that are not simulated, and an empty member does not meet them.

@@ -193,6 +193,17 @@ describe("the autoscaler's controller", () => {
     assert.deepEqual([world.events, world.memory], [[], decodeMemory()]);
   });
 
+  it("says why it does not yet grow for a pod that seems to fit", async () => {
+    const world = twoClouds()
+      .join("first-0")
+      .with(pod("busy", 2, { on: "first-0" }), pod("web", 1));
+    assert.deepEqual(await world.pass(), []);
+    assert.deepEqual(
+      world.decisions.map(({ action, pods }) => [action, pods]),
+      [["wait", ["default/web"]]],
+    );
+  });
+
   it("starts afresh from a memory that is damaged", () => {
     for (const text of ["{", "[]", '{"seen": 7, "lastGrowth": "noon"}'])
       assert.deepEqual(decodeMemory(text), decodeMemory());
