@@ -17,10 +17,7 @@ import { type Project, stackFile } from "./project";
 const maxConfigBytes = 128 * 1024;
 
 /** Refuses a file that the program could not be given. */
-export function outlineOfFile(
-  project: Project,
-  stack: string,
-): FileOutline & { readonly poolsWithMin: readonly string[] } {
+export function outlineOfFile(project: Project, stack: string): FileOutline {
   const file = stackFile(project, stack);
   const written = new StackFile(file);
   const { config } = written;
@@ -42,12 +39,7 @@ export function outlineOfFile(
       `${file} holds more than the 128 KiB of config that Pulumi can pass on. Move its nodes to a file of their own, and name that in k3span:nodesFile.`,
     );
   }
-  const pools = config["k3span:pools"];
-  return {
-    nodes: (spec as Partial<FileOutline>).nodes ?? {},
-    keys: Object.keys(config),
-    poolsWithMin: Object.keys(pools ?? {}).filter((it) => Number(fieldOf(pools, it, "min")) > 0),
-  };
+  return { nodes: (spec as Partial<FileOutline>).nodes ?? {}, keys: Object.keys(config) };
 }
 
 /** If Pulumi has failed on the stack's file. Its own error names a copy or no file, and may quote a secret. */
@@ -67,6 +59,12 @@ export function environmentsOf(project: Project, stack: string): string[] {
   const listed = fieldOf<unknown>(document, "environment");
   const names = Array.isArray(listed) ? listed : (fieldOf<unknown[]>(listed, "imports") ?? []);
   return names.filter((name) => typeof name === "string");
+}
+
+/** The names of the file's pools that `up` may add members to. */
+export function poolsWithMin(project: Project, stack: string): string[] {
+  const pools = new StackFile(stackFile(project, stack)).config["k3span:pools"];
+  return Object.keys(pools ?? {}).filter((name) => Number(fieldOf(pools, name, "min")) > 0);
 }
 
 /** By its own entry, or as a member of a group. */

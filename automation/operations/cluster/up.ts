@@ -11,7 +11,7 @@ import { guardHosts } from "../../engine/node-shell";
 import { withPassphrases } from "../../engine/passphrases";
 import { stackFile } from "../../engine/project";
 import { changeCluster } from "../../engine/recovery";
-import { listsNode, outlineOfFile } from "../../engine/stack-file";
+import { listsNode, outlineOfFile, poolsWithMin } from "../../engine/stack-file";
 import type { StackState } from "../../engine/state";
 import { withWorkspace, type Workspace } from "../../engine/workspace";
 import type { NodeOutcome } from "../../plan";
@@ -114,8 +114,8 @@ function announceUnfinished(
   if (unfinishedNodes.length === 0) return;
   const outline = outlineOfFile(project, cluster);
   // Only the program knows whether a pool needs such a member for its `min`. The plan tells.
-  const mayResume = (name: string): boolean =>
-    outline.poolsWithMin.some((pool) => name.startsWith(`${pool}-`));
+  const pools = poolsWithMin(project, cluster);
+  const mayResume = (name: string): boolean => pools.some((pool) => name.startsWith(`${pool}-`));
   const leaving = unfinishedNodes.filter((name) => !listsNode(outline, name) && !mayResume(name));
   if (leaving.length === 0) return;
   const step = `This update ${dryRun ? "would remove" : "removes"} ${leaving.join(", ")}, which an earlier one left unfinished.`;
