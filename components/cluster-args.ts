@@ -99,7 +99,7 @@ interface NestedArgs extends SharedArgs {
 }
 
 /** The keys of the stack's config (docs/configuration.md), and these. docs/library.md says which take Outputs. */
-export interface ClusterArgs extends With<SpecInput, "apiEndpoint", NestedArgs> {
+export interface ClusterArgs extends With<Omit<SpecInput, "pools">, "apiEndpoint", NestedArgs> {
   /** The cluster's name in its kubeconfig. @default the resource's name */
   readonly clusterName?: string | undefined;
   /** Where relative paths start. @default the current folder */

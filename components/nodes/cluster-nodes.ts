@@ -4,7 +4,7 @@ import { selectServers, type ServerRoles } from "../../core/lifecycle/server-rol
 import { clusterMarks, type NodeState, nodeStateOf } from "../../core/lifecycle/node-state";
 import { metricsServerCanRun } from "../../core/spec/firewall";
 import { givesProviderId, machineChange, machineShape } from "../../core/lifecycle/machines";
-import { apiPort, podRange } from "../../core/k3s/config";
+import { apiPort } from "../../core/k3s/config";
 import { apiUrl } from "../../core/k3s/kubeconfig";
 import { filterEntries, mapValues } from "../../core/objects";
 import { filesOf } from "../../core/spec/host-files";
@@ -33,12 +33,9 @@ import { machineFor } from "./node-machine";
 import { NodeLifecycle } from "./node-lifecycle";
 import { throwForUser } from "../user-error";
 import { WorkerNode } from "./worker-node";
-import { NodeShells } from "../../core/lifecycle/shells";
 import { networkOf } from "../../core/spec/cloud-rules";
 import type { TailnetSpec } from "../../core/spec/tailnet-schema";
-import { mayMove } from "../../core/tailnet/ways";
-import type { Machine } from "./machine";
-import type { TailnetArgs } from "./tailnet-member";
+import { tailnetArgs } from "./tailnet-args";
 
 export interface ClusterNodesArgs extends CloudMachinesArgs {
   /** The nodes to register, servers before workers. */
@@ -194,6 +191,7 @@ export class ClusterNodes {
       .output(machine.id)
       .apply((id) => state.rejoins ?? (was && id !== was.instanceId ? true : undefined));
 
+    const leader = this.byName.get(this.serverRoles.leader ?? "");
     const vip = plan.role !== "worker" ? spec.apiVip : undefined;
     const own = {
       machine,
@@ -214,7 +212,11 @@ export class ClusterNodes {
         lifecycle,
         password: state.password,
         registration: this.clouds.registrations.get(name),
-        tailnet: this.tailnetArgs(plan, state, machine),
+        tailnet: tailnetArgs(
+          this.args,
+          { plan, state, machine, isBootstrap: lifecycle.isBootstrap },
+          leader?.[internal].tailnet,
+        ),
         vip: vip && { address: vip, isNew: lifecycle.isBootstrap && !memory },
       },
     };
@@ -251,33 +253,6 @@ export class ClusterNodes {
         : { hostAddress: plan.publicAddress ? undefined : machine.publicAddress }),
     });
     return node;
-  }
-
-  private tailnetArgs(
-    plan: PlannedNode,
-    state: NodeState,
-    machine: Machine,
-  ): TailnetArgs | undefined {
-    const { spec, memory, jumpHosts, tailnet } = this.args;
-    if (!tailnet) return undefined;
-    const { bootstrap, leader = "" } = this.serverRoles;
-    const was = memory?.nodes[plan.name];
-    const isSameHost = state.generation === was?.generation;
-    const movable = mayMove(plan);
-    return {
-      settings: tailnet,
-      podRange: podRange(serverConfig(spec)),
-      isFounder: !memory && plan.name === bootstrap?.name,
-      remembered: was,
-      isAsRemembered: pulumi
-        .output(machine.id)
-        .apply((id) => isSameHost && id === was?.instanceId && state.repaired === was?.repaired),
-      gateway: movable ? this.byName.get(leader)?.[internal].tailnet : undefined,
-      knownLogin:
-        memory && was && movable && isSameHost && machine.id === undefined
-          ? new NodeShells(spec, memory, jumpHosts).login(plan)
-          : undefined,
-    };
   }
 
   private sharedEndpoint(): MasterNodeArgs["api"] {

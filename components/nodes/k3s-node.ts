@@ -8,7 +8,6 @@ import {
   serviceData,
 } from "../../core/host/node-data";
 import { preflightData, type PreflightSettings } from "../../core/host/preflight";
-import { scriptResult } from "../../core/host/script";
 import * as k3s from "../../core/k3s/config";
 import {
   hostFile,
@@ -25,11 +24,13 @@ import { forUser, throwForUser } from "../user-error";
 import type { Shell } from "./host-command";
 import { bootTimeoutOf, type Machine } from "./machine";
 import { checkNetwork } from "./network-check";
+import { addressesInTailnet, addressesOf } from "./node-addresses";
 import { nodeCommand } from "./node-command";
 import { NodeLifecycle } from "./node-lifecycle";
 import { pinConnection, storedConnection } from "./pinned-connection";
 import { parse } from "../../core/spec/parse";
-import { type TailnetArgs, TailnetMember } from "./tailnet-member";
+import type { TailnetArgs } from "./tailnet-args";
+import { TailnetMember } from "./tailnet-member";
 import { K3spanError } from "../../core/errors";
 
 export interface NodeArgs {
@@ -161,15 +162,14 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         this,
       ));
     const connection = member?.connection ?? direct;
-    // A worker's own network may change, and two may have one address there.
-    const isKnownByTailnetAlone = member !== undefined && role === "worker";
+    const usesOwnNetwork = !member || role !== "worker";
     const sudoPassword = machine.sudoPassword ?? machine.connection.password;
     const onCloud = machine.id !== undefined;
     const hostSettings = {
       ...settings,
       userConfig: this.userConfig,
       serverConfig,
-      privateAddress: isKnownByTailnetAlone ? undefined : machine.privateAddress,
+      privateAddress: usesOwnNetwork ? machine.privateAddress : undefined,
       offline: cluster.update.spec?.k3s?.source !== undefined,
     };
     const bootTimeout = bootTimeoutOf(machine);
@@ -181,7 +181,7 @@ export abstract class K3sNode extends pulumi.ComponentResource {
         .output({
           ...hostSettings,
           backend: k3s.flannelBackend(reach, serverConfig),
-          serverAddress: isKnownByTailnetAlone ? undefined : membership.serverAddress,
+          serverAddress: usesOwnNetwork ? membership.serverAddress : undefined,
           vip: fromCluster?.vip,
           etcd,
           onCloud,
@@ -221,16 +221,9 @@ export abstract class K3sNode extends pulumi.ComponentResource {
     this.hostKey = stored.hostKey;
 
     const found = orExpected(host, host.stdout, () => lifecycle.expectedHostResult);
-    const publicAddress = member?.place.then((it) => it.publicAddress) ?? machine.publicAddress;
-    const addresses = pulumi.all([found, publicAddress]).apply(([stdout, given]) => {
-      // A preview without a record has only the host's last word.
-      const external = given === "" ? scriptResult(stdout, "tailnet") : given;
-      const own = isKnownByTailnetAlone ? external : scriptResult(stdout, "address");
-      return {
-        ...k3s.nodeAddresses(own?.split(" ") ?? [], external),
-        privateInterface: scriptResult(stdout, "interface"),
-      };
-    });
+    const addresses = member
+      ? addressesInTailnet(found, member.place, role)
+      : addressesOf(found, machine.publicAddress);
     this.privateAddress = addresses.apply(({ privateAddresses }) => privateAddresses[0] ?? "");
     this.publicAddress = addresses.apply(({ publicAddresses }) => publicAddresses[0] ?? "");
 

@@ -5,7 +5,6 @@ import * as pulumi from "@pulumi/pulumi";
 import { messageOf } from "../../core/errors";
 import { ThrottledShell } from "../../core/host/throttle";
 import { deferred } from "../../core/promises";
-import type { TailnetSpec } from "../../core/spec/tailnet-schema";
 import type { Login } from "../../core/ssh/connect";
 import type { NodeMemory } from "../../core/state/cluster-state";
 import { Membership } from "../../core/tailnet/membership";
@@ -15,23 +14,9 @@ import { throwForUser } from "../user-error";
 import type { CommandChange } from "./command-hooks";
 import { roomAtJumpHost } from "./node-command";
 import type { NodeLifecycle } from "./node-lifecycle";
+import type { TailnetArgs } from "./tailnet-args";
 
 type Connection = types.input.remote.ConnectionArgs;
-
-/** What a Cluster knows of the node. */
-export interface TailnetArgs {
-  readonly settings: TailnetSpec;
-  readonly podRange: string;
-  /** Whether it is the first node of a new cluster. */
-  readonly isFounder: boolean;
-  readonly remembered: NodeMemory | undefined;
-  /** False if its host has been repaired or exchanged since, and so may have another address. */
-  readonly isAsRemembered: pulumi.Input<boolean>;
-  /** For a worker that may be carried elsewhere: the server through which it is reached. */
-  readonly gateway: TailnetMember | undefined;
-  /** The ways to it that the record knows. */
-  readonly knownLogin: Promise<Login> | undefined;
-}
 
 export interface TailnetMemberArgs extends TailnetArgs {
   readonly lifecycle: NodeLifecycle;

@@ -1,23 +1,14 @@
 // The PodDisruptionBudgets that would hold up a drain.
 import { listObjects } from "../host/query";
 import type { RemoteShell } from "../host/runner";
-
-type Labels = Readonly<Record<string, string>>;
-
-interface Requirement {
-  readonly key: string;
-  readonly operator: "In" | "NotIn" | "Exists" | "DoesNotExist";
-  readonly values?: readonly string[];
-}
-
-interface Selector {
-  readonly matchLabels?: Labels;
-  readonly matchExpressions?: readonly Requirement[];
-}
+import { type Labels, type LabelSelector, selects } from "../kube/selectors";
 
 export interface Budget {
   readonly metadata: { readonly namespace: string; readonly name: string };
-  readonly spec: { readonly selector?: Selector; readonly unhealthyPodEvictionPolicy?: string };
+  readonly spec: {
+    readonly selector?: LabelSelector;
+    readonly unhealthyPodEvictionPolicy?: string;
+  };
   readonly status?: {
     readonly disruptionsAllowed?: number;
     readonly currentHealthy?: number;
@@ -89,8 +80,7 @@ function needsPermission({ metadata, status }: Pod): boolean {
 function protects(budget: Budget, pod: Pod): boolean {
   const { selector } = budget.spec;
   if (budget.metadata.namespace !== pod.metadata.namespace) return false;
-  // An empty selector selects every pod, and a missing one none.
-  if (!selector || !selects(selector, pod.metadata.labels ?? {})) return false;
+  if (!selects(selector, pod.metadata.labels ?? {})) return false;
   const ready = pod.status.conditions?.find(({ type }) => type === "Ready");
   return ready?.status === "True" || !letsUnreadyPodsGo(budget);
 }
@@ -99,17 +89,4 @@ function letsUnreadyPodsGo({ spec, status = {} }: Budget): boolean {
   const { currentHealthy = 0, desiredHealthy = 0 } = status;
   const isHealthy = desiredHealthy > 0 && currentHealthy >= desiredHealthy;
   return isHealthy || spec.unhealthyPodEvictionPolicy === "AlwaysAllow";
-}
-
-function selects({ matchLabels = {}, matchExpressions = [] }: Selector, labels: Labels): boolean {
-  return (
-    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
-    matchExpressions.every((requirement) => meets(requirement, labels))
-  );
-}
-
-function meets({ key, operator, values = [] }: Requirement, labels: Labels): boolean {
-  const exists = Object.hasOwn(labels, key);
-  const isIn = exists && values.some((value) => value === labels[key]);
-  return { In: isIn, NotIn: !isIn, Exists: exists, DoesNotExist: !exists }[operator];
 }

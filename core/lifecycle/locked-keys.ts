@@ -85,6 +85,7 @@ export async function withKeysUnlocked(
     nodes:
       spec.nodes && mapValues(spec.nodes, (it, name) => within(it, storedNode(stored, name, it))),
     join: spec.join && within(spec.join, stored?.join),
+    pools: spec.pools && mapValues(spec.pools, (it, name) => within(it, stored?.pools?.[name])),
   });
   for (const file of missing)
     sources.warn(`The key ${file} is missing, so the one that the cluster's state has is used.`);
@@ -115,6 +116,9 @@ export function preferAgentKeysOf(spec: Spec): void {
 /** Every part of a spec that may name a key. */
 function keyHoldersIn(spec: Spec): KeyHolder[] {
   const nodes = Object.values(spec.nodes ?? {});
-  const logins = [spec.ssh, spec.join?.ssh, ...nodes.flatMap((node) => [node.ssh, node.foundSsh])];
+  const logins = [
+    ...[spec, spec.join, ...Object.values(spec.pools ?? {})].map((owner) => owner?.ssh),
+    ...nodes.flatMap((node) => [node.ssh, node.foundSsh]),
+  ];
   return logins.flatMap((ssh) => [ssh ?? [], ssh?.jump ?? []].flat());
 }

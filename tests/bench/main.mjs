@@ -1,12 +1,13 @@
 // npm run bench: k3span beside its baselines, in the lab. docs/performance.md has the method.
 import { parseArgs } from "node:util";
+import { dayTwoRows } from "./day-two.mjs";
 import { foundingRows } from "./founding.mjs";
 import { manifestRows } from "./manifests.mjs";
 import { nodeRows } from "./nodes.mjs";
 import { poolRows } from "./pools.mjs";
 import { Stage } from "./stage.mjs";
 
-const rows = [...foundingRows, ...nodeRows, ...manifestRows, ...poolRows];
+const rows = [...foundingRows, ...nodeRows, ...dayTwoRows, ...manifestRows, ...poolRows];
 const usage = `Usage: npm run -s bench -- [NAME…] [--json] [--runs N] [--manifests KUBE_PROMETHEUS]
 Names: ${rows.map(({ name }) => name).join(", ")}`;
 

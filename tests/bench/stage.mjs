@@ -4,7 +4,7 @@ import { LightCluster } from "../e2e/support/light-cluster.mjs";
 import { startLab } from "../lab/index.mjs";
 import { startLightHosts } from "../lab/light/index.mjs";
 
-const LIGHT_HOSTS = 1250;
+const LIGHT_HOSTS = 1500;
 
 export class Stage {
   #made = new Map();
