@@ -61,6 +61,12 @@ export function environmentsOf(project: Project, stack: string): string[] {
   return names.filter((name) => typeof name === "string");
 }
 
+/** The names of the file's pools that `up` may add members to. */
+export function poolsWithMin(project: Project, stack: string): string[] {
+  const pools = new StackFile(stackFile(project, stack)).config["k3span:pools"];
+  return Object.keys(pools ?? {}).filter((name) => Number(fieldOf(pools, name, "min")) > 0);
+}
+
 /** By its own entry, or as a member of a group. */
 export function listsNode({ nodes }: FileOutline, name: string): boolean {
   const [, group = "", index] = /^(.+)-(\d+)$/.exec(name) ?? [];
