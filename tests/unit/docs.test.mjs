@@ -14,7 +14,8 @@ import {
   workloadStackSchema,
 } from "../../dist/core/spec/workload-schemas.js";
 import { currentPage } from "../docs/configuration.mjs";
-import { blocksOf, pages, read } from "../docs/pages.mjs";
+import { declaredMethods } from "../docs/methods.mjs";
+import { blocksOf, blocksUnder, pages, read } from "../docs/pages.mjs";
 import { checkout, folderWith } from "../support/files.mjs";
 
 const examplesIn = (language) =>
@@ -96,6 +97,20 @@ describe("the manual", function () {
     const spec = checkSpec({ nodes, manifests: [{ path: ".", values: { offer: "no" } }] }, folder);
     const rendered = await renderWorkloads(spec, folder, () => clusterFacts("farm", spec));
     assert.match(JSON.stringify(rendered), /"data":\{"text":"no","main":"198.51.100.10"\}/);
+  });
+
+  it("gives the signature of every method of ClusterManager", () => {
+    const declared = declaredMethods();
+    const [{ text }] = blocksUnder("docs/library.md", "Methods");
+    const shown = [...text.matchAll(/^(\w+)\((?:\{ (.*) \})?\): (\S+)/gm)];
+    assert.deepEqual(shown.map(([, name]) => name).sort(), Object.keys(declared).sort());
+    for (const [, name, list, result] of shown) {
+      const { options, ...method } = declared[name];
+      const given = list?.split(", ") ?? [];
+      const unknown = given.filter((option) => !options.includes(option));
+      const missing = options.filter((option) => !option.endsWith("?") && !given.includes(option));
+      assert.deepEqual([name, result, unknown, missing], [name, method.result, [], []]);
+    }
   });
 
   const { commands } = createProgram();
