@@ -124,11 +124,14 @@ export function registerClusterResources(
     : master.kubeconfig;
   // With no login on a foreign server, a node is done once its k3s runs.
   const done = roster?.done ?? finalNodes.apply(() => true);
+  // The guard outlasts the last node on a cloud, since its deletion says that the whole cluster goes.
+  const usedClouds =
+    memory?.usedClouds ??
+    [spec.nodes, memory?.nodes]
+      .flatMap((it) => Object.values<{ cloud: string }>(it ?? {}))
+      .some(({ cloud }) => !["edge", "libvirt"].includes(cloud));
   // A cluster that k3span did not build lives on.
-  if (
-    !spec.join &&
-    Object.values(spec.nodes ?? {}).some(({ cloud }) => !["edge", "libvirt"].includes(cloud))
-  )
+  if (usedClouds && !spec.join)
     guardAgainstLeftovers(name, kubeconfig, { parent, dependsOn: resourcesOf(done) });
   kubeconfig.apply((text) => {
     const warning = text && expiryWarning(text);
@@ -169,6 +172,7 @@ export function registerClusterResources(
           founding: foundingSettings(spec),
           namePrefix: members.clouds.prefix,
           pinnedIds: withoutEmpty(members.clouds.pinnedIds),
+          usedClouds: usedClouds || undefined,
           joined: members.joined,
           tailnet: tailnet && { loginServer: tailnet.loginServer, apiKey: tailnet.apiKey },
           apiVip: spec.apiVip,

@@ -80,6 +80,8 @@ export const memorySchema = z.object({
   namePrefix: z.string(),
   /** By Site and by question: the ids of the networks that were found by name. */
   pinnedIds: z.record(z.string(), z.record(z.string(), z.string())).optional(),
+  /** Whether it has ever had a node on a cloud, where its controllers may hold something still. */
+  usedClouds: z.literal(true).optional(),
   /** The server that the nodes joined, when k3span did not build it. */
   joined: z
     .object({ host: z.string(), hasLogin: z.boolean(), hostKey: z.string().optional() })

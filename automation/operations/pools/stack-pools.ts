@@ -1,7 +1,6 @@
 // A cluster's pools, as its stack has them. Members come and go as any added node does.
 import type { MachineSize, MachineType } from "../../../core/clouds/machine-size";
 import { K3spanError } from "../../../core/errors";
-import { handledVariable } from "../../../core/kube/destroy-guard";
 import { mapValues } from "../../../core/objects";
 import type { Pools } from "../../../core/pools/controller";
 import type { Group, Instance } from "../../../core/pools/provider";
@@ -175,13 +174,11 @@ export class StackPools implements Pools {
   }
 
   private contextFor(names: readonly string[]): Context {
-    const { call, env } = this.context;
+    const { call } = this.context;
     return {
       ...this.context,
       // Each update is an entry of its own in the history.
       call: call && describeCall(call.command, { names }),
-      // The guard of a destroy goes with the last machine on a cloud, though the cluster lives on.
-      env: { ...env, [handledVariable]: "true" },
     };
   }
 }

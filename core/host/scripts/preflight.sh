@@ -14,7 +14,7 @@ await_boot() {
     fail "cloud-init has not finished after ${time_limit}s. See /var/log/cloud-init-output.log, or raise timeouts.install."
   # Some clouds attach the private network late.
   deadline=$(($(date +%s) + time_limit))
-  while [ -z "$(ip -o addr show to "$private_address")" ]; do
+  while [ -n "$private_address" ] && [ -z "$(ip -o addr show to "$private_address")" ]; do
     [ "$(date +%s)" -lt $deadline ] ||
       fail "its private address $private_address is on no interface after ${time_limit}s. Reboot the machine, and run this again."
     sleep 1

@@ -33,6 +33,17 @@ describe("Cluster", () => {
     });
   });
 
+  it("keeps the guard of a destroy when its last node on a cloud leaves", async () => {
+    const guards = (graph) => graph.ofType("command:local:Command").map(({ name }) => name);
+    const first = await clusterGraph({ nodes: small });
+    assert.deepEqual(guards(first), []);
+    const { memory } = first.outputs;
+    memory.nodes.rented = { ...memory.nodes.barn, cloud: "hetzner", host: "192.0.2.9" };
+    const leaving = await clusterGraph({ nodes: small, memory });
+    const later = await clusterGraph({ nodes: small, memory: leaving.outputs.memory });
+    assert.deepEqual([leaving, later].flatMap(guards), Array(2).fill("k3s-destroy-guard"));
+  });
+
   it("drops the external settings when reach is private", async () => {
     const graph = await clusterGraph({ nodes: small, reach: "private" });
     const external = (node) =>

@@ -47,6 +47,7 @@ describe("the safeguards", () => {
   let run, silence;
 
   beforeEach(() => {
+    mock.method(RemoteShell.prototype, "connected", (_, use) => use());
     silence = mock.method(RemoteShell.prototype, "silence", async () => undefined);
     run = mock.method(RemoteShell.prototype, "run", async (script, _, { data } = {}) =>
       script === "query" ? data.queries.split("\n").map(answer).join("\n") : "",
