@@ -8,7 +8,8 @@ import { seconds } from "./measure.mjs";
 import { addNodeTo } from "./nodes.mjs";
 
 // Cordoned, since pods that fail to pull their images would only take the machine's time.
-const START_SERVER = `curl -sfL https://get.k3s.io | sh -s - server &&
+// kube-prometheus brings a metrics API of its own.
+const START_SERVER = `curl -sfL https://get.k3s.io | sh -s - server --disable metrics-server &&
   timeout 120 sh -c 'until k3s kubectl cordon "$(hostname)"; do sleep 1; done'`;
 
 /** Five light nodes before an empty API server, in a lab of their own, and not yet made. */
