@@ -37,6 +37,16 @@ export function sortedEntries<T>(source: Readonly<Record<string, T>>): [string, 
   return Object.entries(source).sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
+export function groupBy<T, Key>(items: readonly T[], keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
+}
+
 export function digest(text: string): string {
   return createHash("sha256").update(text).digest("hex");
 }

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Problem } from "../errors";
 import type { CloudNode } from "./cloud";
+import { groupBy } from "../objects";
 
 export function isServer(node: CloudNode<unknown>): boolean {
   return node.role !== "worker";
@@ -31,8 +32,7 @@ export function cloudInitTooLong(cloudInit: string | undefined, limit: number): 
 }
 
 export function groupedBy<T>(items: readonly T[], keyOf: (item: T) => string): T[][] {
-  const keys = [...new Set(items.map(keyOf))];
-  return keys.map((key) => items.filter((item) => keyOf(item) === key));
+  return [...groupBy(items, keyOf).values()];
 }
 
 /** For keys that shape something which these nodes share. */

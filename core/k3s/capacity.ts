@@ -1,13 +1,10 @@
 import ipaddr from "ipaddr.js";
 import type { K3sConfig } from "./types";
-import { configText } from "./config";
-import { foundingDefaults } from "./keys";
+import { configText, podRange } from "./config";
 
 /** How many nodes get a pod range out of `cluster-cidr`; undefined when that is not a CIDR. */
 export function nodeCapacity(config: K3sConfig): number | undefined {
-  const ranges = (configText(config, "cluster-cidr") ?? foundingDefaults["cluster-cidr"]).split(
-    ",",
-  );
+  const ranges = podRange(config).split(",");
   if (!ranges.every((range) => ipaddr.isValidCIDR(range))) return undefined;
   return Math.min(
     ...ranges.map((range) => {

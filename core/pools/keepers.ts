@@ -3,6 +3,7 @@
 import { selects } from "../kube/selectors";
 import { annotationPrefix, type Pod, podId } from "./pod";
 import type { Budget, Node, Snapshot } from "./snapshot";
+import { groupBy } from "../objects";
 
 /** Those that are known to make a pod again on another node. */
 const replicating = ["ReplicaSet", "ReplicationController", "StatefulSet", "Job"];
@@ -62,14 +63,4 @@ export class Keepers {
       return "is a system pod with no disruption budget, and under an hour old";
     return undefined;
   }
-}
-
-function groupBy<T, Key>(items: readonly T[], keyOf: (item: T) => Key): Map<Key, T[]> {
-  const groups = new Map<Key, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return groups;
 }
