@@ -33,10 +33,10 @@ export class HostAccess {
   }
 
   /** Before a Command runs them. Those sent for `host` mostly serve `service` too. */
-  async sendScripts(run: NextRun): Promise<void> {
+  async sendScripts(run: NextRun, shell?: RemoteShell): Promise<void> {
     if (isDeepStrictEqual(this.sent, run)) return;
     this.sent = run;
-    await sendScripts(await this.hostShell(), this.timeouts, run);
+    await sendScripts(shell ?? (await this.hostShell()), this.timeouts, run);
   }
 
   /** Not throttled: the Command that a step belongs to holds a place at any jump host. */

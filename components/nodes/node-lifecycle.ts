@@ -2,8 +2,10 @@
 import type { remote } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { K3spanError } from "../../core/errors";
+import { preflight } from "../../core/host/preflight";
 import type { RemoteShell } from "../../core/host/runner";
 import { type ScriptData, scriptData } from "../../core/host/script";
+import { withSingleLogin } from "../../core/host/single-login";
 import { ThrottledShell } from "../../core/host/throttle";
 import type { NodeChange, OperationMarks } from "../../core/lifecycle/node-change";
 import {
@@ -177,7 +179,7 @@ export class NodeLifecycle {
     if (!before && this.silence) throw this.silence;
     const { loginWait } = await this.host.promise;
     await this.awaitLogin(before ? undefined : loginWait);
-    if (!before) await this.run(["check-host", "join-tailnet"]);
+    if (!before) await this.prepareFreshHost(command);
     else if (after?.revision && after.revision !== before.revision)
       await checkHost(this.stepSettings());
     await this.sendScripts(command, []);
@@ -284,6 +286,20 @@ export class NodeLifecycle {
     await this.adopt(await this.planner.changeByRecord());
   }
 
+  private async prepareFreshHost(command: CommandChange): Promise<void> {
+    const settings = this.stepSettings();
+    // A fix may reboot the host, and k3s's files may take long. Otherwise one login serves both.
+    if (!settings.fixesHost && !settings.source) {
+      await this.progress.run(["check-host"], async () =>
+        withSingleLogin(await settings.host(), 0, async (shell) => {
+          await preflight(shell);
+          await this.sendScripts(command, [], shell);
+        }),
+      );
+    }
+    await this.run(["check-host", "join-tailnet"]);
+  }
+
   private refuseUnknownData({ after }: CommandChange): void {
     if (after || pulumi.runtime.isDryRun()) return;
     throw new K3spanError(
@@ -368,8 +384,15 @@ export class NodeLifecycle {
     };
   }
 
-  private sendScripts({ before }: CommandChange, renewals: readonly string[]): Promise<void> {
-    return this.access.sendScripts({ isNew: !before, renewals, isBootstrap: this.isBootstrap });
+  private sendScripts(
+    { before }: CommandChange,
+    renewals: readonly string[],
+    shell?: RemoteShell,
+  ): Promise<void> {
+    return this.access.sendScripts(
+      { isNew: !before, renewals, isBootstrap: this.isBootstrap },
+      shell,
+    );
   }
 
   private awaitLogin(seconds?: number): Promise<void> {

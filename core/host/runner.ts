@@ -2,7 +2,6 @@ import { once } from "node:events";
 import { createReadStream } from "node:fs";
 import { Readable, type Writable } from "node:stream";
 import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Client, ClientChannel } from "ssh2";
 import { K3spanError, messageOf } from "../errors";
@@ -22,6 +21,7 @@ import {
   type SessionOptions,
   withLogin,
 } from "../ssh/connect";
+import { retryFor } from "../retries";
 
 export interface RunOptions {
   /** Over the shell's own data. */
@@ -52,16 +52,8 @@ export class RemoteShell {
   }
 
   /** Resolves once a machine that is booting lets the login in. */
-  async awaitLogin(seconds: number): Promise<void> {
-    const deadline = Date.now() + seconds * 1000;
-    for (;;) {
-      try {
-        return await this.connected(30, () => Promise.resolve());
-      } catch (error) {
-        if (Date.now() >= deadline) throw error;
-        await sleep(3000);
-      }
-    }
+  awaitLogin(seconds: number): Promise<void> {
+    return retryFor({ seconds, pauseMs: 3000 }, () => this.connected(30, () => Promise.resolve()));
   }
 
   /** Why nothing answers at the host's SSH port, if nothing does. It sends no credential there. */
@@ -111,18 +103,15 @@ export class RemoteShell {
 }
 
 async function silenceAt(endpoint: Endpoint): Promise<string | undefined> {
-  // An sshd that is busy or restarting drops a connection now and then.
-  const deadline = Date.now() + 1500;
-  for (;;) {
-    try {
-      await presentedKey(endpoint);
-      return undefined;
-    } catch (error) {
-      const reason = messageOf(error);
-      if (isRefusal(reason)) return undefined;
-      if (Date.now() >= deadline) return reason;
-      await sleep(1000);
-    }
+  const isSilent = (error: unknown): boolean => !isRefusal(messageOf(error));
+  try {
+    // An sshd that is busy or restarting drops a connection now and then.
+    await retryFor({ seconds: 1.5, pauseMs: 1000, isPassing: isSilent }, () =>
+      presentedKey(endpoint),
+    );
+    return undefined;
+  } catch (error) {
+    return isSilent(error) ? messageOf(error) : undefined;
   }
 }
 

@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError } from "../errors";
 import { RemoteShell } from "../host/runner";
 import { scriptResult } from "../host/script";
+import { retryFor } from "../retries";
 
 const rebootLimit = 600;
 
@@ -18,14 +18,15 @@ export async function awaitReboot(shell: RemoteShell, stdout: string): Promise<s
   const boot = scriptResult(stdout, "rebooting");
   if (boot === undefined) return undefined;
 
-  const deadline = Date.now() + rebootLimit * 1000;
-  while (Date.now() < deadline) {
-    await sleep(3000);
-    const now = await shell.run("fixes", "look", { timeLimit: 20 }).catch(() => "");
-    if ((scriptResult(now, "boot") ?? boot) !== boot) return scriptResult(now, "boot");
-  }
-  throw new K3spanError(
-    "unreachable",
-    `node ${shell.node}: not back ${rebootLimit}s after its reboot. Look at its console.`,
-  );
+  const newBoot = async (): Promise<string> => {
+    const now = scriptResult(await shell.run("fixes", "look", { timeLimit: 20 }), "boot") ?? boot;
+    if (now === boot) throw new Error("It has not gone down yet.");
+    return now;
+  };
+  return retryFor({ seconds: rebootLimit, pauseMs: 3000 }, newBoot).catch(() => {
+    throw new K3spanError(
+      "unreachable",
+      `node ${shell.node}: not back ${rebootLimit}s after its reboot. Look at its console.`,
+    );
+  });
 }

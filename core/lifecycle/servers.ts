@@ -6,6 +6,7 @@ import { plannedNodes } from "../spec/plan";
 import { RemoteShell } from "../host/runner";
 import type { NodeShells } from "./shells";
 import { withSingleLogin } from "../host/single-login";
+import { retryFor } from "../retries";
 
 interface ChoiceOptions {
   /** A server not to use. */
@@ -59,6 +60,15 @@ export async function firstLive<Server extends { name: string }, Shell extends R
   return { down };
 }
 
+class NoLiveServer extends K3spanError {
+  constructor(down: Answers<RemoteShell>["down"], except: string | undefined) {
+    const heading = except
+      ? 'No other server answers, so k3span cannot tell whether the cluster lives, and stops. Bring one back, or use "k3span restore".'
+      : 'No server answers. Check that k3s runs there, and try again. If the servers are lost, use "k3span restore".';
+    super("unreachable", heading + down.map(({ reason }) => `\n  - ${reason}`).join(""));
+  }
+}
+
 export class Servers {
   /** In the order in which they are asked. */
   private readonly logins = new Map<string, () => Promise<RemoteShell>>();
@@ -88,22 +98,14 @@ export class Servers {
   }
 
   /** The first server that answers. */
-  async live({ except, waitSeconds = 3 }: ChoiceOptions = {}, work?: Work): Promise<RemoteShell> {
-    const deadline = Date.now() + waitSeconds * 1000;
-    let { live, down } = await this.firstLive(except, work);
-    for (let isLast = waitSeconds === 0; !live && !isLast;) {
-      await sleep(3000);
-      isLast = Date.now() >= deadline;
-      ({ live, down } = await this.firstLive(except, work));
-    }
-    if (!live) {
-      const reasons = down.map(({ reason }) => `\n  - ${reason}`).join("");
-      const heading = except
-        ? 'No other server answers, so k3span cannot tell whether the cluster lives, and stops. Bring one back, or use "k3span restore".'
-        : 'No server answers. Check that k3s runs there, and try again. If the servers are lost, use "k3span restore".';
-      throw new K3spanError("unreachable", heading + reasons);
-    }
-    return live;
+  live({ except, waitSeconds = 3 }: ChoiceOptions = {}, work?: Work): Promise<RemoteShell> {
+    const isPassing = (error: unknown): boolean => error instanceof NoLiveServer;
+    const minAttempts = waitSeconds > 0 ? 2 : 1;
+    return retryFor({ seconds: waitSeconds, pauseMs: 3000, minAttempts, isPassing }, async () => {
+      const { live, down } = await this.firstLive(except, work);
+      if (!live) throw new NoLiveServer(down, except);
+      return live;
+    });
   }
 
   firstLive(except?: string, work?: Work): Promise<Answers<RemoteShell>> {

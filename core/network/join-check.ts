@@ -1,5 +1,4 @@
 // A node turns Ready whether or not its pods reach anything, so a join ends with this check.
-import { setTimeout as sleep } from "node:timers/promises";
 import { K3spanError } from "../errors";
 import { apiPort, configText, dataDir } from "../k3s/config";
 import { type KubeNode, listObjects } from "../host/query";
@@ -17,6 +16,8 @@ import {
   smallPacketUrl,
   tailnetAdvice,
 } from "./probes";
+import { retryFor } from "../retries";
+import { withSingleLogin } from "../host/single-login";
 
 export interface JoinedNode {
   /** Its config.yaml, and that of the cluster's servers. */
@@ -32,10 +33,14 @@ export interface JoinedNode {
   readonly timeLimit: number;
 }
 
-/** What an attempt found: a failure, or a reason why something was not checked, or neither. */
-interface Verdict {
-  readonly failure?: string | undefined;
-  readonly notChecked?: string | undefined;
+/** Seconds for an attempt that began just in time. */
+const lastAttemptLimit = 180;
+
+/** The network does not work, or not yet. */
+class Failure extends K3spanError {
+  constructor({ node }: RemoteShell, reason: string) {
+    super("update-failed", `node ${node}: ${reason}`);
+  }
 }
 
 /** Resolves to the reason why the check was left out, if it was, and rejects if it fails. */
@@ -43,43 +48,49 @@ export async function checkJoinedNode(
   shell: RemoteShell,
   node: JoinedNode,
 ): Promise<string | undefined> {
+  try {
+    return await withSingleLogin(shell, node.timeLimit + lastAttemptLimit, (it) => check(it, node));
+  } catch (error) {
+    if (!(error instanceof K3spanError) || error.code !== "unreachable") throw error;
+    return error.message.replace(`node ${shell.node}: `, "");
+  }
+}
+
+async function check(shell: RemoteShell, node: JoinedNode): Promise<string | undefined> {
   const deadline = Date.now() + node.timeLimit * 1000;
-  const retry = async (attempt: () => Promise<Verdict>): Promise<Verdict> => {
-    for (;;) {
-      const verdict = await attempt();
-      if (!verdict.failure) return verdict;
-      if (Date.now() >= deadline)
-        throw new K3spanError("update-failed", `node ${shell.node}: ${verdict.failure}`);
-      await sleep(500);
-    }
+  const inTime = <T>(attempt: () => Promise<T>): Promise<T> => {
+    const seconds = (deadline - Date.now()) / 1000;
+    return retryFor({ seconds, pauseMs: 500, isPassing: (it) => it instanceof Failure }, attempt);
   };
 
   try {
     const { flannel, checked } = await flannelState(shell);
     if (checked) return undefined;
-    if (flannel === "starting") await retry(() => awaitFlannel(shell));
-    const { notChecked } = !flannel
-      ? { notChecked: "it does not run k3s's own network plugin" }
+    if (flannel === "starting") await inTime(() => requireFlannel(shell));
+    const notChecked = !flannel
+      ? "it does not run k3s's own network plugin"
       : node.isUnreachableOnPurpose
-        ? { notChecked: "it was given no external address" }
-        : await retry(() => tryNetwork(shell, node));
-    // The note only spares a later update the check, so nothing waits for it.
-    shell.run("network", "passed").catch(() => undefined);
+        ? "it was given no external address"
+        : await inTime(() => tryNetwork(shell, node));
+    // The note only spares a later update the check.
+    await shell.run("network", "passed").catch(() => undefined);
     return notChecked;
   } catch (error) {
-    const isUnknown =
-      error instanceof NoSandbox || (error instanceof K3spanError && error.code === "unreachable");
-    if (isUnknown) return error.message.replace(`node ${shell.node}: `, "");
+    if (error instanceof NoSandbox) return error.message;
     throw error;
   }
 }
 
-async function awaitFlannel(shell: RemoteShell): Promise<Verdict> {
-  if ((await flannelState(shell)).flannel === "running") return {};
-  return { failure: `flannel has not started, so no pod can. See "k3span logs ${shell.node}".` };
+async function requireFlannel(shell: RemoteShell): Promise<void> {
+  if ((await flannelState(shell)).flannel === "running") return;
+  throw new Failure(
+    shell,
+    `flannel has not started, so no pod can. See "k3span logs ${shell.node}".`,
+  );
 }
 
-async function tryNetwork(shell: RemoteShell, node: JoinedNode): Promise<Verdict> {
+/** Gives the reason why something was not checked, if there is one. */
+async function tryNetwork(shell: RemoteShell, node: JoinedNode): Promise<string | undefined> {
   let servers: KubeNode[], services: KubeService[];
   try {
     // kube-proxy's login is on every node, and may read both.
@@ -90,25 +101,25 @@ async function tryNetwork(shell: RemoteShell, node: JoinedNode): Promise<Verdict
     );
   } catch (error) {
     if (!(error instanceof K3spanError) || error.code === "unreachable") throw error;
-    return { failure: error.message.replace(`node ${shell.node}: `, "") };
+    throw new Failure(shell, error.message.replace(`node ${shell.node}: `, ""));
   }
   const others = servers.filter(({ metadata }) => metadata.name !== shell.node);
   const peers = others.flatMap((server) => peerOf(server, node.isInTailnet) ?? []).slice(0, 3);
   const hasKubeProxy = configText(node.serverConfig, "disable-kube-proxy") !== "true";
   const apiAddress = hasKubeProxy ? services[0]?.spec.clusterIP : undefined;
   const urls = [...peers.map(smallPacketUrl), ...(apiAddress ? [apiServiceUrl(apiAddress)] : [])];
-  if (urls.length === 0) return { notChecked: "there is no other live node to reach" };
+  if (urls.length === 0) return "there is no other live node to reach";
 
   const outcome = await probe(shell, urls);
   const reaches = (peer: Peer): boolean => {
     const { answered, refused } = outcome(smallPacketUrl(peer));
     return answered || refused;
   };
-  if (peers.length > 0 && !peers.some(reaches)) return { failure: cutOffFromPods(peers) };
+  if (peers.length > 0 && !peers.some(reaches)) throw new Failure(shell, cutOffFromPods(peers));
   if (apiAddress && !outcome(apiServiceUrl(apiAddress)).answered)
-    return { failure: cutOffFromApi(apiAddress, node) };
-  if (peers.length > 0 || (node.awaitsOthers && others.length === 0)) return {};
-  return { notChecked: "it reaches the API, but has no other live node to reach" };
+    throw new Failure(shell, cutOffFromApi(apiAddress, node));
+  if (peers.length > 0 || (node.awaitsOthers && others.length === 0)) return undefined;
+  return "it reaches the API, but has no other live node to reach";
 }
 
 function cutOffFromPods(peers: readonly Peer[]): string {

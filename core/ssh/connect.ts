@@ -203,6 +203,8 @@ async function withClient<T>(
         readyTimeout: handshakeMilliseconds,
         keepaliveInterval: keepaliveSeconds * 1000,
       });
+      // SSH is a dialogue of small packets, each of which would wait 40 ms for a delayed ACK.
+      client.setNoDelay(true);
       return await Promise.race([failed, use(client)]);
     } finally {
       signal?.removeEventListener("abort", abort);

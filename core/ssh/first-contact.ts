@@ -1,9 +1,9 @@
 // Learns a host's key before any credential is sent to it.
-import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf } from "../durable-file";
 import { K3spanError, messageOf } from "../errors";
 import { announcedKeys, type Endpoint, type Login, presentedKey, signsWithSha1 } from "./connect";
 import { bestHostKey, type KnownHosts, locallyKnownKey } from "./known-hosts";
+import { retryFor } from "../retries";
 
 export interface Contact extends Endpoint {
   readonly node: string;
@@ -60,23 +60,18 @@ async function inPlaceOfRsa(contact: Contact, hostKey: string): Promise<string> 
 
 async function awaitKey(contact: Contact): Promise<string> {
   const { node, host, port, proxy, isNew, bootTimeout = isNew ? 300 : 5 } = contact;
-  const deadline = Date.now() + bootTimeout * 1000;
-  for (;;) {
-    try {
-      return await presentedKey({ host, port, proxy });
-    } catch (error) {
-      if (Date.now() < deadline) {
-        await sleep(1000);
-        continue;
-      }
-      throw new K3spanError(
-        "unreachable",
-        `node ${node}: cannot reach SSH at ${host} port ${port}: ${reason(error)}. ` +
-          (isNew
-            ? "Check that adminCidrs admits this machine's address, and that the machine has booted."
-            : "Check the address and the port, and that sshd and any firewall admit this machine."),
-      );
-    }
+  try {
+    return await retryFor({ seconds: bootTimeout, pauseMs: 1000 }, () =>
+      presentedKey({ host, port, proxy }),
+    );
+  } catch (error) {
+    throw new K3spanError(
+      "unreachable",
+      `node ${node}: cannot reach SSH at ${host} port ${port}: ${reason(error)}. ` +
+        (isNew
+          ? "Check that adminCidrs admits this machine's address, and that the machine has booted."
+          : "Check the address and the port, and that sshd and any firewall admit this machine."),
+    );
   }
 }
 
