@@ -11,6 +11,7 @@ export function fieldOf<T>(value: unknown, ...path: (string | number)[]): T | un
   return path.reduce((holder, key) => (holder as JsonObject | null)?.[key], value) as T | undefined;
 }
 
+/** Libraries' versions of these assign each key, and so lose one that a user has named `__proto__`. */
 export function mapValues<A, B>(
   source: Readonly<Record<string, A>>,
   change: (value: A, key: string) => B,

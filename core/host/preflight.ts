@@ -49,7 +49,7 @@ export function preflightData(node: PreflightSettings): ScriptData {
   };
 }
 
-export function kubeletPort(config: K3sConfig): number {
+function kubeletPort(config: K3sConfig): number {
   return Number(k3s.componentFlag(config, "kubelet-arg", "port") ?? 10250);
 }
 

@@ -1,6 +1,12 @@
 // How the program tells of plans and progress. Both travel as Pulumi's log messages: in words under
 // plain `pulumi`, and as JSON to the wrapper.
-import { type NodePlan, planDetails, planSummary, type SkippedNode } from "./node-plan";
+import {
+  type NodePlan,
+  planDetails,
+  planSummary,
+  type SkippedNode,
+  type StepName,
+} from "./node-plan";
 
 export interface StepEvent {
   readonly kind: "step";
@@ -43,13 +49,20 @@ export function describeEvent(event: LifecycleEvent): string {
   }
 }
 
-/** Reports the start of one of a plan's steps, and gives the function that reports its end. */
-export function startStep(
-  report: (event: LifecycleEvent) => void,
-  { node, steps }: NodePlan,
-  index: number,
-): (state: "done" | "failed") => void {
-  const step = `${steps[index]}, ${index + 1} of ${steps.length}`;
-  report({ kind: "step", node, step, state: "started" });
-  return (state) => report({ kind: "step", node, step, state });
+/** Reports plans' steps as they begin, and keeps them until they end. */
+export class OpenSteps {
+  private readonly open: Pick<StepEvent, "node" | "step">[] = [];
+
+  constructor(private readonly report: (event: LifecycleEvent) => void) {}
+
+  begin({ node, steps }: NodePlan, name: StepName): void {
+    const step = `${name}, ${steps.indexOf(name) + 1} of ${steps.length}`;
+    this.open.push({ node, step });
+    this.report({ kind: "step", node, step, state: "started" });
+  }
+
+  /** Ends all that have begun. */
+  end(state: "done" | "failed"): void {
+    for (const step of this.open.splice(0)) this.report({ kind: "step", ...step, state });
+  }
 }

@@ -22,7 +22,7 @@ export interface TaskOptions {
   readonly report: (event: LifecycleEvent) => void;
 }
 
-export function planTask({ action, rebootOnly }: HostTask, node: string): NodePlan {
+function planTask({ action, rebootOnly }: HostTask, node: string): NodePlan {
   const work: StepName[] = rebootOnly ? ["reboot"] : ["update-packages", "reboot-if-needed"];
   const steps: Record<HostTask["action"], StepName[]> = {
     "begin-maintenance": ["drain"],

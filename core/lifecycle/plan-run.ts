@@ -1,13 +1,15 @@
 // Walks a node's plan, and tells of each step.
-import { type LifecycleEvent, startStep } from "./events";
+import { type LifecycleEvent, OpenSteps } from "./events";
 import type { NodePlan, StepName } from "./node-plan";
 
 export class PlanRun {
   private plan: NodePlan | undefined;
   private readonly begun = new Set<StepName>();
-  private readonly open: ReturnType<typeof startStep>[] = [];
+  private readonly open: OpenSteps;
 
-  constructor(private readonly report: (event: LifecycleEvent) => void) {}
+  constructor(private readonly report: (event: LifecycleEvent) => void) {
+    this.open = new OpenSteps(report);
+  }
 
   /** Takes the place of an earlier plan, which knew less. What has been done stays done. */
   adopt(plan: NodePlan): void {
@@ -49,12 +51,12 @@ export class PlanRun {
     if (!plan) return;
     for (const step of this.remaining(names)) {
       this.begun.add(step);
-      this.open.push(startStep(this.report, plan, plan.steps.indexOf(step)));
+      this.open.begin(plan, step);
     }
   }
 
   /** Ends all that have begun. */
   end(state: "done" | "failed" = "done"): void {
-    for (const end of this.open.splice(0)) end(state);
+    this.open.end(state);
   }
 }

@@ -6,7 +6,7 @@ import { withSingleLogin } from "../host/single-login";
 import { pollUntil } from "../kube/poll";
 import type { Consent } from "../state/request";
 import { blockingBudgets } from "./budgets";
-import { type LifecycleEvent, startStep } from "./events";
+import { type LifecycleEvent, OpenSteps } from "./events";
 import { acceptLosses, type Holdings, holdingsOf } from "./holdings";
 import type { NodePlan, StepName } from "./node-plan";
 import {
@@ -27,6 +27,11 @@ export interface RosterUpdate extends RosterGoal {
   readonly isInspected: (node: string) => boolean;
   readonly report: (event: LifecycleEvent) => void;
   readonly warn: (message: string) => void;
+}
+
+interface Progress {
+  readonly plans: readonly NodePlan[];
+  readonly open: OpenSteps;
 }
 
 const previewSeconds = 60;
@@ -59,19 +64,19 @@ export async function previewRoster(
 }
 
 export async function updateRoster(server: RemoteShell, update: RosterUpdate): Promise<void> {
-  const progress = new Progress(update.report);
+  const open = new OpenSteps(update.report);
   try {
     await withSingleLogin(server, 0, async (shell) => {
       const first = await listNodes(shell, "list");
       const plans = planRoster(update, first.nodes);
       announce(update, plans, await uninspectedHoldings(shell, update, first));
-      progress.plans = plans;
+      const progress = { plans, open };
       // New nodes first, so that drained pods have somewhere to go.
       const last = await admitNewNodes(shell, update, first, progress);
       await removeNodes(shell, update, last, progress);
     });
   } finally {
-    progress.end("failed");
+    open.end("failed");
   }
 }
 
@@ -112,9 +117,10 @@ async function admitNewNodes(
     if (awaited.length > 0) listing = await listNodes(server, "list");
     const rejoining = await withPassword(server, halfRemoved(update, listing));
     const next = admissions(update, listing, rejoining);
-    for (const node of new Set(next.calls.map((call) => call.node))) progress.begin(node, "label");
+    for (const node of new Set(next.calls.map((call) => call.node)))
+      beginStep(progress, node, "label");
     await runCalls(server, next.calls);
-    progress.end("done");
+    progress.open.end("done");
     awaited = next.awaited;
     return awaited[0];
   });
@@ -146,31 +152,19 @@ async function removeNodes(
   progress: Progress,
 ): Promise<void> {
   const next = (node: string, step: StepName): void => {
-    progress.end("done");
-    progress.begin(node, step);
+    progress.open.end("done");
+    beginStep(progress, node, step);
   };
   await retire(server, retirement(update, listing, progress.plans), next);
   // A forced or an interrupted removal has taken these nodes' steps already.
   for (const { action, node, steps } of progress.plans) {
     if (action === "drain" && !listing.nodes.has(node)) steps.forEach((step) => next(node, step));
   }
-  progress.end("done");
+  progress.open.end("done");
 }
 
-/** Reports the steps that the plans name, and no others. */
-class Progress {
-  plans: readonly NodePlan[] = [];
-  private readonly open: ReturnType<typeof startStep>[] = [];
-
-  constructor(private readonly report: RosterUpdate["report"]) {}
-
-  begin(node: string, step: StepName): void {
-    const plan = this.plans.find((it) => it.node === node && it.steps.includes(step));
-    if (plan) this.open.push(startStep(this.report, plan, plan.steps.indexOf(step)));
-  }
-
-  /** Ends all that have begun. */
-  end(state: "done" | "failed"): void {
-    for (const end of this.open.splice(0)) end(state);
-  }
+/** Reports a step only if a plan names it. */
+function beginStep({ plans, open }: Progress, node: string, step: StepName): void {
+  const plan = plans.find((it) => it.node === node && it.steps.includes(step));
+  if (plan) open.begin(plan, step);
 }

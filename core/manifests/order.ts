@@ -1,4 +1,5 @@
 // What must be done before what, whatever the files are called.
+import { groupBy } from "../objects";
 import { suggestion } from "../spec/parse";
 import type { Findings } from "./findings";
 import {
@@ -73,13 +74,10 @@ export function inApplyOrder(
 
 /** Folders and releases, by the names that `after` uses. */
 class Groups {
-  private readonly byName = new Map<string, AnyStep[]>();
+  private readonly byName: ReadonlyMap<string, AnyStep[]>;
 
   constructor(steps: readonly AnyStep[], findings: Findings) {
-    for (const step of steps) {
-      const members = this.byName.get(step.group) ?? [];
-      this.byName.set(step.group, members).get(step.group)?.push(step);
-    }
+    this.byName = groupBy(steps, ({ group }) => group);
     const names = [...this.byName.keys()].filter(Boolean);
     for (const { group, after } of steps) {
       for (const name of after.filter((it) => !names.includes(it))) {

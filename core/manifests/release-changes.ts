@@ -60,7 +60,7 @@ function differences(before: unknown, after: unknown, path: string): FieldChange
   });
 }
 
-export function fieldLine({ path, before, after }: FieldChange): string {
+function fieldLine({ path, before, after }: FieldChange): string {
   const shown = (value: unknown): string =>
     value === "[secret]"
       ? value

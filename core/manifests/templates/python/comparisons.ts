@@ -48,7 +48,7 @@ export function order(a: Value, b: Value): number {
   return first < second ? -1 : Number(first > second);
 }
 
-export function contains(holder: Value, item: Value): boolean {
+function contains(holder: Value, item: Value): boolean {
   if (holder instanceof Map) return getItem(holder, item) !== undefined;
   const text = textOf(holder);
   if (text !== undefined) return text.includes(asText(item));
