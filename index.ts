@@ -12,7 +12,7 @@ import { guardState } from "./program/guard-state";
 import { recordAdoption, workOnHosts } from "./program/host-tasks";
 import { openStack, outputOf } from "./program/open-stack";
 import { stackConfig } from "./program/stack-config";
-import { noteHosts, withIncomingHosts } from "./program/without-checkpoints";
+import { mayHaveUnsavedObjects, noteHosts, withIncomingHosts } from "./program/without-checkpoints";
 import { applyWorkloadFile, deployManifests, emptySet } from "./program/workload-stack";
 
 export = (): Promise<pulumi.Inputs> => run().catch(throwForUser);
@@ -63,7 +63,11 @@ async function applyStackFile(request: RequestOf<"up">): Promise<pulumi.Inputs> 
         : "This stack holds workloads for another's cluster. Put k3span:cluster back, or destroy it.",
     );
   }
-  return config && "cluster" in config
-    ? applyWorkloadFile({ ...config, ...consent }, request.projectDir, releases)
-    : withIncomingHosts(reference, await applyClusterFile(request, config, record, consent));
+  if (config && "cluster" in config)
+    return applyWorkloadFile({ ...config, ...consent }, request.projectDir, releases);
+  const args = {
+    ...consent,
+    hasUnsavedObjects: !record && (await mayHaveUnsavedObjects(reference)),
+  };
+  return withIncomingHosts(reference, await applyClusterFile(request, config, record, args));
 }

@@ -29,6 +29,8 @@ export interface InternalClusterArgs {
   readonly unsettledNodes?: readonly string[] | undefined;
   /** For a targeted update: register no workloads, and read none of their files. @default false */
   readonly withoutWorkloads?: boolean | undefined;
+  /** Whether a killed update may have applied objects, and saved none. @default false */
+  readonly hasUnsavedObjects?: boolean | undefined;
   /** What the `k3span` command asks for beyond the spec, and what was found on the hosts. */
   readonly update?: ClusterResourcesArgs["update"] | undefined;
 }
@@ -56,7 +58,13 @@ export function checkCluster(
     clusterName = name,
     baseDir = process.cwd(),
     memory,
-    [internal]: { onlyWorkers, unsettledNodes, withoutWorkloads, update = {} } = {},
+    [internal]: {
+      onlyWorkers,
+      unsettledNodes,
+      withoutWorkloads,
+      hasUnsavedObjects,
+      update = {},
+    } = {},
     ...given
   } = args;
   let machines: OwnMachines["machines"] = new Map();
@@ -70,7 +78,7 @@ export function checkCluster(
     if (resolved.unknown.length === 0) checkTransition(spec, memory, update);
     const workloads = withoutWorkloads
       ? undefined
-      : new ClusterWorkloads(clusterName, spec, baseDir, memory);
+      : new ClusterWorkloads(clusterName, spec, baseDir, { memory, hasUnsavedObjects });
     const plans = plannedNodes(spec).filter(
       (plan) => plan.role !== "worker" || (onlyWorkers?.includes(plan.name) ?? true),
     );

@@ -84,7 +84,7 @@ export function registerClusterResources(
     { spec, plans, identity, etcd, memory, update, jumpHosts, tailnet },
     parent,
   );
-  const { bootstrap: master, byName, serverRoles } = members;
+  const { bootstrap: master, servers, serverRoles } = members;
   const nodes = pulumi.output(members.memories);
   const finalNodes = pulumi.output(members.finalMemories());
   const epoch = rosterEpoch(identity[internal].lifecycle);
@@ -95,7 +95,7 @@ export function registerClusterResources(
       name,
       {
         master: Object.assign(master, { shell }),
-        server: byName.get(serverRoles.leader ?? ""),
+        server: servers.get(serverRoles.leader ?? ""),
         wanted: spec.nodes ?? {},
         machines: pulumi.output(members.machineIds),
         after: members.settled(),

@@ -1,9 +1,12 @@
 // A stack that holds a cluster.
 import { isDeepStrictEqual } from "node:util";
+import { setFlagsFromString } from "node:v8";
 import * as pulumi from "@pulumi/pulumi";
 import { Cluster, type ClusterArgs } from "../components";
 import type { InternalClusterArgs } from "../components/checked-cluster";
+import { stackOutputsOf } from "../components/cluster-record";
 import { internal } from "../components/internal";
+import { workersAtOnce } from "../components/nodes/cluster-nodes";
 import { tryChangedKeys } from "../core/lifecycle/changed-keys";
 import { type LoginSources, withLoginsFound } from "../core/lifecycle/find-logins";
 import { withForeignSettings } from "../core/lifecycle/foreign-settings";
@@ -32,18 +35,17 @@ import {
   type DesiredSpec,
   recordOutput,
 } from "../core/state/record";
-import type { RequestOf } from "../core/state/request";
+import type { NodeChange, RequestOf } from "../core/state/request";
 import { StackJournal } from "./journal";
 import { announceRemovals } from "./removals";
 import { stackFileName } from "./stack-config";
 import { declareIdentity, refuseUnsavedMachines } from "./without-checkpoints";
-import type { NodeChange } from "../core/state/request";
 
 export async function applyClusterFile(
   { projectDir: baseDir, force, identityOnly, passphrases = {} }: RequestOf<"up">,
   config: object | undefined,
   record: ClusterRecord | undefined,
-  consent: Pick<ClusterArgs, "allowDataLoss">,
+  args: Pick<ClusterArgs & InternalClusterArgs, "allowDataLoss" | "hasUnsavedObjects">,
 ): Promise<pulumi.Inputs> {
   await standInForDeadAgent(process.env).catch((error: unknown) => {
     const cause = `SSH_AUTH_SOCK names an agent that has gone (${messageOf(error)})`;
@@ -73,7 +75,7 @@ export async function applyClusterFile(
   const storeIntent = async (): Promise<StoredIntent> =>
     fromFile ? journal.write("file", fileEntry(record, fromFile)) : journal.intent();
   const update = { force, unfinished, storeIntent };
-  return declareCluster(ownership, journal, update, { baseDir, ...consent });
+  return declareCluster(ownership, journal, update, { baseDir, ...args });
 }
 
 /** A missing stack file never removes a node. */
@@ -158,7 +160,13 @@ async function declareCluster(
   desired: DesiredSpec,
   journal: StackJournal,
   { keyRotation, finishesAdoption, ...asked }: Asked,
-  { onlyWorkers, unsettledNodes, withoutWorkloads, ...args }: ClusterArgs & InternalClusterArgs,
+  {
+    onlyWorkers,
+    unsettledNodes,
+    withoutWorkloads,
+    hasUnsavedObjects,
+    ...args
+  }: ClusterArgs & InternalClusterArgs,
 ): Promise<pulumi.Inputs> {
   const last = journal.record;
   if (!finishesAdoption) refuseDuringAdoption(last);
@@ -169,6 +177,7 @@ async function declareCluster(
   // A Cluster knows only their members.
   const { pools, ...spec } = combinedSpec(ownership);
   refuseUnsavedMachines(spec, onlyWorkers);
+  if ((onlyWorkers ?? Object.keys(spec.nodes ?? {})).length > workersAtOnce) collectGarbageSooner();
   // The roster must run on a server that is up. A restore stops them all.
   const changes =
     last &&
@@ -196,11 +205,11 @@ async function declareCluster(
         onlyWorkers,
         unsettledNodes,
         withoutWorkloads,
+        hasUnsavedObjects,
         update: { ...asked, probe, isFounding: !last },
       },
     },
   });
-  const { clusterName, masterIp, apiEndpoint, k3sVersion, nodes, kubeconfig, k3sToken } = cluster;
   const record = cluster.memory.apply((memory) =>
     encodeRecord({
       ...ownership,
@@ -208,14 +217,10 @@ async function declareCluster(
       journal: asked.isTargeted ? last?.journal : journal.pages,
     }),
   );
-  return {
-    clusterName,
-    masterIp,
-    apiEndpoint,
-    k3sVersion,
-    nodes,
-    kubeconfig,
-    k3sToken,
-    [recordOutput]: record,
-  };
+  return { ...stackOutputsOf(cluster), [recordOutput]: record };
+}
+
+/** With memory to spare, V8 lets the heap grow to four times what is live before it collects. */
+function collectGarbageSooner(): void {
+  setFlagsFromString("--heap-growing-percent=30");
 }

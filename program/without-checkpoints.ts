@@ -4,6 +4,7 @@ import { ClusterIdentity } from "../components";
 import { K3spanError } from "../core/errors";
 import { filterEntries } from "../core/objects";
 import type { Spec } from "../core/spec/schema";
+import { hasWorkloads } from "../core/spec/workload-schemas";
 import {
   decodeIncoming,
   incomingHosts,
@@ -21,7 +22,10 @@ export function declareIdentity(spec: Spec, last: ClusterRecord | undefined): pu
   if (last) throw new K3spanError("busy", "Another call has just founded this cluster. Try again.");
   const parent = new pulumi.ComponentResource(resourceTypes.cluster, rootName);
   const { clusterId } = new ClusterIdentity(rootName, { version: spec.k3s?.version }, { parent });
-  return { [incomingOutput]: clusterId.apply((id) => JSON.stringify(incomingHosts(id, spec))) };
+  const note = clusterId.apply((id) =>
+    JSON.stringify({ ...incomingHosts(id, spec), hasWorkloads: hasWorkloads(spec) || undefined }),
+  );
+  return { [incomingOutput]: note };
 }
 
 /** Gives the last update's outputs again, with another note of incoming hosts. */
@@ -37,6 +41,11 @@ export async function noteHosts({
   const last = decodeIncoming(await outputOf(reference, incomingOutput));
   const note = remainingHosts(last, added, cleared);
   return { ...outputs, [incomingOutput]: note && pulumi.secret(JSON.stringify(note)) };
+}
+
+/** Whether a killed update may have left objects in the cluster that the state does not know. */
+export async function mayHaveUnsavedObjects(reference: pulumi.StackReference): Promise<boolean> {
+  return decodeIncoming(await outputOf(reference, incomingOutput))?.hasWorkloads === true;
 }
 
 /** Every update hands the note on, for as long as it has a host that has not come up. */

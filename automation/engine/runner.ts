@@ -19,13 +19,16 @@ export type EngineOperation = (
 export interface RunOptions {
   readonly parallel: number;
   readonly skipCheckpoints?: boolean | undefined;
-  /** Leaves Go's collector at its own pace, for an update whose program needs the memory. */
+  /** Leaves the garbage collectors at their own pace, for an update whose program needs the memory. */
   readonly sparesMemory?: boolean | undefined;
   readonly nodeLog?: NodeLog | undefined;
 }
 
-/** Go then collects less often: a seventh less time on a large state, for half as much memory again. */
-const lazyCollector = { GOGC: process.env.GOGC ?? "400" };
+/** Go and V8 then collect less often: a seventh less time on a large state, for more memory. */
+const lazyCollector = {
+  GOGC: process.env.GOGC ?? "400",
+  NODE_OPTIONS: `--max-semi-space-size=64 ${process.env.NODE_OPTIONS ?? ""}`.trim(),
+};
 
 /** Without a stack file, Pulumi would take the backend's default secrets provider, and not the stack's. */
 const secretsFromState = { PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER: "true" };

@@ -1,11 +1,14 @@
 // What the wrapper needs of a stack's file before Pulumi has read it.
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, statSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { K3spanError, messageOf } from "../../core/errors";
+import { findManifests } from "../../core/manifests/find";
 import { fieldOf } from "../../core/objects";
+import { resolveUserPath } from "../../core/paths";
 import { refuseTooMany } from "../../core/spec/check";
 import { withListedNodes } from "../../core/spec/node-list";
-import { checkLayout } from "../../core/state/layout";
+import { workloadsSchema } from "../../core/spec/workload-schemas";
+import { checkLayout, shortKey } from "../../core/state/layout";
 import { checkSpelling } from "../../core/state/spelling";
 import { invalidYamlError, StackFile } from "../../core/state/stack-file";
 import type { FileOutline } from "./checkpoints";
@@ -39,7 +42,24 @@ export function outlineOfFile(project: Project, stack: string): FileOutline {
       `${file} holds more than the 128 KiB of config that Pulumi can pass on. Move its nodes to a file of their own, and name that in k3span:nodesFile.`,
     );
   }
-  return { nodes: (spec as Partial<FileOutline>).nodes ?? {}, keys: Object.keys(config) };
+  return {
+    nodes: (spec as Partial<FileOutline>).nodes ?? {},
+    keys: Object.keys(config).map(shortKey),
+    manifestBytes: () => manifestBytes(config["k3span:manifests"], project.dir),
+  };
+}
+
+function manifestBytes(folders: unknown, baseDir: string): number {
+  try {
+    const { manifests = [] } = workloadsSchema.parse({ manifests: folders });
+    return manifests
+      .flatMap((folder) => findManifests(resolveUserPath(baseDir, folder.path), folder))
+      .filter(({ kind }) => kind === "file")
+      .reduce((sum, file) => sum + statSync(file.path).size, 0);
+  } catch {
+    // The program tells what is wrong with them.
+    return 0;
+  }
 }
 
 /** If Pulumi has failed on the stack's file. Its own error names a copy or no file, and may quote a secret. */

@@ -13,17 +13,17 @@ import type { ClusterNodes } from "./cluster-nodes";
 /** The admin's kubeconfig by way of a tunnel, once that is open. */
 export function tunnelledKubeconfig(
   spec: Spec,
-  { bootstrap, byName }: ClusterNodes,
+  { bootstrap, servers }: ClusterNodes,
   clusterId: pulumi.Output<string>,
 ): pulumi.Output<string> {
-  const [ofBootstrap, ...later] = [...byName]
-    .filter(([name]) => spec.nodes?.[name]?.role !== "worker")
-    .map(async ([name, { shell }]): Promise<Target | undefined> => {
+  const [ofBootstrap, ...later] = [...servers].map(
+    async ([name, { shell }]): Promise<Target | undefined> => {
       const config = layerConfigs(spec.k3s?.config ?? {}, spec.nodes?.[name]?.config ?? {});
       // A preview does not know a machine that has yet to be made.
       const login = await valueIfKnown(shell.connection);
       return login && targetOf(name, login as Login, config);
-    });
+    },
+  );
 
   return pulumi.all([bootstrap.kubeconfig, clusterId]).apply(async ([kubeconfig, id]) => {
     const port = tunnelPort(id);

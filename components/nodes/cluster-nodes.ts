@@ -1,9 +1,10 @@
 // A spec's nodes as components, and what is remembered of them.
 import * as pulumi from "@pulumi/pulumi";
+import pLimit from "p-limit";
 import { selectServers, type ServerRoles } from "../../core/lifecycle/server-roles";
 import { clusterMarks, type NodeState, nodeStateOf } from "../../core/lifecycle/node-state";
 import { metricsServerCanRun } from "../../core/spec/firewall";
-import { givesProviderId, machineChange, machineShape } from "../../core/lifecycle/machines";
+import { givesProviderId, machineChange } from "../../core/lifecycle/machines";
 import { apiPort } from "../../core/k3s/config";
 import { apiUrl } from "../../core/k3s/kubeconfig";
 import { filterEntries, mapValues } from "../../core/objects";
@@ -13,9 +14,9 @@ import { endpointParts } from "../../core/spec/network-values";
 import {
   defaults,
   hasPublicReach,
-  isCloudNode,
   type PlannedNode,
   serverConfig,
+  usesOwnCloudController,
 } from "../../core/spec/plan";
 import type { Spec } from "../../core/spec/schema";
 import type { JumpHosts } from "../../core/host/jump";
@@ -26,8 +27,8 @@ import { inputsOf } from "../inputs/node-inputs";
 import { ForeignServer } from "./foreign-server";
 import { HaNode } from "./ha-node";
 import type { JoiningNodeArgs } from "./joining-node";
-import type { K3sNode, NodeArgs } from "./k3s-node";
-import { internal } from "../internal";
+import type { InternalNodeArgs, K3sNode, NodeArgs } from "./k3s-node";
+import { internal, type WithInternal } from "../internal";
 import { MasterNode, type MasterNodeArgs } from "./master-node";
 import { machineFor } from "./node-machine";
 import { NodeLifecycle } from "./node-lifecycle";
@@ -36,6 +37,8 @@ import { WorkerNode } from "./worker-node";
 import { networkOf } from "../../core/spec/cloud-rules";
 import type { TailnetSpec } from "../../core/spec/tailnet-schema";
 import { tailnetArgs } from "./tailnet-args";
+import { deferred } from "../../core/promises";
+import { nodeMemory, type PreparedNode } from "./node-memory";
 
 export interface ClusterNodesArgs extends CloudMachinesArgs {
   /** The nodes to register, servers before workers. */
@@ -45,10 +48,17 @@ export interface ClusterNodesArgs extends CloudMachinesArgs {
   readonly tailnet: TailnetSpec | undefined;
 }
 
+/**
+ * A node's pending Outputs take about 1.5 MB until it has had its turn, so further workers are
+ * declared only as earlier ones finish.
+ */
+export const workersAtOnce = 100;
+
 export class ClusterNodes {
   /** The master, its successor, or a server that k3span did not build. */
   readonly bootstrap: MasterNode | ForeignServer;
-  readonly byName = new Map<string, K3sNode>();
+  /** By name. */
+  readonly servers = new Map<string, K3sNode>();
   readonly serverRoles: ServerRoles;
   readonly clouds: CloudMachines;
   /** Every node of the spec: from its resources or, if it is not registered, from before. */
@@ -56,6 +66,8 @@ export class ClusterNodes {
   /** Apart from `memories`, as a preview knows these even when a node's Commands change. */
   readonly machineIds: Record<string, pulumi.Input<string | undefined>>;
   private readonly metricsServer: boolean | undefined;
+  /** Those that this update registers, by name. */
+  private readonly nodes = new Map<string, Promise<K3sNode>>();
 
   constructor(
     private readonly name: string,
@@ -73,14 +85,19 @@ export class ClusterNodes {
     const { bootstrap } = (this.serverRoles = selectServers(spec, memory, update));
 
     const master = (this.bootstrap = bootstrap
-      ? this.create(MasterNode, bootstrap, (rejoins) => ({
+      ? this.prepare(MasterNode, bootstrap, (rejoins) => ({
           identity,
           ha: etcd,
           successor: bootstrap.role === "ha",
           api: this.sharedEndpoint(),
           rejoin: this.rejoin(rejoins),
-        }))
+        }))()
       : this.foreignServer(spec.join as NonNullable<Spec["join"]>));
+    // A restore stops all hosts together, and a cloud's controller may need the facts of all.
+    const needsAll = update.operation?.kind === "restore" || usesOwnCloudController(spec);
+    const limit = needsAll ? Infinity : workersAtOnce;
+    // New workers wait for no rolling change, whose drains may need them.
+    const [runningWorkers, newWorkers] = [pLimit(limit), pLimit(limit)];
     let lastServer: K3sNode | undefined;
     for (const plan of plans.filter((it) => it.name !== bootstrap?.name)) {
       const joining = (
@@ -93,14 +110,19 @@ export class ClusterNodes {
         // A virtual address is one of the servers' own network.
         bypassesApi: !!spec.apiVip && !!bootstrap && networkOf(plan) !== networkOf(bootstrap),
       });
-      if (plan.role === "ha") lastServer = this.create(HaNode, plan, joining);
-      else this.create(WorkerNode, plan, joining);
+      if (plan.role === "ha") {
+        lastServer = this.prepare(HaNode, plan, joining)();
+      } else {
+        const declare = this.prepare(WorkerNode, plan, joining);
+        const whenRoom = memory?.nodes[plan.name] ? runningWorkers : newWorkers;
+        void whenRoom(() => declare()[internal].outcome);
+      }
     }
   }
 
   /** The nodes, once each has had its turn and those that leave by force are out of the way. */
   async settled(): Promise<K3sNode[]> {
-    const nodes = [...this.byName.values()];
+    const nodes = await Promise.all(this.nodes.values());
     await Promise.all(nodes.map((node) => node[internal].outcome));
     await this.args.identity[internal].lifecycle.forceRemovals().catch(throwForUser);
     return nodes;
@@ -110,8 +132,8 @@ export class ClusterNodes {
   async finalMemories(): Promise<Record<string, pulumi.Input<NodeMemory>>> {
     const { memory, update } = this.args;
     const final = { ...this.memories };
-    for (const [name, node] of this.byName) {
-      const { exists, ...outcome } = await node[internal].outcome;
+    for (const [name, node] of this.nodes) {
+      const { exists, ...outcome } = await (await node)[internal].outcome;
       const was = memory?.nodes[name];
       // Such an update passes no judgement on the servers, which may be ahead of the record.
       const { behind, applied } = update.isTargeted && was ? was : outcome;
@@ -157,16 +179,16 @@ export class ClusterNodes {
     );
   }
 
-  private create<T extends K3sNode, A>(
+  /** Makes a node's lifecycle and its machine, and gives the function that declares its component. */
+  private prepare<T extends K3sNode, A>(
     Node: new (name: string, args: NodeArgs & A, opts: pulumi.ComponentResourceOptions) => T,
     plan: PlannedNode,
     roleArgs: (rejoins: pulumi.Output<true | undefined>, state: NodeState) => A,
-  ): T {
+  ): () => T {
     const { spec, memory, update, identity, etcd } = this.args;
-    const { name, config, taints, registries = spec.registries, proxy = spec.proxy } = plan;
+    const { name } = plan;
     const was = memory?.nodes[name];
     const state = nodeStateOf(name, spec, memory, this.serverRoles, update);
-    const { newHostKey, ...carried } = state;
     const { operation, updatedNodes = [] } = update;
     const named = operation && "nodes" in operation ? operation.nodes : updatedNodes;
     const lifecycle = new NodeLifecycle(identity[internal].lifecycle, {
@@ -186,14 +208,37 @@ export class ClusterNodes {
       ...this.args,
       clouds: this.clouds,
     });
-    // A server on another machine than its last has no data, whatever was asked for.
-    const rejoins = pulumi
-      .output(machine.id)
-      .apply((id) => state.rejoins ?? (was && id !== was.instanceId ? true : undefined));
+    const declared = deferred<K3sNode>();
+    const remembered = deferred<pulumi.Output<NodeMemory>>();
+    this.nodes.set(name, declared.promise);
+    this.machineIds[name] = machine.id;
+    this.memories[name] = pulumi.output(remembered.promise);
 
-    const leader = this.byName.get(this.serverRoles.leader ?? "");
+    return () => {
+      // A server on another machine than its last has no data, whatever was asked for.
+      const rejoins = pulumi
+        .output(machine.id)
+        .apply((id) => state.rejoins ?? (was && id !== was.instanceId ? true : undefined));
+      const prepared = { plan, state, machine, lifecycle };
+      const node = new Node(
+        nodeResourceName(this.name, name),
+        { ...this.nodeArgs(prepared), ...roleArgs(rejoins, state) },
+        { parent: this.parent },
+      );
+      if (plan.role !== "worker") this.servers.set(name, node);
+      declared.resolve(node);
+      remembered.resolve(nodeMemory(prepared, { node, rejoins, clouds: this.clouds }));
+      return node;
+    };
+  }
+
+  private nodeArgs(prepared: PreparedNode): WithInternal<NodeArgs, InternalNodeArgs> {
+    const { plan, state, machine, lifecycle } = prepared;
+    const { spec, memory } = this.args;
+    const { name, config, taints, registries = spec.registries, proxy = spec.proxy } = plan;
+    const leader = this.servers.get(this.serverRoles.leader ?? "");
     const vip = plan.role !== "worker" ? spec.apiVip : undefined;
-    const own = {
+    return {
       machine,
       nodeName: name,
       config,
@@ -212,47 +257,10 @@ export class ClusterNodes {
         lifecycle,
         password: state.password,
         registration: this.clouds.registrations.get(name),
-        tailnet: tailnetArgs(
-          this.args,
-          { plan, state, machine, isBootstrap: lifecycle.isBootstrap },
-          leader?.[internal].tailnet,
-        ),
-        vip: vip && { address: vip, isNew: lifecycle.isBootstrap && !memory },
+        tailnet: tailnetArgs(this.args, prepared, leader?.[internal].tailnet),
+        vip: vip ? { address: vip, isNew: lifecycle.isBootstrap && !memory } : undefined,
       },
     };
-    const node = new Node(
-      nodeResourceName(this.name, name),
-      { ...own, ...roleArgs(rejoins, state) },
-      { parent: this.parent },
-    );
-
-    const { host, port = plan.ssh.port, user, privateKey, privateKeyPassword } = machine.connection;
-    this.byName.set(name, node);
-    this.machineIds[name] = machine.id;
-    this.memories[name] = pulumi.output({
-      ...carried,
-      rejoins,
-      role: plan.role,
-      cloud: plan.cloud,
-      group: plan.group,
-      protect: plan.protect,
-      host,
-      port,
-      hostKey: node.hostKey,
-      privateAddress: node.privateAddress,
-      publicAddress: node.publicAddress,
-      viaTailnet: lifecycle.tailnet?.place.then((it) => it.viaTailnet),
-      instanceId: machine.id,
-      ...(isCloudNode(plan)
-        ? {
-            ssh: { user, key: privateKey, passphrase: privateKeyPassword },
-            slot: this.clouds.slots.get(name),
-            ...machineShape(plan),
-            ...this.clouds.facts.get(name),
-          }
-        : { hostAddress: plan.publicAddress ? undefined : machine.publicAddress }),
-    });
-    return node;
   }
 
   private sharedEndpoint(): MasterNodeArgs["api"] {

@@ -1,15 +1,14 @@
 // What a Cluster knows of one node's place in its tailnet.
 import * as pulumi from "@pulumi/pulumi";
 import { podRange } from "../../core/k3s/config";
-import type { NodeState } from "../../core/lifecycle/node-state";
 import { NodeShells } from "../../core/lifecycle/shells";
-import { type PlannedNode, serverConfig } from "../../core/spec/plan";
+import { serverConfig } from "../../core/spec/plan";
 import type { TailnetSpec } from "../../core/spec/tailnet-schema";
 import type { Login } from "../../core/ssh/connect";
 import type { NodeMemory } from "../../core/state/cluster-state";
 import { mayMove } from "../../core/tailnet/ways";
 import type { ClusterNodesArgs } from "./cluster-nodes";
-import type { Machine } from "./machine";
+import type { PreparedNode } from "./node-memory";
 import type { TailnetMember } from "./tailnet-member";
 
 export interface TailnetArgs {
@@ -26,17 +25,10 @@ export interface TailnetArgs {
   readonly knownLogin: Promise<Login> | undefined;
 }
 
-interface Node {
-  readonly plan: PlannedNode;
-  readonly state: NodeState;
-  readonly machine: Machine;
-  readonly isBootstrap: boolean;
-}
-
 /** Undefined unless `reach` is tailnet. */
 export function tailnetArgs(
   { spec, memory, jumpHosts, tailnet }: ClusterNodesArgs,
-  { plan, state, machine, isBootstrap }: Node,
+  { plan, state, machine, lifecycle }: PreparedNode,
   leader: TailnetMember | undefined,
 ): TailnetArgs | undefined {
   if (!tailnet) return undefined;
@@ -47,7 +39,7 @@ export function tailnetArgs(
   return {
     settings: tailnet,
     podRange: podRange(serverConfig(spec)),
-    isFounder: !memory && isBootstrap,
+    isFounder: !memory && lifecycle.isBootstrap,
     remembered: was,
     isAsRemembered: pulumi
       .output(machine.id)

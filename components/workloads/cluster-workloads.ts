@@ -28,6 +28,12 @@ interface BuiltCluster {
   readonly nodesReady: pulumi.Output<unknown>;
 }
 
+/** What earlier updates have left. */
+interface History {
+  readonly memory: ClusterMemory | undefined;
+  readonly hasUnsavedObjects: boolean | undefined;
+}
+
 export class ClusterWorkloads {
   private readonly draft: WorkloadSet;
   private usesFacts = false;
@@ -37,9 +43,9 @@ export class ClusterWorkloads {
     private readonly clusterName: string,
     private readonly spec: Spec,
     private readonly baseDir: string,
-    private readonly memory: ClusterMemory | undefined,
+    private readonly history: History,
   ) {
-    this.draft = this.render(memory);
+    this.draft = this.render(history.memory);
   }
 
   /** Gives what the next update must know of this one's workloads. */
@@ -49,7 +55,8 @@ export class ClusterWorkloads {
     parent: pulumi.Resource,
   ): pulumi.Output<ClusterMemory["releases"]> {
     const kubeconfig = withoutStandIns(built.kubeconfig);
-    const lastReleases = this.memory?.releases;
+    const { memory, hasUnsavedObjects } = this.history;
+    const lastReleases = memory?.releases ?? (hasUnsavedObjects ? [] : undefined);
     const config = serverConfig(this.spec);
     // What a server that k3span did not build disables is not in the spec.
     const disabledAddons = this.spec.join
@@ -67,6 +74,7 @@ export class ClusterWorkloads {
             nodesReady,
             lastReleases,
             disabledAddons,
+            hasUnsavedObjects,
           }),
         },
         { parent, deletedWith: identity.lifetime },
@@ -88,7 +96,8 @@ export class ClusterWorkloads {
 
   /**
    * With the last workload gone there is no component, but there is still data to guard.
-   * True if it takes one more update with the component, to settle the objects that others hold.
+   * True if it takes one more update with the component, to settle the objects that others hold
+   * or that the state does not know.
    */
   private async checkLeaving(
     owner: string,
@@ -104,6 +113,7 @@ export class ClusterWorkloads {
       isDryRun,
       lastReleases,
     });
+    if (this.history.hasUnsavedObjects && removed.length > 0) return true;
     if (removed.some(({ isKept, wasOwned, settle }) => isKept === wasOwned || settle)) return true;
     for (const message of warnings) void pulumi.log.warn(message);
     if (!isDryRun) await deleteInventory(api, owner);

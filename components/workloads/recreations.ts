@@ -7,6 +7,13 @@ import * as random from "@pulumi/random";
 import { resourceHook } from "../hooks";
 import { valueIfKnown } from "../known-values";
 
+interface MarkerOptions {
+  /** Has the engine make the marker anew, for objects that are to be recreated. */
+  readonly replaces: boolean;
+  /** Finds out whether it is made even so. */
+  readonly waits: boolean;
+}
+
 export class Recreations {
   private readonly made = new Set<string>();
   private hook: pulumi.ResourceHook | undefined;
@@ -28,20 +35,23 @@ export class Recreations {
   }
 
   /**
-   * Whether objects may be deleted now. A marker among them is replaced first, which shows that the
-   * update reaches them. Every update calls this once, or the engine would delete the marker.
+   * Registers a marker among the objects, and tells whether the engine has made it. That shows that
+   * the update reaches them and, unless it was replaced, that the state had none of them. Every
+   * update calls this once, or the engine would delete the marker.
    */
-  async begin(areWanted: boolean): Promise<boolean> {
+  async begin({ replaces, waits }: MarkerOptions): Promise<boolean> {
     const name = `${this.name}-recreations`;
+    const isWatched = replaces || waits;
     const marker = new random.RandomId(
       name,
-      { byteLength: 4, keepers: { update: areWanted ? randomUUID() : "" } },
+      { byteLength: 4, keepers: { update: replaces ? randomUUID() : "" } },
       {
         parent: this.parent,
-        ...(areWanted ? { hooks: this.hooks } : { ignoreChanges: ["keepers"] }),
+        ...(isWatched && { hooks: this.hooks }),
+        ...(!replaces && { ignoreChanges: ["keepers"] }),
       },
     );
-    if (areWanted) await valueIfKnown(marker.urn);
+    if (isWatched) await valueIfKnown(marker.urn);
     return this.wasMade(name);
   }
 }

@@ -58,6 +58,8 @@ export interface InternalWorkloadsArgs {
   readonly disabledAddons?: readonly string[] | undefined;
   /** For `deploy-manifests`, which itself settles what becomes of shared objects. @default false */
   readonly isSet?: boolean | undefined;
+  /** Whether a killed update may have applied objects, and saved none. @default false */
+  readonly hasUnsavedObjects?: boolean | undefined;
   /** In the place of the workload keys, when they have been rendered already. */
   readonly rendered?: WorkloadSet | Promise<WorkloadSet> | undefined;
 }
@@ -113,7 +115,7 @@ export class Workloads extends pulumi.ComponentResource {
     );
     this.objects = pulumi.output(
       checked.then(async (it) => {
-        const held = await this.heldRecreations(it);
+        const held = await this.deleteAhead(it, args.hasUnsavedObjects).catch(throwForUser);
         const ids = await Promise.all(this.register(name, it, held));
         if (!args.isSet) await this.settleRemoved(name, it).catch(throwForUser);
         await it.rollout?.finish().catch(throwForUser);
@@ -187,16 +189,32 @@ export class Workloads extends pulumi.ComponentResource {
     }
   }
 
-  /** The ids of the objects that would be recreated, if this update leaves them out. */
-  private async heldRecreations({ found }: Checked): Promise<string[]> {
-    const ids = [...(found?.liveObjects ?? [])].flatMap(([id, { recreateFor }]) =>
+  /**
+   * Clears the way for the deletions that the engine cannot make: of objects that a killed update
+   * did not save, and of those to recreate. Gives the ids of the latter if this update leaves them out.
+   */
+  private async deleteAhead(
+    { api, found, rollout }: Checked,
+    hasUnsaved = false,
+  ): Promise<string[]> {
+    const recreated = [...(found?.liveObjects ?? [])].flatMap(([id, { recreateFor }]) =>
       recreateFor.length > 0 ? id : [],
     );
-    const mayRecreate = (await this.recreations?.begin(ids.length > 0)) ?? true;
-    if (mayRecreate) return [];
-    for (const id of ids)
-      void pulumi.log.warn(`${id} stays as it is until an update without --target.`, this);
-    return ids;
+    const unsaved = hasUnsaved ? (found?.removed ?? []).filter((it) => !it.isKept) : [];
+    const isMarkerNew =
+      (await this.recreations?.begin({
+        replaces: recreated.length > 0,
+        waits: unsaved.length > 0,
+      })) ?? true;
+    const warn = (message: string): void => void pulumi.log.warn(message, this);
+    if (!isMarkerNew) {
+      for (const id of recreated) warn(`${id} stays as it is until an update without --target.`);
+      return recreated;
+    }
+    for (const { id } of unsaved) warn(`${id} is deleted: only an update that was killed had it.`);
+    if (api && rollout)
+      await Promise.all(unsaved.map(({ live }) => api.delete(live, "Background")));
+    return [];
   }
 
   /** Gives each step's id, once it is ready. */

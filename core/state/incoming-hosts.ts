@@ -11,6 +11,8 @@ const incomingSchema = z.object({
   clusterId: z.string(),
   /** The new nodes, and the settings that a login and an uninstall need. */
   spec: specSchema,
+  /** Whether the update also applies objects, which only the cluster's inventory would tell of. */
+  hasWorkloads: z.literal(true).optional(),
 });
 
 export type IncomingHosts = z.infer<typeof incomingSchema>;
@@ -36,6 +38,6 @@ export function remainingHosts(
   const all = { ...last?.spec.nodes, ...added?.spec.nodes };
   const nodes = filterEntries(all, (_, name) => !names.has(name));
   return latest && Object.keys(nodes).length > 0
-    ? { ...latest, spec: { ...latest.spec, nodes } }
+    ? { ...last, ...latest, spec: { ...latest.spec, nodes } }
     : undefined;
 }

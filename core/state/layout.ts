@@ -45,12 +45,16 @@ function adviceFor(key: string, value: unknown): string {
   return suggestion(key, pulumiKeys) || "Indent it to where it belongs, or delete it.";
 }
 
-/** Pulumi has three spellings for a key of the project, and keeps the value of only one. */
+/** Pulumi has three spellings for a key of the project. This is the one without a namespace. */
+export function shortKey(configKey: string): string {
+  return configKey.replace(/^k3span:(config:)?/, "");
+}
+
+/** Of a key in several spellings, Pulumi keeps the value of only one. */
 function repeatedKeys(config: JsonObject): Problem[] {
   const keys = Object.keys(config).filter(isOwn);
-  const nameOf = (key: string): string => key.replace(/^k3span:(config:)?/, "");
   return keys.flatMap((key) => {
-    const first = keys.find((other) => nameOf(other) === nameOf(key));
+    const first = keys.find((other) => shortKey(other) === shortKey(key));
     return first === key
       ? []
       : [{ path: key, message: `is the same key as ${first}. Merge the two.` }];

@@ -2,23 +2,19 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { succeeds } from "../e2e/support/cluster.mjs";
-import { shell } from "../e2e/support/hosts.mjs";
+import { startApiServer } from "../e2e/support/light-cluster.mjs";
 import { checkout } from "../support/files.mjs";
 import { seconds } from "./measure.mjs";
 import { addNodeTo } from "./nodes.mjs";
-
-// Cordoned, since pods that fail to pull their images would only take the machine's time.
-// kube-prometheus brings a metrics API of its own.
-const START_SERVER = `curl -sfL https://get.k3s.io | sh -s - server --disable metrics-server &&
-  timeout 120 sh -c 'until k3s kubectl cordon "$(hostname)"; do sleep 1; done'`;
 
 /** Five light nodes before an empty API server, in a lab of their own, and not yet made. */
 async function describedCluster(stage, keys) {
   await stage.freshLab(0);
   await stage.lightHosts();
   const [carrier] = stage.lab.hosts;
-  await shell(stage.lab, carrier, START_SERVER);
-  return stage.lightCluster([carrier.address, ...(await stage.take(4))], keys);
+  await startApiServer(stage.lab, carrier);
+  const cluster = await stage.lightCluster([carrier.address, ...(await stage.take(4))]);
+  return cluster.withoutMetricsServer().describe(keys);
 }
 
 async function freshCluster(stage, keys) {

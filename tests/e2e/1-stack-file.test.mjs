@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { cpSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { checkout, folderWith } from "../support/files.mjs";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean, etcdMembers, k3sConfig, k3sRuns, shell } from "./support/hosts.mjs";
 import { searchAs, textOfFolder, watchCommandLines } from "./support/secrets.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
@@ -102,7 +102,7 @@ describe("a cluster from a stack file", () => {
     assert.equal(worker.disable, undefined);
     assert.ok(worker.token.endsWith(`::node:${master["agent-token"]}`));
 
-    const outputs = JSON.parse(await succeeds(cluster.pulumi("stack", "output", "--json")));
+    const outputs = await jsonOf(cluster.pulumi("stack", "output", "--json"));
     assert.equal(outputs.masterIp, hosts.main.address);
     assert.equal(outputs.nodes.shed.privateAddress, hosts.shed.address);
     assert.deepEqual(
@@ -124,7 +124,7 @@ describe("a cluster from a stack file", () => {
     const others = lab.hosts.slice(0, 5);
     const [runs, file] = [await k3sRuns(lab, others), readFileSync(cluster.stackFile, "utf8")];
     const flags = ["--name", "added", "--role", "worker", "--host", hosts.added.address, "--json"];
-    const result = JSON.parse(await succeeds(cluster.launch("addNode", flags)));
+    const result = await jsonOf(cluster.launch("addNode", flags));
 
     assert.deepEqual(Object.keys(result.nodes).sort(), Object.keys(hosts).sort());
     assert.equal((await cluster.readiness()).added, true);
@@ -291,7 +291,7 @@ describe("a cluster from a stack file", () => {
 
   it("drops the manifest sets of a cluster that is gone", async () => {
     await succeeds(cluster.launch("destroy", ["--yes"]));
-    const stacks = JSON.parse(await succeeds(cluster.run(["pulumi", "stack", "ls", "--json"])));
+    const stacks = await jsonOf(cluster.run(["pulumi", "stack", "ls", "--json"]));
     assert.deepEqual(
       stacks.map(({ name }) => name),
       ["farm"],

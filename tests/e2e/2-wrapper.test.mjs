@@ -14,7 +14,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { checkout, folderWith } from "../support/files.mjs";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean, etcdMembers, k3sConfig, k3sRuns, shell } from "./support/hosts.mjs";
 import { textOfFolder, watchCommandLines } from "./support/secrets.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
@@ -230,9 +230,8 @@ describe("a cluster from add-node", () => {
   it("deploys a set, previews a change to it, and prunes it", async () => {
     const folder = join(folderWith(), "hello");
     cpSync(join(checkout, "examples/hello"), folder, { recursive: true });
-    const deploy = async (...flags) =>
-      JSON.parse(await succeeds(cluster.launch("deployManifests", [folder, "--json", ...flags])))
-        .objects;
+    const deploy = (...flags) =>
+      jsonOf(cluster.launch("deployManifests", [folder, "--json", ...flags])).objects;
     appendFileSync(
       join(folder, "namespace.yaml"),
       "---\n{ apiVersion: v1, kind: ConfigMap, metadata: { name: extra } }\n",
@@ -261,7 +260,7 @@ describe("a cluster from add-node", () => {
   });
 
   it("opens the same state to plain pulumi, which changes nothing", async () => {
-    const { dir, env } = JSON.parse(await succeeds(cluster.k3span("env", "--json")));
+    const { dir, env } = await cluster.json("env");
     await succeeds(
       cluster.run(["pulumi", "up", "--yes", "--expect-no-changes"], { cwd: dir, env }),
     );
@@ -297,7 +296,7 @@ describe("a cluster from add-node", () => {
   it("destroys it all, only when told to, and has shown no password", async () => {
     await fails(cluster.launch("destroy", []), [/Add --yes/], { code: 2 });
     const stored = textOfFolder(cluster.stateDir);
-    const result = JSON.parse(await succeeds(cluster.launch("destroy", ["--yes", "--json"])));
+    const result = await jsonOf(cluster.launch("destroy", ["--yes", "--json"]));
     assert.deepEqual(
       [result.removed, result.manifestSets],
       [["first", "main", "second"], ["hello"]],

@@ -285,13 +285,7 @@ describe("a server behind AWS's address translation, with the default firewall",
   it("can delete a Namespace, which any unavailable APIService prevents", async () => {
     await succeeds(cluster.up());
     await cluster.fetchKubeconfig();
-    await cluster.kubectl(
-      "wait",
-      "--for=condition=Available",
-      "--timeout=120s",
-      "apiservices",
-      "--all",
-    );
+    await cluster.awaitApiServices();
     await cluster.kubectl("create", "namespace", "brief");
     await cluster.kubectl("delete", "namespace", "brief", "--timeout=60s");
   });

@@ -1,7 +1,7 @@
 // What workloads must not lose, leak or get wrong, on a cluster of one server with real volumes.
 import assert from "node:assert/strict";
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { folderWith } from "../support/files.mjs";
 import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
 import { shell } from "./support/hosts.mjs";
@@ -24,16 +24,15 @@ import {
 describe("workloads' guards", () => {
   let lab, cluster, temp;
 
-  const write = (name, text, { dir } = cluster) => {
-    mkdirSync(dirname(join(dir, name)), { recursive: true });
-    writeFileSync(join(dir, name), text);
-  };
   const deploy = (name, objects, ...flags) => {
     const folder = folderWith({ "all.json": listOf(objects) });
     return cluster.k3span("deploy-manifests", folder, "--name", name, ...flags);
   };
   const deployRelease = (name, release, ...flags) => {
-    write("release.json", JSON.stringify({ helm: { [name]: { chart: "./store", ...release } } }));
+    cluster.write(
+      "release.json",
+      JSON.stringify({ helm: { [name]: { chart: "./store", ...release } } }),
+    );
     return cluster.k3span("deploy-manifests", "--config", "release.json", "--name", name, ...flags);
   };
   const remove = (name, ...flags) =>
@@ -66,7 +65,7 @@ describe("workloads' guards", () => {
     cluster = new TestCluster(lab, "cellar", { ownBackend: true });
     cluster.env.TMPDIR = temp = folderWith();
     await cluster.initProject();
-    for (const [name, text] of Object.entries(storeChart)) write(name, text);
+    for (const [name, text] of Object.entries(storeChart)) cluster.write(name, text);
     cluster.configure({
       ssh: { user: lab.user, keyPath: lab.keyPath },
       nodes: { main: { role: "master", host: lab.hosts[0].address } },
@@ -83,10 +82,13 @@ describe("workloads' guards", () => {
       metadata: { name: "traefik", namespace: "kube-system" },
       spec: { valuesContent: "logs: {}" },
     };
-    write("base/routes.json", listOf([middleware("of-folder"), chartConfig]));
-    write("door/Chart.yaml", "{ apiVersion: v2, name: door, version: 1.0.0 }");
+    cluster.write("base/routes.json", listOf([middleware("of-folder"), chartConfig]));
+    cluster.write("door/Chart.yaml", "{ apiVersion: v2, name: door, version: 1.0.0 }");
     const ifServed = '{{ if .Capabilities.APIVersions.Has "traefik.io/v1alpha1" }}';
-    write("door/templates/a.yaml", `${ifServed}${JSON.stringify(middleware("of-chart"))}{{ end }}`);
+    cluster.write(
+      "door/templates/a.yaml",
+      `${ifServed}${JSON.stringify(middleware("of-chart"))}{{ end }}`,
+    );
     cluster.configure({ helm: { door: { chart: "./door" } } });
     const result = await cluster.up();
     await cluster.fetchKubeconfig();
@@ -134,8 +136,8 @@ describe("workloads' guards", () => {
   it("leave a set's Namespace and CRD when they hold what is another's", async () => {
     const shared = configMap("shared", { a: "1" });
     await succeeds(deploy("barn", [namespace("barn"), goatCrd, goat("own", {})]));
-    write("base/hay.json", listOf([inNamespace("barn", claim("hay")), shared]));
-    write("base/notes.json", listOf([configMap("notes", {})]));
+    cluster.write("base/hay.json", listOf([inNamespace("barn", claim("hay")), shared]));
+    cluster.write("base/notes.json", listOf([configMap("notes", {})]));
     await succeeds(cluster.k3span("up", "--yes"));
     await onVolume("hay", "barn", "echo bales >/data/stock");
     await create(goat("stray", {}));
@@ -148,7 +150,7 @@ describe("workloads' guards", () => {
   });
 
   it("take a file that has been emptied for an error, not for an order to prune", async () => {
-    write("base/notes.json", "");
+    cluster.write("base/notes.json", "");
     await fails(cluster.up(), [
       /notes.json: holds no Kubernetes object, so ConfigMap\/notes would/,
     ]);
@@ -159,7 +161,7 @@ describe("workloads' guards", () => {
   it("hand an object that leaves a stack file over to the set that holds it too", async () => {
     await succeeds(deploy("other", [configMap("shared", { a: "1" })]));
     const { uid } = (await cluster.get("configmap", "shared")).metadata;
-    write("base/hay.json", listOf([inNamespace("barn", claim("hay"))]));
+    cluster.write("base/hay.json", listOf([inNamespace("barn", claim("hay"))]));
     await succeeds(cluster.up());
     assert.match(cluster.transcript, /ConfigMap\/shared stays, since manifests.other holds it too/);
     const { metadata, data } = await cluster.get("configmap", "shared");
@@ -217,7 +219,10 @@ describe("workloads' guards", () => {
 
     it("lose no object with an immutable change to an update that leaves it out", async () => {
       const fix = (word) =>
-        write("base/fixed.json", listOf([{ ...configMap("fixed", { word }), immutable: true }]));
+        cluster.write(
+          "base/fixed.json",
+          listOf([{ ...configMap("fixed", { word }), immutable: true }]),
+        );
       const word = async () => (await cluster.get("configmap", "fixed")).data.word;
       fix("first");
       await succeeds(cluster.up());
@@ -279,7 +284,7 @@ describe("workloads' guards", () => {
     });
 
     it("ask for each object of another's before they prune a Namespace, or a claim's owner", async () => {
-      write("base/yard.json", listOf([namespace("yard"), configMap("keeper", {})]));
+      cluster.write("base/yard.json", listOf([namespace("yard"), configMap("keeper", {})]));
       await succeeds(cluster.up());
       const { apiVersion, kind, metadata } = await cluster.get("configmap", "keeper");
       const dependent = claim("dependent");
@@ -300,7 +305,7 @@ describe("workloads' guards", () => {
     it("delete what a set has left to the stack file, when it leaves that too", async () => {
       const heirloom = [configMap("heirloom", { a: "1" })];
       await succeeds(deploy("first", heirloom));
-      write("base/heirloom.json", listOf(heirloom));
+      cluster.write("base/heirloom.json", listOf(heirloom));
       await succeeds(cluster.up());
       await succeeds(remove("first"));
       assert.ok(await stands("configmap", "heirloom"));
@@ -313,7 +318,7 @@ describe("workloads' guards", () => {
       const apps = new TestCluster(lab, "apps", { ownBackend: true });
       apps.env = cluster.env;
       await apps.initProject();
-      write("a.json", listOf([namespace("loft"), inNamespace("loft", configMap("own", {}))]), apps);
+      apps.write("a.json", listOf([namespace("loft"), inNamespace("loft", configMap("own", {}))]));
       apps.configure({ cluster: cluster.name, manifests: [{ path: "a.json" }] });
       await succeeds(apps.up());
       await create(inNamespace("loft", claim("by-hand")));
@@ -327,7 +332,7 @@ describe("workloads' guards", () => {
       const inSystem = (data) => listOf([inNamespace("kube-system", configMap("coredns", data))]);
       const live = async () =>
         (await cluster.get("configmap", "coredns", "-n", "kube-system")).data;
-      write("base/dns.json", inSystem({ note: "ours" }));
+      cluster.write("base/dns.json", inSystem({ note: "ours" }));
       await succeeds(cluster.up());
       const byHand = JSON.stringify({ data: { Corefile: "by hand" } });
       await cluster.kubectl("patch", "configmap", "coredns", "-n", "kube-system", "-p", byHand);
@@ -335,7 +340,7 @@ describe("workloads' guards", () => {
       await eventually(async () => assert.match((await live()).Corefile, /kubernetes/));
       assert.equal((await live()).note, "ours");
 
-      write("base/dns.json", inSystem({ Corefile: ".:53 {}" }));
+      cluster.write("base/dns.json", inSystem({ Corefile: ".:53 {}" }));
       await fails(cluster.pulumi("preview"), [/puts back data.Corefile/]);
       cluster.configure({ k3s: { config: { disable: ["coredns"] } } });
       await succeeds(cluster.pulumi("up", "--yes"));

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parse } from "yaml";
 import { startWorkloadServer } from "../lab/workloads/index.mjs";
 import { checkout, folderWith, realManifests } from "../support/files.mjs";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean } from "./support/hosts.mjs";
 import { startUntil } from "./support/interrupt.mjs";
 import { textOfFolder } from "./support/secrets.mjs";
@@ -28,12 +28,9 @@ const example = join(checkout, "examples/workloads/shop");
 describe("workloads", () => {
   let lab, cluster, server;
 
-  const k3span = async (...args) => JSON.parse(await succeeds(cluster.k3span(...args, "--json")));
-  const deploy = async (...args) => (await k3span("deploy-manifests", ...args)).objects;
-  const remove = (name) => k3span("remove-manifests", "--name", name, "--yes");
+  const deploy = async (...args) => (await cluster.json("deploy-manifests", ...args)).objects;
+  const remove = (name) => cluster.json("remove-manifests", "--name", name, "--yes");
   const changes = ({ created, changed, deleted }) => [...created, ...changed, ...deleted];
-  const exists = async (...args) =>
-    (await cluster.kubectl("get", ...args, "--ignore-not-found")) !== "";
   const uidOf = async (...args) => (await cluster.get(...args)).metadata.uid;
   /** The arguments that deploy these objects as a set. */
   const set = (name, objects) => {
@@ -101,7 +98,7 @@ describe("workloads", () => {
     await cluster.kubectl("label", "deployment", "front", "-n", "shop", "added=later");
     await succeeds(cluster.up("--refresh", "--expect-no-changes"));
     assert.ok(!cluster.transcript.includes(marker), "in output");
-    const stored = textOfFolder(cluster.stateDir) + (await k3span("export")).stackFile;
+    const stored = textOfFolder(cluster.stateDir) + (await cluster.json("export")).stackFile;
     assert.match(stored, /nodes\.txt/);
     for (const secret of [marker, btoa(marker)]) assert.ok(!stored.includes(secret), "in state");
   });
@@ -122,7 +119,7 @@ describe("workloads", () => {
     ];
     const [folder] = set("bad", objects);
     await fails(cluster.k3span("deploy-manifests", folder, "--name", "bad"), expected, { code: 2 });
-    assert.equal(await exists("configmap", "fine"), false);
+    assert.equal(await cluster.exists("configmap", "fine"), false);
     await fails(cluster.k3span("render", folder, "--validate"), expected, { code: 2 });
   });
 
@@ -165,7 +162,7 @@ describe("workloads", () => {
       [true, false, false, false],
     );
     // The old Deployment's pods, which the new one does not select, have gone now that it is ready.
-    assert.equal(await exists("replicaset", "-l", "app=web,track=first"), false);
+    assert.equal(await cluster.exists("replicaset", "-l", "app=web,track=first"), false);
 
     await fails(
       cluster.k3span("deploy-manifests", ...set("app", after.slice(0, 3))),
@@ -183,7 +180,9 @@ describe("workloads", () => {
     ]);
     assert.equal((await cluster.get("deployment", "web")).status.readyReplicas, 1);
     await remove("app");
-    await eventually(async () => assert.equal(await exists("pods", "-l", "app=web"), false));
+    await eventually(async () =>
+      assert.equal(await cluster.exists("pods", "-l", "app=web"), false),
+    );
   });
 
   it("stay while another set holds them, and go with the last", async () => {
@@ -196,7 +195,7 @@ describe("workloads", () => {
     const { metadata, data } = await cluster.get("configmap", "rake", "-n", "shed");
     assert.deepEqual([metadata.uid, data], [uid, { a: "1" }]);
     await remove("right");
-    assert.equal(await exists("namespace", "shed"), false);
+    assert.equal(await cluster.exists("namespace", "shed"), false);
   });
 
   it("that do not become ready are reported with their pods' reasons, also a second time", async () => {
@@ -259,7 +258,7 @@ describe("workloads", () => {
     ]);
     await sleep(5000);
     assert.deepEqual(
-      [await exists("goat", "billy"), await exists("configmap", "nurse")],
+      [await cluster.exists("goat", "billy"), await cluster.exists("configmap", "nurse")],
       [false, false],
     );
     server.setOpen(true);
@@ -282,7 +281,7 @@ describe("workloads", () => {
       /goats.farm.example: would be deleted/,
     ]);
     await remove("herd");
-    assert.equal(await exists("crd", "goats.farm.example"), false);
+    assert.equal(await cluster.exists("crd", "goats.farm.example"), false);
     assert.ok(!(cluster.transcript + textOfFolder(cluster.stateDir)).includes(marker));
   });
 
@@ -290,17 +289,9 @@ describe("workloads", () => {
     ? ""
     : " (skipped: set K3SPAN_TEST_MANIFESTS to the folder that holds them)";
   (reason ? describe.skip : describe)(`from real folders${reason}`, () => {
-    const render = async (...args) =>
-      JSON.parse(
-        await succeeds(
-          cluster.run([
-            "node",
-            join(checkout, "automation/k3span.js"),
-            "render",
-            ...args,
-            "--json",
-          ]),
-        ),
+    const render = (...args) =>
+      jsonOf(
+        cluster.run(["node", join(checkout, "automation/k3span.js"), "render", ...args, "--json"]),
       );
     const folders = {
       "kube-prometheus": 131,
@@ -434,7 +425,7 @@ describe("workloads", () => {
       await succeeds(apps.up());
       assert.equal((await cluster.get("configmap", "facts")).data.a, "market");
       await succeeds(apps.pulumi("destroy", "--yes", "--skip-preview", "--remove"));
-      assert.equal(await exists("configmap", "facts"), false);
+      assert.equal(await cluster.exists("configmap", "facts"), false);
     });
 
     it("keep their Namespace when they all leave the file, until it is given up", async () => {
@@ -444,7 +435,7 @@ describe("workloads", () => {
       await cluster.get("deployment", "front", "-n", "shop");
       cluster.configure({ allowDataLoss: ["Namespace/shop"] });
       await succeeds(cluster.up());
-      await eventually(async () => assert.equal(await exists("namespace", "shop"), false));
+      await eventually(async () => assert.equal(await cluster.exists("namespace", "shop"), false));
     });
 
     it("leave clean hosts after destroy", async () => {

@@ -5,7 +5,7 @@ import { delimiter, join } from "node:path";
 import { parse } from "yaml";
 import { checkout, folderWith } from "../support/files.mjs";
 import { startPostgres } from "./support/backends.mjs";
-import { fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean, k3sConfig, shell } from "./support/hosts.mjs";
 import { interrupt } from "./support/interrupt.mjs";
 import { condaPrefix, folderOf } from "./support/programs.mjs";
@@ -19,7 +19,6 @@ describe("many callers on one cluster", () => {
   /** `here` has cluster-builder's variables, and `there` the backend's URL. */
   let here, there;
 
-  const json = async (command) => JSON.parse(await succeeds(command));
   const addWorker = (index, ...more) => [
     ...[
       "add-node",
@@ -90,7 +89,7 @@ describe("many callers on one cluster", () => {
       hosts.map((_, index) => succeeds((index % 2 ? here : there).k3span(...addWorker(index)))),
     );
     assert.deepEqual(await there.readiness(), ready(0, 1, 2, 3, 4));
-    const [listed] = (await json(here.k3span("list", "--json"))).clusters;
+    const [listed] = (await jsonOf(here.k3span("list", "--json"))).clusters;
     assert.deepEqual(Object.keys(listed.nodes).sort(), Object.keys(ready(0, 1, 2, 3, 4)));
     assert.deepEqual([listed.state, listed.failedNodes], ["up", []]);
   });
@@ -99,7 +98,7 @@ describe("many callers on one cluster", () => {
     const changed = addWorker(0, "--protect", "--label", "tier=gold", "--json");
     const refusal = await fails(here.k3span(...changed), [/other settings/], { code: 2 });
     assert.equal(JSON.parse(refusal.stdout).error.code, "refused");
-    assert.deepEqual((await json(here.k3span(...changed, "--update"))).updated, ["worker-0"]);
+    assert.deepEqual((await jsonOf(here.k3span(...changed, "--update"))).updated, ["worker-0"]);
     assert.equal((await there.get("node", "worker-0")).metadata.labels.tier, "gold");
     for (const command of [["remove-node", "worker-0"], ["destroy"]])
       await fails(there.k3span(...command, "--yes"), [/worker-0: is protected/], { code: 2 });
@@ -119,7 +118,7 @@ describe("many callers on one cluster", () => {
       hosts[1],
       `printf 'MESSAGE=saw ${token}\\nUNIT=k3s-agent.service\\nOBJECT_SYSTEMD_UNIT=k3s-agent.service\\n' | logger --journald; journalctl --sync`,
     );
-    const { lines } = await json(here.k3span("logs", "worker-1", "--lines", "50", "--json"));
+    const { lines } = await jsonOf(here.k3span("logs", "worker-1", "--lines", "50", "--json"));
     assert.ok(
       lines.some((line) => line.endsWith("saw [secret]")),
       lines.join("\n"),
@@ -186,7 +185,7 @@ describe("many callers on one cluster", () => {
       DOCKER_PASSWORDS: `x,${passwordTail}`,
     };
     const k3span = (...args) =>
-      json(
+      jsonOf(
         here.run(
           [
             "node",
@@ -225,7 +224,7 @@ describe("many callers on one cluster", () => {
   });
 
   it("finds no problem, and then each that a host has", async () => {
-    const healthy = await json(here.k3span("status", "--json"));
+    const healthy = await jsonOf(here.k3span("status", "--json"));
     assert.deepEqual(healthy.problems, []);
     assert.equal(healthy.nodes["worker-2"].version, healthy.k3sVersion);
     assert.ok(Date.parse(healthy.nodes["worker-2"].certificatesExpire) > Date.now());
@@ -269,7 +268,7 @@ describe("many callers on one cluster", () => {
     const elsewhere = new TestCluster(lab, here.name, { ownBackend: true });
     elsewhere.env.PULUMI_BACKEND_URL = postgres.url;
     assert.ok(
-      (await json(elsewhere.k3span("destroy", "--yes", "--json"))).removed.includes("worker-3"),
+      (await jsonOf(elsewhere.k3span("destroy", "--yes", "--json"))).removed.includes("worker-3"),
     );
     await Promise.all(lab.hosts.map((host) => assertClean(lab, host)));
     await fails(here.k3span("list"), [/no cluster named/], { code: 2 });

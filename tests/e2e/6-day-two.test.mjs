@@ -4,7 +4,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { checkout, folderWith } from "../support/files.mjs";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { dropConnections } from "./support/faults.mjs";
 import { assertClean, etcdMembers, k3sConfig, k3sRuns, outages, shell } from "./support/hosts.mjs";
 import { interrupt } from "./support/interrupt.mjs";
@@ -260,7 +260,7 @@ describeSlow("day two", () => {
     // The update also finishes the repair of peer2, which the dead master had held up.
     const [before, runs] = [await uid(peer1), await k3sRuns(lab, [peer1, barn])];
     changeNodes({ main: undefined });
-    const result = JSON.parse(await succeeds(k3span("up", "--force", "--json")));
+    const result = await jsonOf(k3span("up", "--force", "--json"));
     assert.deepEqual(result.notCleaned, [{ node: "main", host: main.address }]);
 
     const { clusters } = await cluster.fetchKubeconfig();
@@ -293,7 +293,7 @@ describeSlow("day two", () => {
 
   it("destroys by force when a host is gone for good, and lists it", async () => {
     await lab.stopHost(barn.name);
-    const result = JSON.parse(await succeeds(k3span("destroy", "--force", "--json")));
+    const result = await jsonOf(k3span("destroy", "--force", "--json"));
     assert.deepEqual(result.notCleaned, [{ node: "barn", host: barn.address }]);
     await Promise.all([peer1, shed, spare].map((host) => assertClean(lab, host)));
   });

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { checkout, folderWith, realManifests } from "../support/files.mjs";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean, k3sRuns, shell } from "./support/hosts.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 
@@ -98,13 +98,7 @@ describe("an app across a server and two workers", () => {
         ),
       ]);
     // metrics-server is the last to serve.
-    await cluster.kubectl(
-      "wait",
-      "--for=condition=Available",
-      "--timeout=120s",
-      "apiservices",
-      "--all",
-    );
+    await cluster.awaitApiServices();
     const before = await traces();
     const lines = await succeeds(cluster.k3span("check"));
     assert.match(lines, /^passed +pods +edge +3 links carried small and full-sized packets$/m);
@@ -196,7 +190,7 @@ describe("an app across a server and two workers", () => {
       code: 2,
     });
     const consent = ["--allow-data-loss", "--dry-run", "--json"];
-    const { plan } = JSON.parse(await succeeds(cluster.k3span("remove-node", home, ...consent)));
+    const { plan } = await jsonOf(cluster.k3span("remove-node", home, ...consent));
     assert.deepEqual(plan.at(-1), {
       node: home,
       action: "uninstall",

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean, etcdMembers, k3sConfig, k3sRuns, shell } from "./support/hosts.mjs";
 import { interrupt } from "./support/interrupt.mjs";
 import { clusterBuilder, k3sAnsible, k3sup } from "./support/other-tools.mjs";
@@ -14,7 +14,6 @@ const quiet = "--disable traefik --disable metrics-server";
 describeSlow("a cluster that k3span adopts", function () {
   this.bail(true);
   let lab, cluster, server, older, newer;
-  const json = async (...args) => JSON.parse(await succeeds(cluster.k3span(...args, "--json")));
   const adoptArgs = () => [
     "adopt",
     "--host",
@@ -93,7 +92,7 @@ describeSlow("a cluster that k3span adopts", function () {
 
     it("shows what it found in a dry run, and changes nothing", async () => {
       const setups = await Promise.all(hosts.slice(0, 3).map(setupOf));
-      const { nodes, keys, datastore, unmanaged } = await json(...adoptArgs(), "--dry-run");
+      const { nodes, keys, datastore, unmanaged } = await cluster.json(...adoptArgs(), "--dry-run");
       assert.deepEqual(
         [datastore, keys.toSorted(), unmanaged],
         ["sqlite", ["cluster-cidr", "disable", "write-kubeconfig-mode"], []],
@@ -116,7 +115,7 @@ describeSlow("a cluster that k3span adopts", function () {
       await interrupt(cluster, adoptArgs(), /label, \d of \d…/, "kill -9 of its process group");
       for (const command of ["up", "destroy"])
         await fails(cluster.k3span(command, "--yes"), [/adoption is unfinished/], { code: 2 });
-      await json("release", "--yes");
+      await cluster.json("release", "--yes");
 
       assert.deepEqual(await Promise.all(hosts.slice(0, 3).map(setupOf)), setups);
       assert.equal(await kubectl("get nodes -l k3span.io/cluster -o name"), "");
@@ -125,7 +124,7 @@ describeSlow("a cluster that k3span adopts", function () {
 
     it("takes a backup, restarts nothing, and names the worker that it cannot log in to", async () => {
       await shell(lab, byHand, "mv ~lab/.ssh/authorized_keys /root/keys");
-      const { backupFile, unmanaged, nodes } = await json(...adoptArgs());
+      const { backupFile, unmanaged, nodes } = await cluster.json(...adoptArgs());
       assert.ok(existsSync(backupFile));
       cluster.backupFile = backupFile;
       assert.deepEqual(
@@ -143,8 +142,8 @@ describeSlow("a cluster that k3span adopts", function () {
         "mkdir -p /root/.ssh; install -m600 /root/keys /root/.ssh/authorized_keys",
       );
       const input = "nodes: { handmade: { ssh: { user: root } } }";
-      const { nodes } = JSON.parse(
-        await succeeds(cluster.launch("k3span", [...adoptArgs(), "-", "--json"], { input })),
+      const { nodes } = await jsonOf(
+        cluster.launch("k3span", [...adoptArgs(), "-", "--json"], { input }),
       );
       assert.deepEqual(Object.keys(nodes), ["handmade"]);
       await succeeds(cluster.up("--expect-no-changes"));
@@ -162,7 +161,7 @@ describeSlow("a cluster that k3span adopts", function () {
     });
 
     it("keeps flags, variables and drop-ins through the first upgrade", async () => {
-      await json("upgrade", "--to", newer, "--yes");
+      await cluster.json("upgrade", "--to", newer, "--yes");
       await cluster.fetchKubeconfig();
       const podsOf = async (name) => (await cluster.get("node", name)).status.capacity.pods;
       assert.deepEqual([await podsOf(worker.name), await podsOf("handmade")], ["77", "66"]);
@@ -177,15 +176,15 @@ describeSlow("a cluster that k3span adopts", function () {
     it("takes a new worker, and parts the workers' token from the servers'", async () => {
       await succeeds(cluster.addNode({ name: "late", role: "worker", host: late.address }));
       assert.match((await cluster.get("node", "late")).spec.podCIDR, /^10\.52\./);
-      await json("rotate-token", "--yes");
+      await cluster.json("rotate-token", "--yes");
       const { token, "agent-token": agentToken } = await k3sConfig(lab, server);
       assert.notEqual(token, agentToken);
       assert.ok((await k3sConfig(lab, worker)).token.endsWith(agentToken));
     });
 
     it("removes a node once it is unprotected, and leaves its owner's files", async () => {
-      assert.deepEqual((await json("unprotect", "handmade")).unprotected, ["handmade"]);
-      await json("remove-node", "handmade", "--yes");
+      assert.deepEqual((await cluster.json("unprotect", "handmade")).unprotected, ["handmade"]);
+      await cluster.json("remove-node", "handmade", "--yes");
       assert.equal(
         await shell(
           lab,
@@ -199,7 +198,7 @@ describeSlow("a cluster that k3span adopts", function () {
 
     it("restores the backup that the adoption took", async () => {
       await kubectl("create configmap later");
-      await json("restore", cluster.backupFile, "--yes");
+      await cluster.json("restore", cluster.backupFile, "--yes");
       assert.equal(await kubectl("get configmap later --ignore-not-found"), "");
       await healthy();
     });
@@ -256,7 +255,7 @@ describeSlow("a cluster that k3span adopts", function () {
     });
 
     it("finds the server that founded it, from any other", async () => {
-      const { nodes, datastore } = await json(...adoptArgs());
+      const { nodes, datastore } = await cluster.json(...adoptArgs());
       assert.deepEqual(
         [datastore, nodes[hosts[0].name].role, nodes.built.role],
         ["etcd", "master", "ha"],
@@ -277,7 +276,7 @@ describeSlow("a cluster that k3span adopts", function () {
 
     it("keeps what it found under a stack file's config", async () => {
       cluster.configure({ k3s: { version: "stable", config: { "kubelet-arg": ["max-pods=88"] } } });
-      await json("up", "--yes");
+      await cluster.json("up", "--yes");
       const config = await k3sConfig(lab, hosts[1]);
       assert.deepEqual(
         [config.disable, config["secrets-encryption"]],
@@ -294,14 +293,14 @@ describeSlow("a cluster that k3span adopts", function () {
         kubectl("get node built -o 'jsonpath={.metadata.labels.k3span\\.io/cluster}'");
       const [id, before] = [await idOf(), await k3sRuns(lab, hosts)];
       rmSync(join(cluster.stateDir, ".pulumi"), { recursive: true });
-      await json(...adoptArgs());
-      assert.deepEqual((await json("up", "--yes")).plan, []);
+      await cluster.json(...adoptArgs());
+      assert.deepEqual((await cluster.json("up", "--yes")).plan, []);
       await healthy();
       assert.deepEqual([await idOf(), await k3sRuns(lab, hosts)], [id, before]);
     });
 
     it("hands it back so that it starts again by itself", async () => {
-      await json("release", "--yes");
+      await cluster.json("release", "--yes");
       await shell(lab, hosts[3], "systemctl restart k3s-agent");
       await awaitReady(4);
       assert.equal(await kubectl("get nodes -l k3span.io/cluster -o name"), "");

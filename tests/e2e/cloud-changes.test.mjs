@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { folderWith } from "../support/files.mjs";
 import { cloudVolume, CloudCluster } from "./support/clouds.mjs";
-import { eventually, fails, succeeds } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds } from "./support/cluster.mjs";
 import { addOns } from "./support/farm.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
@@ -124,7 +124,7 @@ describeSlow("clouds that change", function () {
       workers.map((name) => JSON.parse(stdout).nodes[name].state),
       ["off", "off", "off"],
     );
-    const { plan } = JSON.parse(await succeeds(cluster.k3span("repair", ...workers, "--json")));
+    const { plan } = await cluster.json("repair", ...workers);
     assert.deepEqual(
       plan.filter(({ action }) => action === "start-machine").map(({ node }) => node),
       workers,
@@ -178,9 +178,7 @@ describeSlow("clouds that change", function () {
     const { instanceId } = (await cluster.outputs()).nodes.spot;
     await cluster.kubectl("label", "node", "spot", "set-by=hand");
     cluster.changeNodes({ spot: { instanceType: "t3.small" } });
-    const { plan } = JSON.parse(
-      await succeeds(cluster.k3span("up", "--yes", "--json", "--org", "organization")),
-    );
+    const { plan } = await jsonOf(cluster.k3span("up", "--yes", "--json", "--org", "organization"));
     assert.ok(plan.some(({ node, action }) => node === "spot" && action === "replace-machine"));
     assert.notEqual((await cluster.outputs()).nodes.spot.instanceId, instanceId);
     const { metadata, spec } = await cluster.get("node", "spot");
@@ -250,7 +248,7 @@ describeSlow("clouds that change", function () {
     const machinesOf = (resources) => Object.values(resources).filter(({ host }) => host);
     assert.deepEqual(machinesOf(await cluster.cloudResources()), machinesOf(whole));
 
-    const preview = JSON.parse(await succeeds(cluster.k3span("destroy", "--dry-run", "--json")));
+    const preview = await cluster.json("destroy", "--dry-run");
     assert.deepEqual(preview.balancers, ["Service/shop"]);
 
     // The test does the controller's work.

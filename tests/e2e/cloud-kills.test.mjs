@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { finders } from "../../dist/core/clouds/orphans.js";
 import { CloudCluster } from "./support/clouds.mjs";
-import { fails, succeeds } from "./support/cluster.mjs";
+import { fails, jsonOf, succeeds } from "./support/cluster.mjs";
 import { start, ways } from "./support/interrupt.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
@@ -15,8 +15,7 @@ describeSlow("an engine that is killed while a cloud is at work", () => {
   const add = ["add-node", "--name", "extra", "--role", "worker", "--cloud", "aws"];
   const made = async () => Object.values(await cluster.cloudResources());
   const idsOf = (resources) => resources.map(({ properties }) => properties.id);
-  const stored = async () =>
-    JSON.parse(await succeeds(cluster.pulumi("stack", "export"))).deployment;
+  const stored = async () => (await jsonOf(cluster.pulumi("stack", "export"))).deployment;
 
   /** Gives the resources that the cloud has made by then, of those whose URNs match. */
   async function killWhileMaking(args, pattern) {

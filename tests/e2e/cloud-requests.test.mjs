@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { interrupt } from "./support/interrupt.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
@@ -32,14 +32,14 @@ describeSlow("requests for machines on a cloud", () => {
   });
 
   it("founds a cluster with cluster-builder's keys and credentials", async () => {
-    const master = JSON.parse(await succeeds(cluster.k3span(...addFlat({ k3s_role: "master" }))));
+    const master = await jsonOf(cluster.k3span(...addFlat({ k3s_role: "master" })));
     assert.deepEqual(await instances(), [master.instance_status]);
   });
 
   it("makes one machine for a request whose caller is killed while it is being made", async () => {
     const add = [...addFlat({ k3s_role: "worker" }), "--request-id", "job-7"];
     await interrupt(cluster, add, /making its instance…/, "kill -9 of its process group");
-    worker = JSON.parse(await succeeds(cluster.k3span(...add)));
+    worker = await jsonOf(cluster.k3span(...add));
     assert.equal((await instances()).length, 2);
     assert.ok((await instances()).includes(worker.instance_status));
   });
@@ -72,7 +72,7 @@ describeSlow("requests for machines on a cloud", () => {
     const made = await instances();
 
     await lab.clouds.obstruct();
-    const { nodes } = JSON.parse(await succeeds(cluster.k3span(...add)));
+    const { nodes } = await jsonOf(cluster.k3span(...add));
     assert.deepEqual(await instances(), [...made, nodes["batch-1"].instanceId]);
     await cluster.fetchKubeconfig();
     assert.deepEqual(Object.values(await cluster.readiness()), [true, true, true]);
@@ -106,8 +106,7 @@ describeSlow("requests for machines on a cloud", () => {
     latest.pending_operations = [{ type: "creating", resource }];
     writeFileSync(file, JSON.stringify(stored));
 
-    const unlock = async (flag) =>
-      JSON.parse(await succeeds(cluster.k3span("unlock", flag, "--json"))).forgotten;
+    const unlock = async (flag) => (await cluster.json("unlock", flag)).forgotten;
     assert.deepEqual(await unlock("--yes"), [`${type} "lost"`]);
     assert.deepEqual(await unlock("--dry-run"), []);
   });
@@ -153,7 +152,7 @@ describeSlow("requests for machines on a cloud", () => {
       floating_ip_pool: "public",
       tcp_ports: [8080],
     });
-    const answer = JSON.parse(await succeeds(cluster.k3span(...add)));
+    const answer = await jsonOf(cluster.k3span(...add));
     assert.match(answer.master_ip, /^198\.51\.100\./);
     assert.deepEqual([answer.resource_name, answer.instance_power_state], ["open-one", "active"]);
     const { properties } = (await lab.clouds.list()).find(({ urn }) =>

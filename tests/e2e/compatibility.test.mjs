@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { restoreCluster } from "../compat/cluster.mjs";
 import { jsonSurface } from "../compat/json-shapes.mjs";
 import { lostFrom, readSaved } from "../compat/saved.mjs";
-import { succeeds } from "./support/cluster.mjs";
+import { jsonOf } from "./support/cluster.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 
 const markers = [
@@ -25,7 +25,7 @@ describe("the saved cluster", () => {
   before(async () => {
     lab = await sharedLab();
     cluster = await restoreCluster(lab);
-    preview = JSON.parse(await succeeds(cluster.pulumi("preview", "--json", "--show-sames")));
+    preview = await jsonOf(cluster.pulumi("preview", "--json", "--show-sames"));
   });
 
   after(() => lab.resetHost(lab.hosts[0].name));

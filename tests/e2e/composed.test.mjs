@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { checkout } from "../support/files.mjs";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean } from "./support/hosts.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 
@@ -88,7 +88,7 @@ describe("a Cluster in the user's own program", () => {
   });
 
   it("is read by the k3span command", async () => {
-    const { healthy, nodes } = JSON.parse(await succeeds(k3span("status", "--json")));
+    const { healthy, nodes } = await jsonOf(k3span("status", "--json"));
     assert.deepEqual([healthy, nodes.main.state, nodes.barn.state], [true, "ready", "ready"]);
 
     stack.kubeconfig = join(stack.home, "kubeconfig");
@@ -100,9 +100,9 @@ describe("a Cluster in the user's own program", () => {
     assert.equal(await succeeds(k3span("ssh", "barn", "--", "whoami")), `${lab.user}\n`);
     assert.match(await succeeds(k3span("exec", "barn", "--", "whoami")), new RegExp(lab.user));
     assert.match(await succeeds(k3span("history")), /succeeded/);
-    assert.deepEqual(JSON.parse(await succeeds(k3span("users", "--json"))).users, []);
+    assert.deepEqual((await jsonOf(k3span("users", "--json"))).users, []);
     assert.notEqual(await succeeds(k3span("logs", "main")), "");
-    const { file, node } = JSON.parse(await succeeds(k3span("backup", "--json")));
+    const { file, node } = await jsonOf(k3span("backup", "--json"));
     assert.deepEqual([node, statSync(file).size > 0], ["main", true]);
   });
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { checkout, folderWith } from "../support/files.mjs";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean, etcdMembers, k3sConfig, k3sRuns, shell } from "./support/hosts.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
@@ -46,8 +46,8 @@ describeSlow("a cluster that k3span did not build", () => {
       resource_name,
       edge_device_ip: address,
     }));
-    const answer = JSON.parse(
-      await succeeds(k3span(["add-node", "-", "--json"], { input: JSON.stringify({ nodes }) })),
+    const answer = await jsonOf(
+      k3span(["add-node", "-", "--json"], { input: JSON.stringify({ nodes }) }),
     );
     assert.deepEqual(answer.nodes[1], {
       cluster_name: user.name,

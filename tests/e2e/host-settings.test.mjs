@@ -4,7 +4,7 @@ import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { split } from "shlex";
 import { folderWith } from "../support/files.mjs";
-import { fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { k3sConfig, shell } from "./support/hosts.mjs";
 import { searchAs, textOfFolder, watchCommandLines } from "./support/secrets.mjs";
 import { stepsPlanned } from "./support/plans.mjs";
@@ -48,7 +48,7 @@ describeSlow("settings on their way to hosts", () => {
     const newcomer = new TestCluster(lab, "first", { ownBackend: false });
     cpSync(lab.keyPath, join(newcomer.home, ".ssh/id_ed25519"));
     await succeeds(newcomer.k3span("init"));
-    const { plan } = JSON.parse(await succeeds(newcomer.k3span("up", "--dry-run", "--json")));
+    const { plan } = await newcomer.json("up", "--dry-run");
     assert.deepEqual(stepsPlanned(plan), [
       "main: check-host, 1 of 4",
       "main: check-network, 4 of 4",
@@ -122,8 +122,7 @@ describeSlow("settings on their way to hosts", () => {
 
   it("writes an inventory with which ssh gets through the jump host", async () => {
     const variables = async (...flags) =>
-      JSON.parse(await succeeds(cluster.k3span("inventory", "--format", "json", ...flags))).all
-        .hosts.barn;
+      (await jsonOf(cluster.k3span("inventory", "--format", "json", ...flags))).all.hosts.barn;
     const { ansible_ssh_common_args: plain } = await variables();
     assert.deepEqual(split(plain), ["-o", `ProxyJump=${lab.user}@${main.address}:22`]);
 

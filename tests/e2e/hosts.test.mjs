@@ -23,7 +23,6 @@ describeSlow("a cluster's hosts", function () {
   const secret = "s3cret $(reboot) 'é'\r\n";
   const oddPath = "/opt/a folder/it's $HOME ";
   const shared = [...audit["k3span:files"], ...longhorn["k3span:files"]];
-  const json = async (...args) => JSON.parse(await succeeds(cluster.k3span(...args, "--json")));
   const isCordoned = async (name) => (await cluster.get("node", name)).spec.unschedulable === true;
   const boots = () =>
     Promise.all(hosts.map((it) => shell(lab, it, "cat /proc/sys/kernel/random/boot_id")));
@@ -105,7 +104,7 @@ describeSlow("a cluster's hosts", function () {
   it("restart for a changed file only if it says so, and get back the one that was there", async () => {
     const runs = await k3sRuns(lab, hosts);
     onBarn({ files: [{ path: oddPath, content: "" }] });
-    const { plan } = await json("up", "--yes");
+    const { plan } = await cluster.json("up", "--yes");
     assert.deepEqual(
       plan.map(({ node, steps, changes }) => [node, steps, changes.map(({ path }) => path)]),
       [["barn", ["configure"], ["files./etc/motd", `files.${oddPath}`]]],
@@ -127,9 +126,9 @@ describeSlow("a cluster's hosts", function () {
   });
 
   it("keep a drained node out of service through an update, and it is no problem in status", async () => {
-    assert.deepEqual((await json("drain", "barn", "--dry-run")).plan[0].steps, ["drain"]);
+    assert.deepEqual((await cluster.json("drain", "barn", "--dry-run")).plan[0].steps, ["drain"]);
     assert.equal(await isCordoned("barn"), false);
-    await json("drain", "barn");
+    await cluster.json("drain", "barn");
     const { items } = await cluster.get("pods", "-A", "--field-selector", "spec.nodeName=barn");
     assert.deepEqual(items, []);
 
@@ -137,10 +136,10 @@ describeSlow("a cluster's hosts", function () {
       labels: { shelf: "top" },
       files: [{ path: "/etc/note", content: "new", restart: true }],
     });
-    assert.ok((await json("up", "--yes")).plan.some(({ restarted }) => restarted));
+    assert.ok((await cluster.json("up", "--yes")).plan.some(({ restarted }) => restarted));
     await shell(lab, barn, "systemctl stop k3s-agent");
     await eventually(async () =>
-      assert.equal((await json("status")).nodes.barn.state, "maintenance"),
+      assert.equal((await cluster.json("status")).nodes.barn.state, "maintenance"),
     );
     await shell(lab, barn, "systemctl start k3s-agent");
     assert.equal(await isCordoned("barn"), true);
@@ -180,7 +179,7 @@ describeSlow("a cluster's hosts", function () {
     for (const host of hosts) assert.equal(await installedVersion(lab, host, "nfs-common"), "2");
     assert.deepEqual(await Promise.all(names.map(isCordoned)), [false, false, false, true]);
     assert.deepEqual(await etcdMembers(lab, main), names.slice(0, 3));
-    await json("uncordon", "barn");
+    await cluster.json("uncordon", "barn");
     assert.equal(await isCordoned("barn"), false);
   });
 
@@ -188,7 +187,7 @@ describeSlow("a cluster's hosts", function () {
     await shell(lab, barn, "touch /run/reboot-required");
     assert.match(await succeeds(cluster.k3span("status")), /In need of a reboot: barn\./);
     const before = await boots();
-    await json("patch", "--reboot-only", "--yes");
+    await cluster.json("patch", "--reboot-only", "--yes");
     assert.deepEqual(
       (await boots()).map((it, at) => it !== before[at]),
       [false, false, false, true],
@@ -200,7 +199,7 @@ describeSlow("a cluster's hosts", function () {
     cluster.configure({ ssh: { user: lab.user, keyPath: newKey() } });
     await fails(cluster.up(), [/new SSH key, so nothing was changed.*rotate-ssh-key/]);
     cluster.configure({ ssh: { user: lab.user, keyPath: lab.keyPath } });
-    assert.deepEqual((await json("list")).clusters[0].unfinished, []);
+    assert.deepEqual((await cluster.json("list")).clusters[0].unfinished, []);
   });
 
   it("move to a new key through kills at each step, and past a worker that is away", async () => {
@@ -212,12 +211,12 @@ describeSlow("a cluster's hosts", function () {
       await succeeds(cluster.k3span("exec", "--role", "server", "--", "true"));
     }
     assert.deepEqual(
-      (await json(...rotate)).skipped.map(({ node }) => node),
+      (await cluster.json(...rotate)).skipped.map(({ node }) => node),
       ["barn"],
     );
     await shell(lab, barn, "systemctl start ssh");
     await succeeds(cluster.k3span("exec", "--", "true"));
-    await json(...rotate);
+    await cluster.json(...rotate);
 
     for (const host of hosts)
       assert.deepEqual([await letsIn(lab.keyPath, host), await letsIn(key, host)], [false, true]);

@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { folderWith } from "../support/files.mjs";
 import { startS3 } from "./support/backends.mjs";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { when } from "./support/faults.mjs";
 import { assertClean } from "./support/hosts.mjs";
 import { interrupt, startUntil, ways } from "./support/interrupt.mjs";
@@ -17,9 +17,7 @@ describeSlow("interrupted commands", () => {
   let lab, s3, cluster, master, host, add;
   const remove = ["remove-node", "barn", "--yes"];
   const listed = async () => {
-    const [{ nodes, failedNodes }] = JSON.parse(
-      await succeeds(cluster.k3span("list", "--json")),
-    ).clusters;
+    const [{ nodes, failedNodes }] = (await cluster.json("list")).clusters;
     return { up: Object.keys(nodes).sort(), failed: failedNodes };
   };
 
@@ -69,19 +67,19 @@ describeSlow("interrupted commands", () => {
     assert.deepEqual(await listed(), { up: ["main"], failed: ["barn"] });
     await succeeds(cluster.k3span(...add));
     assert.deepEqual(await cluster.readiness(), { barn: true, main: true });
-    const { deployment } = JSON.parse(await succeeds(cluster.pulumi("stack", "export")));
+    const { deployment } = await jsonOf(cluster.pulumi("stack", "export"));
     assert.equal(deployment.pending_operations, undefined);
   });
 
   it("brings back a node whose removal was killed, before and after the record has lost it", async () => {
     await succeeds(cluster.k3span(...add));
     await killRemovalInRoster();
-    assert.equal(JSON.parse(await succeeds(cluster.k3span(...add, "--json"))).added, true);
+    assert.equal((await cluster.json(...add)).added, true);
     assert.deepEqual(await cluster.readiness(), { barn: true, main: true });
 
     await interrupt(cluster, remove, /uninstalling k3s…/, withEngine);
     for (const flags of [["--dry-run"], []]) {
-      const { plan } = JSON.parse(await succeeds(cluster.k3span(...add, "--json", ...flags)));
+      const { plan } = await jsonOf(cluster.k3span(...add, "--json", ...flags));
       assert.deepEqual(plan.at(-1).steps, ["check-host", "install", "start", "check-network"]);
     }
     assert.deepEqual(await cluster.readiness(), { barn: true, main: true });

@@ -3,24 +3,18 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { startLightHosts } from "../lab/light/index.mjs";
-import { succeeds } from "./support/cluster.mjs";
+import { eventually } from "./support/cluster.mjs";
 import { shell } from "./support/hosts.mjs";
-import { interrupt } from "./support/interrupt.mjs";
-import { LightCluster } from "./support/light-cluster.mjs";
+import { interrupt, start, ways } from "./support/interrupt.mjs";
+import { LightCluster, startApiServer } from "./support/light-cluster.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
+import { configMap, deployment, listOf } from "./support/workloads.mjs";
 
 describeSlow("a large installation whose engine was killed", () => {
   const kill = "kill -9 of the engine too";
   let lab, carrier, hosts;
-  const claims = (addresses) =>
-    shell(
-      lab,
-      carrier,
-      `cd /var/lib/light/hosts; for it in ${addresses.join(" ")}; do cat $it/etc/rancher/k3s/k3span/owner 2>/dev/null || :; done`,
-    ).then((text) => text.match(/.+/g) ?? []);
-  const json = async (cluster, ...args) =>
-    JSON.parse(await succeeds(cluster.k3span(...args, "--json", "--dir", ".")));
+  const json = (cluster, ...args) => cluster.json(...args, "--dir", ".");
   const failedNodes = async (cluster) => (await json(cluster, "list")).clusters[0].failedNodes;
 
   before(async () => {
@@ -34,12 +28,12 @@ describeSlow("a large installation whose engine was killed", () => {
     const addresses = hosts.addresses.slice(0, 34);
     const cluster = new LightCluster(lab, "many", { addresses, ssh: hosts.ssh }).describe();
     await interrupt(cluster, ["up", "--yes", "--dir", "."], /install, \d of \d: done/, kill);
-    assert.notDeepEqual(await claims(addresses), []);
+    assert.notDeepEqual(await hosts.claims(addresses), []);
     assert.ok(!(await cluster.resources()).some(({ type }) => type.startsWith("command:")));
     assert.equal((await failedNodes(cluster)).length, 34);
 
     await json(cluster, "destroy", "--yes");
-    assert.deepEqual(await claims(addresses), []);
+    assert.deepEqual(await hosts.claims(addresses), []);
   });
 
   it("leaves an add's hosts to remove-node, or to the same call, after any other update", async () => {
@@ -55,12 +49,12 @@ describeSlow("a large installation whose engine was killed", () => {
     await cluster.apply();
     assert.equal((await failedNodes(cluster)).length, 34);
 
-    const claimed = (await claims(addresses)).map((claim) => claim.split(" ")[1]);
+    const claimed = (await hosts.claims(addresses)).map((claim) => claim.split(" ")[1]);
     const [staying] = nodes.filter(({ name }) => name === claimed[0]);
     const leaving = nodes.map(({ name }) => name).filter((name) => name !== staying.name);
     const { plan } = await json(cluster, "remove-node", "--yes", ...leaving);
     assert.equal(plan.filter(({ action }) => action === "uninstall").length, 33);
-    assert.equal((await claims(addresses)).length, 1);
+    assert.equal((await hosts.claims(addresses)).length, 1);
     assert.deepEqual(await failedNodes(cluster), [staying.name]);
 
     await json(cluster, ...addition(nodes));
@@ -68,5 +62,65 @@ describeSlow("a large installation whose engine was killed", () => {
     const [stack] = await cluster.resources();
     assert.ok(stack.outputs.kubeconfig.plaintext, "The kubeconfig is still a secret output.");
     assert.equal(stack.outputs.incomingHosts, undefined);
+  });
+
+  describe("with large manifests in the stack's file", () => {
+    const up = ["up", "--yes", "--dir", "."];
+    const filler = (name) => configMap(name, { text: "x".repeat(300_000) });
+    const made = (names) =>
+      shell(
+        lab,
+        carrier,
+        `k3s kubectl get configmap ${names.join(" ")} -o name --ignore-not-found`,
+      ).then((text) => text.match(/(?<=configmap\/).+/g) ?? []);
+
+    before(() => startApiServer(lab, carrier));
+
+    /** Its objects are in the cluster, and none is in its state. */
+    async function killedFounding(names) {
+      await hosts.wipe([carrier.address]);
+      const cluster = new LightCluster(lab, "many", {
+        addresses: [carrier.address],
+        ssh: hosts.ssh,
+      });
+      cluster.withoutMetricsServer().describe({ manifests: [{ path: "apps" }] });
+      // No node takes its pod, so the update waits.
+      cluster.write("apps/all.json", listOf([...names.map(filler), deployment("unready")]));
+      const running = start(cluster, up);
+      await eventually(async () => {
+        assert.deepEqual(await made(names), names, running.stderr);
+        await shell(lab, carrier, "k3s kubectl get deployment unready");
+      });
+      ways[kill](running.pid);
+      await running.ended;
+      assert.ok(!(await cluster.resources()).some(({ type }) => type.startsWith("kubernetes:")));
+      return cluster;
+    }
+
+    it("prunes the objects that have left the file since, and stores the others", async () => {
+      const cluster = await killedFounding(["kept", "dropped"]);
+      cluster.write("apps/all.json", listOf([filler("kept")]));
+      const { stderr } = await cluster.k3span(...up, "--dry-run");
+      assert.match(
+        stderr,
+        /ConfigMap\/default\/dropped is deleted: only an update that was killed/,
+      );
+      assert.deepEqual(await made(["kept", "dropped"]), ["kept", "dropped"]);
+
+      await cluster.apply();
+      assert.deepEqual(await made(["kept", "dropped"]), ["kept"]);
+      await cluster.fetchKubeconfig();
+      assert.ok(!(await cluster.exists("deployment", "unready")));
+
+      cluster.configure({ manifests: [] });
+      assert.deepEqual((await cluster.apply()).changes.objects.deleted, ["ConfigMap/default/kept"]);
+    });
+
+    it("prunes them all if the file has no workloads any more", async () => {
+      const cluster = await killedFounding(["first", "second"]);
+      cluster.configure({ manifests: undefined });
+      await cluster.apply();
+      assert.deepEqual(await made(["first", "second"]), []);
+    });
   });
 });

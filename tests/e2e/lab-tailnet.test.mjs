@@ -1,7 +1,7 @@
 // The lab's own tailnet and sites, used by hand: other suites rely on them being as the originals.
 import assert from "node:assert/strict";
 import { startTailnet } from "../lab/tailnet/index.mjs";
-import { eventually, fails, succeeds } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds } from "./support/cluster.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 
@@ -43,7 +43,7 @@ async function api(method, path, body, key = tailnet.apiKey) {
   };
   const request = JSON.stringify([`${tailnet.loginServer}/api/v1/${path}`, options]);
   const node = [process.execPath, "--input-type=module", "-e", REQUEST, request];
-  const { status, text } = JSON.parse(await succeeds(lab.exec(node)));
+  const { status, text } = await jsonOf(lab.exec(node));
   return { status, body: text.startsWith("{") ? JSON.parse(text) : text };
 }
 

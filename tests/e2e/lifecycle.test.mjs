@@ -5,7 +5,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { folderWith } from "../support/files.mjs";
-import { fails, succeeds } from "./support/cluster.mjs";
+import { fails, jsonOf, succeeds } from "./support/cluster.mjs";
 import { addOns, Farm, problemsIn } from "./support/farm.mjs";
 import { blockDrain } from "./support/faults.mjs";
 import { assertClean, k3sConfig } from "./support/hosts.mjs";
@@ -46,7 +46,7 @@ describe("the lifecycle of nodes", () => {
 
   it("changes no node's Commands for other time limits", async () => {
     farm.configure({ timeouts: { install: 500, start: 200, ready: 200, drain: 4 } });
-    const { steps } = JSON.parse(await succeeds(farm.pulumi("preview", "--json", "--show-sames")));
+    const { steps } = await jsonOf(farm.pulumi("preview", "--json", "--show-sames"));
     const commands = steps.filter(({ urn }) => /::k3s-\w+\/(host|service)$/.test(urn));
     assert.deepEqual(
       commands.map(({ op }) => op),

@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { checkout, folderWith } from "../support/files.mjs";
-import { fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { assertClean, shell } from "./support/hosts.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
@@ -59,9 +59,7 @@ describeSlow("logins", () => {
     if (knownKey) knowHost(cluster, knownKey);
     await succeeds(cluster.run(["pulumi", "stack", "init", cluster.name]));
     await succeeds(cluster.up("--parallel", "4"));
-    return JSON.parse(
-      await succeeds(cluster.pulumi("stack", "output", "--json", "--show-secrets")),
-    );
+    return jsonOf(cluster.pulumi("stack", "output", "--json", "--show-secrets"));
   }
 
   before(async () => {

@@ -55,7 +55,7 @@ describeSlow("day two on one server", () => {
     await fails(cluster.up(), [/node silo: could not be drained[^]*stubborn/], { seconds: 400 });
     assert.equal((await cluster.get("node", "silo")).spec.unschedulable, undefined);
 
-    const result = JSON.parse(await succeeds(cluster.k3span("up", "--yes", "--force", "--json")));
+    const result = await cluster.json("up", "--yes", "--force");
     assert.deepEqual(result.notCleaned, []);
     assert.deepEqual(await cluster.readiness(), { main: true, barn: true, shed: true });
     await assertClean(lab, silo);

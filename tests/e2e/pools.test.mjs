@@ -13,7 +13,7 @@ import {
   startAutoscaler,
 } from "./support/autoscaler.mjs";
 import { CloudCluster } from "./support/clouds.mjs";
-import { eventually, fails, succeeds } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds } from "./support/cluster.mjs";
 import { assertClean, k3sRuns, shell } from "./support/hosts.mjs";
 import { reaches, ways } from "./support/interrupt.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
@@ -31,8 +31,7 @@ describeSlow("pools", function () {
   this.bail(true);
   let lab, cluster, main, spares, spareNames, pools, large, mainRun, controller;
 
-  const updates = async () =>
-    JSON.parse(await succeeds(cluster.pulumi("stack", "history", "--json", "--page-size", "200")));
+  const updates = () => jsonOf(cluster.pulumi("stack", "history", "--json", "--page-size", "200"));
   const instances = async () =>
     Object.values(await cluster.cloudResources()).filter(({ host }) => host);
   const podsOf = async (app) => (await cluster.get("pods", "-l", `app=${app}`)).items;
@@ -319,8 +318,7 @@ describeSlow("pools", function () {
   });
 
   it("are sized by hand, within their bounds", async () => {
-    const scale = async (...args) =>
-      JSON.parse(await succeeds(cluster.k3span("scale", ...args, "--json")));
+    const scale = (...args) => cluster.json("scale", ...args);
     const planned = await scale("spare", "2", "--dry-run");
     await cluster.assertReady(["main", spareNames[1]]);
     const done = await scale("spare", "2");
@@ -369,7 +367,7 @@ describeSlow("pools", function () {
       new ClusterManager()
         .autoscale({ cluster: "${cluster.name}", signal: stop.signal, onDecision: ({ pods }) => pods && stop.abort() })
         .then(({ decisions }) => console.log(JSON.stringify(decisions.at(-1))));`;
-    const { action, pods } = JSON.parse(await succeeds(cluster.run(["node", "-e", program])));
+    const { action, pods } = await jsonOf(cluster.run(["node", "-e", program]));
     assert.deepEqual([action, pods], ["unplaced", ["default/giant"]]);
     const lease = await cluster.get("lease", "-n", "kube-system", "k3span-autoscaler");
     assert.equal(lease.spec.holderIdentity, undefined);
@@ -389,7 +387,7 @@ describeSlow("pools", function () {
     await succeeds(cluster.up("--expect-no-changes"));
 
     cluster.configure({ pools: {} });
-    const { plan } = JSON.parse(await succeeds(cluster.k3span("up", "--yes", "--json")));
+    const { plan } = await cluster.json("up", "--yes");
     const drained = plan.filter(({ action }) => action === "drain").map(({ node }) => node);
     assert.deepEqual(drained, ["last-0", spareNames[1]]);
     await cluster.assertReady(["main"]);

@@ -1,9 +1,9 @@
 // What kubectl or Helm would apply, applies, and what they would refuse is named beforehand.
 import assert from "node:assert/strict";
-import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { folderWith } from "../support/files.mjs";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { addOns } from "./support/farm.mjs";
 import { shell } from "./support/hosts.mjs";
 import { start, ways } from "./support/interrupt.mjs";
@@ -40,10 +40,6 @@ spec:
 describeSlow("manifests as people have them", () => {
   let lab, cluster, host;
 
-  const write = (name, text) => {
-    mkdirSync(dirname(join(cluster.dir, name)), { recursive: true });
-    writeFileSync(join(cluster.dir, name), text);
-  };
   const deploy = (name, objects, ...flags) =>
     cluster.k3span(
       "deploy-manifests",
@@ -53,9 +49,7 @@ describeSlow("manifests as people have them", () => {
       "--json",
       ...flags,
     );
-  const changes = async (command) => JSON.parse(await succeeds(command)).objects;
-  const exists = async (...args) =>
-    (await cluster.kubectl("get", ...args, "--ignore-not-found", "-o", "name")) !== "";
+  const changes = async (command) => (await jsonOf(command)).objects;
   const withContainer = (name, fields) => {
     const object = deployment(name);
     Object.assign(object.spec.template.spec.containers[0], fields);
@@ -195,7 +189,7 @@ describeSlow("manifests as people have them", () => {
     );
     assert.doesNotMatch(stdout, /hush/);
     assert.deepEqual(
-      [await exists("configmap", "sound"), await exists("namespace", "fresh")],
+      [await cluster.exists("configmap", "sound"), await cluster.exists("namespace", "fresh")],
       [false, false],
     );
   });
@@ -245,7 +239,7 @@ describeSlow("manifests as people have them", () => {
       "--json",
     ];
     const describeRelease = (name, round) =>
-      write(
+      cluster.write(
         "release.json",
         JSON.stringify({ helm: { [name]: { chart: "./chart", values: { round, pause: true } } } }),
       );
@@ -257,7 +251,7 @@ describeSlow("manifests as people have them", () => {
     async function killInHook(name, round) {
       describeRelease(name, round);
       const running = start(cluster, words(name));
-      await eventually(async () => assert.ok(await exists("job", `${name}-${round}`)));
+      await eventually(async () => assert.ok(await cluster.exists("job", `${name}-${round}`)));
       ways["kill -9 of the engine too"](running.pid);
       await running.ended;
       assert.match(await statusOf(name), /^pending/);
@@ -269,7 +263,7 @@ describeSlow("manifests as people have them", () => {
       assert.deepEqual([await statusOf(name), await roundOf(name)], ["deployed", `${round}`]);
     }
 
-    before(() => Object.entries(slowChart).forEach(([name, text]) => write(name, text)));
+    before(() => Object.entries(slowChart).forEach(([name, text]) => cluster.write(name, text)));
 
     it("is finished after a kill, in its installation or an upgrade, or put back", async () => {
       await killInHook("slow", 1);
@@ -279,14 +273,14 @@ describeSlow("manifests as people have them", () => {
       await assertFinishes("slow", 2);
       await killInHook("slow", 3);
       await assertFinishes("slow", 2);
-      write(
+      cluster.write(
         "release.json",
         readFileSync(join(cluster.dir, "release.json"), "utf8").replace(
           "{",
           '{"manifests":[{"path":"more"}],',
         ),
       );
-      write("more/a.json", JSON.stringify(configMap("more", {})));
+      cluster.write("more/a.json", JSON.stringify(configMap("more", {})));
       assert.deepEqual((await changes(cluster.k3span(...words("slow")))).changed, []);
     });
 
@@ -304,8 +298,8 @@ describeSlow("manifests as people have them", () => {
     });
 
     it("is no change in another checkout, and takes a stack file's no as false", async () => {
-      write("values.yaml", "round: 7");
-      write(
+      cluster.write("values.yaml", "round: 7");
+      cluster.write(
         "apps/a.j2",
         JSON.stringify(
           configMap("typed", { text: "{${ values.enabled }$} {${ 1 if values.enabled else 0 }$}" }),
@@ -335,7 +329,7 @@ describeSlow("manifests as people have them", () => {
       cpSync(cluster.dir, elsewhere, { recursive: true, verbatimSymlinks: true });
       cluster.dir = elsewhere;
       await succeeds(cluster.up("--expect-no-changes"));
-      const { changes: made } = JSON.parse(await succeeds(cluster.k3span("up", "--yes", "--json")));
+      const { changes: made } = await cluster.json("up", "--yes");
       assert.deepEqual(made.objects.changed, []);
     });
   });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { checkout } from "../support/files.mjs";
-import { fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { fails, jsonOf, TestCluster } from "./support/cluster.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 
 describe("a remote deployment", () => {
@@ -35,7 +35,7 @@ describe("a remote deployment", () => {
       "--git-dir",
       "infra",
     ];
-    const { url } = JSON.parse(await succeeds(remote("up", ...git, "--json")));
+    const { url } = await jsonOf(remote("up", ...git, "--json"));
     const { operation, inheritSettings, sourceContext } = await request();
     assert.deepEqual(
       [url, operation, inheritSettings],
@@ -49,7 +49,7 @@ describe("a remote deployment", () => {
   });
 
   it("previews for a dry run, and fails if no preview ran", async () => {
-    const { dryRun } = JSON.parse(await succeeds(remote("up", "--dry-run", "--json")));
+    const { dryRun } = await jsonOf(remote("up", "--dry-run", "--json"));
     assert.deepEqual([dryRun, (await request()).operation], [true, "preview"]);
     await fails(remote("up", "--dry-run", "--git-branch", "broken"), [/failed\. See https/], {
       seconds: 180,

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { oldBackup, oldKeyFile, oldRelease, oldSnapshot, oldTokens } from "../compat/backups.mjs";
 import { SERVICES_ADDRESS } from "../lab/lib/network.mjs";
 import { folderWith } from "../support/files.mjs";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { k3sConfig, k3sRuns, shell } from "./support/hosts.mjs";
 import { folderOf } from "./support/programs.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
@@ -98,7 +98,7 @@ describeSlow("restoring k3s's own snapshots", () => {
     assert.match(snapshot, /\.zip$/);
     const retired = (await k3sConfig(lab, main)).token.split(":").pop();
     await succeeds(cluster.k3span("rotate-token", "--yes"));
-    const { plan } = JSON.parse(await succeeds(restore("--from-s3", "--json")));
+    const { plan } = await jsonOf(restore("--from-s3", "--json"));
     assert.deepEqual(
       plan.filter(({ node }) => node === "main").map(({ action }) => action),
       ["restore", "renew"],

@@ -16,12 +16,6 @@ describeSlow("scale", () => {
   const take = (count) => free.splice(0, count);
   const clusterOf = (size, ssh = hosts.ssh) =>
     new LightCluster(lab, "many", { addresses: take(size), ssh });
-  const owners = (addresses) =>
-    shell(
-      lab,
-      carrier,
-      `cd /var/lib/light/hosts; for it in ${addresses.join(" ")}; do cat $it/etc/rancher/k3s/k3span/owner 2>/dev/null || :; done`,
-    ).then((text) => text.match(/.+/g) ?? []);
 
   before(async () => {
     lab = await sharedLab();
@@ -47,9 +41,9 @@ describeSlow("scale", () => {
       const [host] = take(1);
       const connections = await hosts.connectionsDuring(() => cluster.addWorker(host));
       const [master] = cluster.addresses;
-      // The server: is it up, and the roster. The node: its key, the preflight, its scripts, the
-      // installation, the start, and the network check with its note.
-      assert.deepEqual(connections.toSorted(), [master, master, ...Array(7).fill(host)].sort());
+      // The server: is it up, and the roster. The node: its key, the preflight with its scripts,
+      // the installation, the start, and the network check.
+      assert.deepEqual(connections.toSorted(), [master, master, ...Array(5).fill(host)].sort());
     });
 
     it("keeps the last ten updates, and no backups", async () => {
@@ -65,13 +59,13 @@ describeSlow("scale", () => {
     const cluster = clusterOf(40).describe();
     const up = ["up", "--yes", "--dir", "."];
     await interrupt(cluster, up, /node-\d\d: start, \d of \d: done/, "kill -9 of the engine too");
-    const claimed = await owners(cluster.addresses);
+    const claimed = await hosts.claims(cluster.addresses);
     const saved = (await cluster.resources()).filter(({ type }) => type.startsWith("command:"));
     assert.ok(claimed.length > 0);
     assert.deepEqual(saved, []);
 
     assert.equal(Object.keys((await cluster.apply()).nodes).length, 40);
-    const all = await owners(cluster.addresses);
+    const all = await hosts.claims(cluster.addresses);
     assert.equal(all.length, 40);
     for (const claim of claimed) assert.ok(all.includes(claim));
   });
@@ -85,9 +79,9 @@ describeSlow("scale", () => {
     const input = JSON.stringify(nodes);
     // Left to the command, this would be 8, and the program's own pacing would go untested.
     await succeeds(cluster.launch("addNode", ["-", "--parallel", "64"], { input }));
-    assert.equal((await owners(addresses)).length, 40);
+    assert.equal((await hosts.claims(addresses)).length, 40);
     await succeeds(cluster.k3span("destroy", "--yes", "--dir", "."));
-    assert.deepEqual(await owners(addresses), []);
+    assert.deepEqual(await hosts.claims(addresses), []);
 
     assert.match(await shell(lab, carrier, "sshd -T"), /^maxstartups 10:30:100$/m);
     const journal = await shell(lab, carrier, "journalctl -u ssh -o cat");
@@ -119,6 +113,6 @@ describeSlow("scale", () => {
     const connections = await hosts.connectionsDuring(async () => (result = await cluster.apply()));
     assert.deepEqual(connections, []);
     assert.equal(Object.keys(result.nodes).length, 1000);
-    assert.equal(new Set(await owners([...cluster.addresses, ...added])).size, 1000);
+    assert.equal(new Set(await hosts.claims([...cluster.addresses, ...added])).size, 1000);
   });
 });

@@ -16,14 +16,13 @@ import { parse, stringify } from "yaml";
 import { startLightHosts } from "../lab/light/index.mjs";
 import { checkout, folderWith } from "../support/files.mjs";
 import { startPostgres, startS3 } from "./support/backends.mjs";
-import { fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { mountDisk, mountTmpfs } from "./support/disks.mjs";
 import { interrupt, startUntil } from "./support/interrupt.mjs";
 import { LightCluster } from "./support/light-cluster.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
 import { describeSlow } from "./support/slow.mjs";
 
-const json = async (command) => JSON.parse(await succeeds(command));
 const up = ["up", "--yes", "--dir", "."];
 
 describe("the state", () => {
@@ -50,7 +49,7 @@ describe("the state", () => {
     return cluster.describe();
   };
   const nodesOf = async (cluster) =>
-    Object.keys((await json(cluster.k3span("list", "--json"))).clusters[0].nodes);
+    Object.keys((await jsonOf(cluster.k3span("list", "--json"))).clusters[0].nodes);
   const stateFile = (cluster) => join(cluster.stateDir, ".pulumi/stacks/k3span/farm.json");
   const isWhole = (file) => {
     try {
@@ -148,7 +147,7 @@ describe("the state", () => {
 
     it("does not take a record that fails to decrypt for a cluster without nodes", async () => {
       const whole = readFileSync(stateFile(cluster));
-      const exported = await json(plainPulumi(cluster, "stack", "export", "--show-secrets"));
+      const exported = await jsonOf(plainPulumi(cluster, "stack", "export", "--show-secrets"));
       // What Pulumi hands a program in the place of a secret that it could not decrypt.
       exported.deployment.resources.find(
         ({ type }) => type === "pulumi:pulumi:Stack",
@@ -311,7 +310,7 @@ describe("the state", () => {
           PULUMI_CONFIG_PASSPHRASE: "a passphrase",
         });
         const updates = async () =>
-          (await json(cluster.pulumi("stack", "history", "--json", "--page-size", "99"))).map(
+          (await jsonOf(cluster.pulumi("stack", "history", "--json", "--page-size", "99"))).map(
             ({ kind }) => kind,
           );
         await cluster.apply();
@@ -320,7 +319,7 @@ describe("the state", () => {
         await cluster.apply();
 
         const prune = ["prune-history", "--keep", "2", "--json"];
-        const { stacks } = await json(cluster.k3span(...prune, "--dry-run"));
+        const { stacks } = await jsonOf(cluster.k3span(...prune, "--dry-run"));
         assert.deepEqual(stacks, [{ stack: "farm", updates: 9, backups: 7 }]);
         await fails(cluster.k3span(...prune), [/Add --yes/], { code: 2 });
         assert.equal((await updates()).length, 11);

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { parse } from "yaml";
 import { run } from "../lab/lib/process.mjs";
 import { checkout, folderWith } from "../support/files.mjs";
-import { eventually, fails, succeeds, TestCluster } from "./support/cluster.mjs";
+import { eventually, fails, jsonOf, succeeds, TestCluster } from "./support/cluster.mjs";
 import { addOns, Farm } from "./support/farm.mjs";
 import { assertClean } from "./support/hosts.mjs";
 import { sharedLab } from "./support/shared-lab.mjs";
@@ -20,7 +20,7 @@ const git = (dir, ...args) =>
 
 describeSlow("a cluster that a team shares", () => {
   let lab, farm, colleague;
-  const json = async (...words) => JSON.parse(await succeeds(k3span(farm, words)));
+  const json = (...words) => jsonOf(k3span(farm, words));
 
   before(async () => {
     lab = await sharedLab();

@@ -1,6 +1,6 @@
 // A cluster on the lab's clouds, and what tests look at there.
 import assert from "node:assert/strict";
-import { succeeds, TestCluster } from "./cluster.mjs";
+import { jsonOf, succeeds, TestCluster } from "./cluster.mjs";
 import { etcdMembers, k3sRuns, shell } from "./hosts.mjs";
 
 export class CloudCluster extends TestCluster {
@@ -20,7 +20,7 @@ export class CloudCluster extends TestCluster {
   }
 
   async outputs() {
-    return JSON.parse(await succeeds(this.pulumi("stack", "output", "--json")));
+    return jsonOf(this.pulumi("stack", "output", "--json"));
   }
 
   /** What this stack has in the clouds, by URN. */

@@ -1,7 +1,7 @@
 // A user's view of one cluster in the lab: a project folder, a backend, and the commands.
 import assert from "node:assert/strict";
-import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parse, stringify } from "yaml";
 import { checkout, folderWith } from "../../support/files.mjs";
@@ -13,6 +13,11 @@ export async function succeeds(command) {
   const result = await command;
   assert.equal(result.code, 0, brief(result));
   return result.stdout;
+}
+
+/** Awaits a command that must succeed, and gives the JSON that it printed. */
+export async function jsonOf(command) {
+  return JSON.parse(await succeeds(command));
 }
 
 /** Awaits a command that must fail within `seconds`, with output that matches every pattern. */
@@ -82,6 +87,12 @@ export class TestCluster {
     writeFileSync(this.stackFile, stringify(file));
   }
 
+  /** A file in the project's folder. */
+  write(name, text) {
+    mkdirSync(dirname(join(this.dir, name)), { recursive: true });
+    writeFileSync(join(this.dir, name), text);
+  }
+
   async run(argv, { env, ...options } = {}) {
     const settings = { cwd: this.dir, env: { ...this.env, ...env }, timeoutMs: 600_000 };
     const result = await this.lab.exec(argv, { ...settings, ...options });
@@ -105,6 +116,11 @@ export class TestCluster {
 
   k3span(...args) {
     return this.launch("k3span", args);
+  }
+
+  /** The result of a command that must succeed. */
+  json(...args) {
+    return jsonOf(this.k3span(...args, "--json"));
   }
 
   /** For `k3span tunnel` and `k3span exec`, whose `--cluster` must come before the command. */
@@ -137,6 +153,20 @@ export class TestCluster {
 
   async get(...args) {
     return JSON.parse(await this.kubectl("get", ...args, "-o", "json"));
+  }
+
+  async exists(...args) {
+    return (await this.kubectl("get", ...args, "--ignore-not-found", "-o", "name")) !== "";
+  }
+
+  awaitApiServices() {
+    return this.kubectl(
+      "wait",
+      "--for=condition=Available",
+      "--timeout=120s",
+      "apiservices",
+      "--all",
+    );
   }
 
   /** Each Node's name, with whether it is Ready. */

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { eventually, succeeds, TestCluster } from "./cluster.mjs";
+import { eventually, jsonOf, TestCluster } from "./cluster.mjs";
 import { shell } from "./hosts.mjs";
 import { assertRanAsPlanned, nodesDisturbed } from "./plans.mjs";
 
@@ -108,7 +108,7 @@ export class Farm extends TestCluster {
   }
 
   async json(...args) {
-    return JSON.parse(await succeeds(this.k3span(...args, "--json")));
+    return this.json(...args);
   }
 
   /** Whether or not it finds a problem. */
@@ -127,7 +127,7 @@ export class Farm extends TestCluster {
     const disturbed = await this.disturbedBy(async () => {
       planned = await this.json(...args, "--dry-run");
       const run = await this.k3span(...args, "--yes", "--json");
-      assertRanAsPlanned(planned, JSON.parse(await succeeds(run)), run.stderr);
+      assertRanAsPlanned(planned, await jsonOf(run), run.stderr);
     });
     const known = nodesDisturbed(planned.plan).filter((node) => this.awake.includes(node));
     assert.deepEqual(disturbed, known, "The hosts that were disturbed, and the plan's.");

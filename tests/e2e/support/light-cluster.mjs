@@ -2,7 +2,18 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { succeeds, TestCluster } from "./cluster.mjs";
+import { jsonOf, succeeds, TestCluster } from "./cluster.mjs";
+import { shell } from "./hosts.mjs";
+
+// Cordoned, since pods that fail to pull their images would only take the machine's time.
+// Without metrics-server, since some manifests bring a metrics API of their own.
+const START_SERVER = `curl -sfL https://get.k3s.io | sh -s - server --disable metrics-server &&
+  timeout 120 sh -c 'until k3s kubectl cordon "$(hostname)"; do sleep 1; done'`;
+
+/** A real API server on the light hosts' carrier. A master at the carrier's address hands out its kubeconfig. */
+export function startApiServer(lab, carrier) {
+  return shell(lab, carrier, START_SERVER);
+}
 
 export class LightCluster extends TestCluster {
   /** The first address is the master's. `ssh` is the login of all. */
@@ -26,6 +37,12 @@ export class LightCluster extends TestCluster {
     return super.run(argv, { timeoutMs: 1_800_000, ...options });
   }
 
+  /** For a master of `startApiServer`. Otherwise k3span would wait for k3s to bring that add-on. */
+  withoutMetricsServer() {
+    this.settings.k3s.config.disable = ["metrics-server"];
+    return this;
+  }
+
   /** Writes a stack file that names a file of nodes. */
   describe(keys) {
     writeFileSync(join(this.dir, "nodes.yaml"), stringify(this.nodes));
@@ -34,7 +51,7 @@ export class LightCluster extends TestCluster {
   }
 
   async apply(...flags) {
-    return JSON.parse(await succeeds(this.k3span("up", "--yes", "--json", "--dir", ".", ...flags)));
+    return jsonOf(this.k3span("up", "--yes", "--json", "--dir", ".", ...flags));
   }
 
   addWorker(host) {

@@ -6,7 +6,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { parse } from "yaml";
-import { eventually, succeeds } from "./cluster.mjs";
+import { eventually, jsonOf, succeeds } from "./cluster.mjs";
 import { addOns, Farm } from "./farm.mjs";
 import { closePort, fillDisk } from "./faults.mjs";
 import { assertClean } from "./hosts.mjs";
@@ -145,7 +145,7 @@ export class Life {
       await this.perform(command);
       return "refused until the restore was finished";
     }
-    const planned = JSON.parse(await succeeds(dryRun));
+    const planned = await jsonOf(dryRun);
     const foretold = nodesDisturbed(planned.plan);
     for (const node of skippedIn(planned)) assert.ok(farm.asleep.has(node), `${node} is awake.`);
     for (const node of foretold) assert.ok(!farm.asleep.has(node), `${node} is asleep.`);
@@ -194,7 +194,7 @@ export class Life {
       assertStepsEnd(result.stderr);
       return `failed at ${victim}`;
     }
-    assertRanAsPlanned(planned, JSON.parse(await succeeds(result)), result.stderr);
+    assertRanAsPlanned(planned, await jsonOf(result), result.stderr);
     return undefined;
   }
 

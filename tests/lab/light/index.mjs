@@ -36,6 +36,12 @@ export async function startLightHosts(lab, carrier, count) {
     ssh: { user: "root", port: PORT, keyPath: lab.keyPath },
     /** Makes the hosts at these addresses fresh. */
     wipe: (some) => onCarrier(`cd ${DATA}/hosts && rm -rf ${some.join(" ")}`),
+    /** The claims that k3span has left on those of these hosts that have one. */
+    async claims(some) {
+      const files = some.map((it) => `${it}/etc/rancher/k3s/k3span/owner`).join(" ");
+      const script = `cd ${DATA}/hosts; for it in ${files}; do cat $it 2>/dev/null || :; done`;
+      return (await lab.onHost(carrier.name, script)).stdout.match(/.+/g) ?? [];
+    },
     /** The address of each SSH connection that `work` opens, whether or not it logs in. */
     async connectionsDuring(work) {
       await onCarrier(`: >${DATA}/sshd.log`);

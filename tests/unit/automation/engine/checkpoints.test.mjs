@@ -28,8 +28,8 @@ function stateOf(count, ...others) {
 
 const skips = (change, state) =>
   needsNoCheckpoints({ kind: "nodes", targeted: true, ...change }, state);
-const upSkips = (nodes, state, keys = []) =>
-  needsNoCheckpoints({ kind: "up" }, state, { nodes, keys });
+const upSkips = (nodes, state, keys = [], bytes = 0) =>
+  needsNoCheckpoints({ kind: "up" }, state, { nodes, keys, manifestBytes: () => bytes });
 const addHost = { add: { nodes: { barn: edge("worker", 200) } } };
 const addHosts = { add: { nodes: hosts(90) } };
 
@@ -71,9 +71,20 @@ describe("checkpoints", () => {
     assert.ok(skips(addHosts, stateOf(60, server)));
   });
 
-  it("are kept for the file's workloads", () => {
-    for (const key of ["k3span:helm", "k3span:manifests", "k3span:cluster"])
-      assert.ok(!upSkips(hosts(60), undefined, ["k3span:nodes", key]));
+  it("are kept for what no note could tell of", () => {
+    for (const keys of [["helm"], ["pools"], ["cluster"], ["join", "manifests"]])
+      assert.ok(!upSkips(hosts(60), undefined, keys, 5e6), keys.join());
+    assert.ok(upSkips(hosts(60), undefined, ["join"]));
+  });
+
+  it("are skipped for large manifests only in a new cluster on the user's hosts", () => {
+    const skipsWith = (nodes, state, bytes = 5e6) => upSkips(nodes, state, ["manifests"], bytes);
+    const object = { urn: "map", type: "kubernetes:core/v1:ConfigMap" };
+    assert.ok(skipsWith(hosts(1), undefined));
+    assert.ok(!skipsWith(hosts(1), undefined, 5e4));
+    assert.ok(!skipsWith(hosts(2), stateOf(1)));
+    assert.ok(!skipsWith({ vm: cloudWorker }, undefined));
+    assert.ok(!skipsWith(hosts(1), new StackState({ resources: [object] })));
   });
 
   it("are skipped after a failed founding only for hosts that it has noted", () => {
@@ -88,6 +99,7 @@ describe("checkpoints", () => {
     assert.deepEqual(failed.outputs, {});
     assert.ok(upSkips(hosts(60), failed));
     assert.ok(!upSkips(hosts(61), failed));
+    assert.ok(!upSkips(hosts(60), failed, ["manifests"]));
   });
 
   it("save a new cluster's identity first, unless that would delete a failed founding's nodes", () => {

@@ -58,6 +58,20 @@ describe("a stack's file", () => {
       a: { host: "x" },
       b: { cloud: "aws" },
     });
-    assert.deepEqual(outlineOfFile(projectWith(), "farm"), { nodes: {}, keys: [] });
+    const { nodes, keys, manifestBytes } = outlineOfFile(projectWith(), "farm");
+    assert.deepEqual([nodes, keys, manifestBytes()], [{}, [], 0]);
+  });
+
+  it("gives its keys in one spelling, and the size of the manifests that it would apply", () => {
+    const text = "config:\n  helm: {}\n  k3span:manifests: [{ path: apps, exclude: old }]";
+    const files = {
+      "apps/a.yaml": "123",
+      "apps/b/c.json": "45",
+      "apps/old/d.yaml": "6",
+      "apps/e.md": "7",
+    };
+    const { keys, manifestBytes } = outlineOfFile(projectWith(text, files), "farm");
+    assert.deepEqual([keys, manifestBytes()], [["helm", "manifests"], 5]);
+    assert.equal(outlineOfFile(projectWith(text), "farm").manifestBytes(), 0);
   });
 });
