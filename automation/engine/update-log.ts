@@ -17,6 +17,7 @@ import { type Change, changeOfStep, type ObjectChanges } from "./changes";
 import { NodeLog } from "./node-log";
 import { ObjectLog } from "./object-log";
 import { stackType, type StoredResource } from "./state";
+import { incomingOutput } from "../../core/state/incoming-hosts";
 
 /** What no plan has a step for. The program tells of all other steps. */
 const nodeSteps: Readonly<Record<string, Partial<Record<Change, string>>>> = {
@@ -141,6 +142,8 @@ export class UpdateLog {
     const node = nodeOfUrn(urn);
     // Pulumi repeats this one for ever; the operations know which of these matter.
     if (text.includes("pending operations from previous deployment")) return;
+    // An output of k3span's own, which is meant to go once its hosts have come up.
+    if (text.startsWith(`Undefined value (${incomingOutput})`)) return;
     if (severity === "info") this.objectLog.onNote(text);
     if (severity === "warning") this.report({ node, step: text, state: "warning" });
     if (severity !== "error" || /^(update|preview) failed$/.test(text)) return;

@@ -55,14 +55,13 @@ export function nodeUrns(node: string): string[] {
   ]);
 }
 
-/** All that a worker on a host of the user's consists of. */
-export function edgeWorkerUrns(stack: string, node: string): string[] {
+/** All that a worker on a host of the user's consists of. Unlike a pattern, each of these must exist. */
+export function edgeWorkerUrns(stack: string, node: string, isInTailnet: boolean): string[] {
   const type = `urn:pulumi:${stack}::k3span::${resourceTypes.cluster}$${nodeTypes.worker}`;
   const name = nodeResourceName(rootName, node);
   const commands = ["host", "service"].map((part) => `$${hostCommandType}::${name}/${part}`);
-  return [`::${name}`, `$command:local:Command::${name}/tailnet`, ...commands].map(
-    (rest) => type + rest,
-  );
+  const device = isInTailnet ? [`$command:local:Command::${name}/tailnet`] : [];
+  return [`::${name}`, ...device, ...commands].map((rest) => type + rest);
 }
 
 export function componentUrns(type: string): string[] {

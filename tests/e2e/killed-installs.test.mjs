@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { startLightHosts } from "../lab/light/index.mjs";
-import { eventually } from "./support/cluster.mjs";
+import { eventually, succeeds } from "./support/cluster.mjs";
 import { shell } from "./support/hosts.mjs";
 import { interrupt, start, ways } from "./support/interrupt.mjs";
 import { LightCluster, startApiServer } from "./support/light-cluster.mjs";
@@ -100,14 +100,15 @@ describeSlow("a large installation whose engine was killed", () => {
     it("prunes the objects that have left the file since, and stores the others", async () => {
       const cluster = await killedFounding(["kept", "dropped"]);
       cluster.write("apps/all.json", listOf([filler("kept")]));
-      const { stderr } = await cluster.k3span(...up, "--dry-run");
-      assert.match(
-        stderr,
-        /ConfigMap\/default\/dropped is deleted: only an update that was killed/,
-      );
+      await succeeds(cluster.k3span(...up, "--dry-run"));
       assert.deepEqual(await made(["kept", "dropped"]), ["kept", "dropped"]);
 
       await cluster.apply();
+      assert.match(
+        cluster.transcript,
+        /ConfigMap\/default\/dropped is deleted: only an update that was killed/,
+      );
+      assert.doesNotMatch(cluster.transcript, /incomingHosts\) will not show/);
       assert.deepEqual(await made(["kept", "dropped"]), ["kept"]);
       await cluster.fetchKubeconfig();
       assert.ok(!(await cluster.exists("deployment", "unready")));

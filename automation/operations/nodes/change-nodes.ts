@@ -62,7 +62,7 @@ export async function applyNodeChange(
   // The engine tries every pattern on every resource, which would take minutes for a long list.
   const urnsOf = (name: string): string[] =>
     names.length > 20 && change.add?.nodes?.[name]?.cloud === "edge"
-      ? edgeWorkerUrns(cluster, name)
+      ? edgeWorkerUrns(cluster, name, state?.record?.memory.tailnet !== undefined)
       : nodeUrns(name);
   const stored = new Set(state?.resources.map(({ urn }) => nodeOfUrn(urn)));
   const untouched = unfinished.filter((name) => stored.has(name)).flatMap(nodeUrns);

@@ -107,10 +107,6 @@ export class Farm extends TestCluster {
     }, 30);
   }
 
-  async json(...args) {
-    return this.json(...args);
-  }
-
   /** Whether or not it finds a problem. */
   async status() {
     const { code, stdout, stderr } = await this.k3span("status", "--json");

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { workersAtOnce } from "../../../../dist/components/nodes/cluster-nodes.js";
 import { clusterGraph } from "../../support/graph.mjs";
+import { edgeWorkerUrns } from "../../../../dist/core/state/names.js";
 
 describe("a Cluster with more workers than it declares at once", function () {
   this.timeout(60_000);
@@ -36,4 +37,25 @@ describe("a Cluster with more workers than it declares at once", function () {
     };
     assert.ok(declaresAllAtOnce(await clusterGraph({ nodes, k3s })));
   });
+});
+
+describe("the URNs by which a long list of workers is targeted", () => {
+  const nodes = {
+    main: { role: "master", host: "198.51.100.1" },
+    barn: { role: "worker", host: "198.51.100.2" },
+  };
+  const tailnet = { reach: "tailnet", tailnet: { authKey: "tskey-auth-1" } };
+
+  for (const [where, spec] of Object.entries({ "on a network": {}, "in a tailnet": tailnet })) {
+    it(`are those of a worker's resources ${where}, and no others`, async () => {
+      const { resources } = await clusterGraph({ nodes, ...spec });
+      const registered = resources
+        .filter(({ name }) => name.startsWith("k3s-barn"))
+        .map(({ type, name }) => `${type}::${name}`);
+      const targeted = edgeWorkerUrns("farm", "barn", spec === tailnet).map((urn) =>
+        urn.split("$").pop(),
+      );
+      assert.deepEqual(targeted.sort(), registered.sort());
+    });
+  }
 });
