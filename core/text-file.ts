@@ -23,5 +23,6 @@ export function decodeText(bytes: Buffer): string {
   const text = decode(bytes, "UTF-8");
   if (text.includes("\uFFFD") && !isUtf8(bytes))
     throw new Error("is not UTF-8 text; save it as UTF-8");
-  return text;
+  // YAML takes a lone CR for a line's end, and not every parser of it does.
+  return text.replace(/\r(?!\n)/g, "\n");
 }

@@ -1,8 +1,8 @@
 // The commands of day two.
-import { readFileSync } from "node:fs";
 import type { Command } from "commander";
 import { K3spanError, messageOf } from "../../core/errors";
 import { resolveUserPath } from "../../core/paths";
+import { readText } from "../../core/text-file";
 import type { ClusterManager } from "../cluster-manager";
 import type { MaintenanceResult } from "../operations/maintenance/maintenance";
 import { withManager } from "./session";
@@ -108,7 +108,7 @@ export function defineMaintenanceCommands(program: Command): void {
 
 function readToken(file: string): string {
   try {
-    return readFileSync(resolveUserPath(process.cwd(), file), "utf8");
+    return readText(resolveUserPath(process.cwd(), file));
   } catch (error) {
     throw new K3spanError("invalid-input", `--token-file: ${messageOf(error)}`);
   }

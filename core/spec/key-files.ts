@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
 import { messageOf, type Problem } from "../errors";
 import { resolveUserPath } from "../paths";
 import { mapValues, withoutUndefined } from "../objects";
 import { isEncryptedKey, usableKey } from "../ssh/key-text";
+import { readText } from "../text-file";
 import type { Spec, SshSpec } from "./schema";
 
 /** Replaces each `keyPath` and `keyEnv` by the key itself, so that the spec needs no local file from here on. */
@@ -55,7 +55,7 @@ export function inlineKeys(
 function readKeyFile(file: string): string {
   // The file system's error would repeat the "path".
   if (file.includes("PRIVATE KEY")) throw new Error("holds a key, not a path; use ssh.key");
-  return readFileSync(file, "utf8");
+  return readText(file);
 }
 
 function readKeyVariable(name: string): string {

@@ -5,6 +5,7 @@ import path from "node:path";
 import { parse } from "yaml";
 import { K3spanError, messageOf } from "../errors";
 import { resolveUserPath } from "../paths";
+import { readText } from "../text-file";
 
 export interface ProjectSettings {
   readonly name?: string;
@@ -16,9 +17,7 @@ export interface ProjectSettings {
 export function readProjectSettings(dir: string): ProjectSettings | undefined {
   const file = path.join(dir, "Pulumi.yaml");
   try {
-    return existsSync(file)
-      ? ((parse(readFileSync(file, "utf8")) ?? {}) as ProjectSettings)
-      : undefined;
+    return existsSync(file) ? ((parse(readText(file)) ?? {}) as ProjectSettings) : undefined;
   } catch (error) {
     throw new K3spanError("invalid-input", `${file}: ${messageOf(error)}`);
   }
