@@ -132,6 +132,7 @@ const readers = new Set<unknown>([
   users,
   revokeUser,
   tunnel,
+  env,
 ]);
 
 /** Operates the clusters of one Pulumi backend. Its methods reject with a K3spanError. */

@@ -27,6 +27,7 @@ import type { ClusterWorkloads } from "./workloads/cluster-workloads";
 import { tunnelledKubeconfig } from "./nodes/api-tunnel";
 import { reachesApiBySsh } from "../core/spec/firewall";
 import type { TailnetSpec } from "../core/spec/tailnet-schema";
+import { isManagedCloud } from "../core/clouds";
 
 export interface ClusterResourcesArgs {
   readonly clusterName: string;
@@ -129,7 +130,7 @@ export function registerClusterResources(
     memory?.usedClouds ??
     [spec.nodes, memory?.nodes]
       .flatMap((it) => Object.values<{ cloud: string }>(it ?? {}))
-      .some(({ cloud }) => !["edge", "libvirt"].includes(cloud));
+      .some(({ cloud }) => isManagedCloud(cloud));
   // A cluster that k3span did not build lives on.
   if (usedClouds && !spec.join)
     guardAgainstLeftovers(name, kubeconfig, { parent, dependsOn: resourcesOf(done) });

@@ -6,6 +6,7 @@ import { baseKey } from "../k3s/keys";
 import { closesApi } from "./firewall";
 import { serverConfig } from "./plan";
 import type { K3sConfig, Spec } from "./schema";
+import { isManagedCloud } from "../clouds";
 
 /** The tailnet carries the pods' traffic, and gives nodes their external addresses. */
 const keysOfTailnet =
@@ -58,7 +59,7 @@ export function vipProblems(spec: Spec): Problem[] {
   if (!apiVip) return [];
   const entries = Object.entries(nodes);
   const [onCloud, { cloud } = { cloud: "" }] =
-    entries.find(([, it]) => it.role !== "worker" && !["edge", "libvirt"].includes(it.cloud)) ?? [];
+    entries.find(([, it]) => it.role !== "worker" && isManagedCloud(it.cloud)) ?? [];
   const [holder] =
     entries.find(([, it]) => [it.host, it.privateAddress, it.publicAddress].includes(apiVip)) ?? [];
   const inRange = clusterRanges(serverConfig(spec)).find(

@@ -100,6 +100,7 @@ describe("a Cluster in the user's own program", () => {
     assert.equal(await succeeds(k3span("ssh", "barn", "--", "whoami")), `${lab.user}\n`);
     assert.match(await succeeds(k3span("exec", "barn", "--", "whoami")), new RegExp(lab.user));
     assert.match(await succeeds(k3span("history")), /succeeded/);
+    assert.equal((await jsonOf(k3span("env", "--json"))).env.PULUMI_STACK, stack.name);
     assert.deepEqual((await jsonOf(k3span("users", "--json"))).users, []);
     assert.notEqual(await succeeds(k3span("logs", "main")), "");
     const { file, node } = await jsonOf(k3span("backup", "--json"));
