@@ -106,7 +106,7 @@ describeSlow("a large installation whose engine was killed", () => {
       await cluster.apply();
       assert.match(
         cluster.transcript,
-        /ConfigMap\/default\/dropped is deleted: only an update that was killed/,
+        /ConfigMap\/dropped is deleted: only an update that was killed/,
       );
       assert.doesNotMatch(cluster.transcript, /incomingHosts\) will not show/);
       assert.deepEqual(await made(["kept", "dropped"]), ["kept"]);
@@ -114,7 +114,7 @@ describeSlow("a large installation whose engine was killed", () => {
       assert.ok(!(await cluster.exists("deployment", "unready")));
 
       cluster.configure({ manifests: [] });
-      assert.deepEqual((await cluster.apply()).changes.objects.deleted, ["ConfigMap/default/kept"]);
+      assert.deepEqual((await cluster.apply()).changes.objects.deleted, ["ConfigMap/kept"]);
     });
 
     it("prunes them all if the file has no workloads any more", async () => {
