@@ -2,7 +2,6 @@
 import type { Command } from "commander";
 import { K3spanError, messageOf } from "../../core/errors";
 import { resolveUserPath } from "../../core/paths";
-import { readText } from "../../core/text-file";
 import type { ClusterManager } from "../cluster-manager";
 import type { MaintenanceResult } from "../operations/maintenance/maintenance";
 import { withManager } from "./session";
@@ -78,8 +77,8 @@ export function defineMaintenanceCommands(program: Command): void {
     .option("--token-file <file>", "the servers' token of a snapshot's time (default: $K3S_TOKEN)")
     .option("--without <names...>", "nodes that are gone for good")
     .option(...trustFlag)
-    .action((file: string | undefined, flags: Flags) => {
-      const token = flags.tokenFile === undefined ? undefined : readToken(flags.tokenFile);
+    .action(async (file: string | undefined, flags: Flags) => {
+      const token = flags.tokenFile === undefined ? undefined : await readToken(flags.tokenFile);
       const snapshot = flags.fromS3 === true ? "the bucket's newest snapshot" : flags.fromS3;
       const source = file ?? snapshot ?? "one server's data";
       return run(flags, `stop every pod, and start over from ${source}`, (it, dryRun) =>
@@ -106,7 +105,8 @@ export function defineMaintenanceCommands(program: Command): void {
   );
 }
 
-function readToken(file: string): string {
+async function readToken(file: string): Promise<string> {
+  const { readText } = await import("../../core/text-file.js");
   try {
     return readText(resolveUserPath(process.cwd(), file));
   } catch (error) {
