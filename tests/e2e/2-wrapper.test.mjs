@@ -230,8 +230,8 @@ describe("a cluster from add-node", () => {
   it("deploys a set, previews a change to it, and prunes it", async () => {
     const folder = join(folderWith(), "hello");
     cpSync(join(checkout, "examples/hello"), folder, { recursive: true });
-    const deploy = (...flags) =>
-      jsonOf(cluster.launch("deployManifests", [folder, "--json", ...flags])).objects;
+    const deploy = async (...flags) =>
+      (await jsonOf(cluster.launch("deployManifests", [folder, "--json", ...flags]))).objects;
     appendFileSync(
       join(folder, "namespace.yaml"),
       "---\n{ apiVersion: v1, kind: ConfigMap, metadata: { name: extra } }\n",
