@@ -1,6 +1,5 @@
 // What the host scripts refuse, and what they leave on a host. They run without Pulumi, which is quick.
 import assert from "node:assert/strict";
-import { checkJoinedNode } from "../../dist/core/network/join-check.js";
 import { eventually, fails, succeeds } from "./support/cluster.mjs";
 import { shell } from "./support/hosts.mjs";
 import { ScriptedNode } from "./support/scripts.mjs";
@@ -115,9 +114,8 @@ describe("a host", () => {
     const server = node({ userConfig: config });
     await succeeds(server.run("host", "install"));
     await succeeds(server.run("service", "start"));
-    await assert.rejects(
-      checkJoinedNode(server.shell, { config, serverConfig: {}, isServer: true, timeLimit: 8 }),
+    await fails(server.checkNetwork({ config, serverConfig: {}, isServer: true, timeLimit: 8 }), [
       /do not reach the API at 10\.43\.0\.1.*198\.18\.9\.9, on TCP port 6443.*reach: private/,
-    );
+    ]);
   });
 });

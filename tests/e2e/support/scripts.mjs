@@ -1,11 +1,13 @@
 // Runs the real host scripts over real SSH, without Pulumi.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { nodeConfig } from "../../../dist/core/k3s/config.js";
 import { keptScriptInput, scriptCommand, scriptInput } from "../../../dist/core/host/script.js";
 import { sendScripts } from "../../../dist/core/host/kept-scripts.js";
 import { installData, serviceData } from "../../../dist/core/host/node-data.js";
 import { preflightData } from "../../../dist/core/host/preflight.js";
 import { defaults } from "../../../dist/core/spec/plan.js";
-import { succeeds } from "./cluster.mjs";
+import { checkout } from "../../support/files.mjs";
 
 export class ScriptedNode {
   /** `settings` are over those of a master in a private network. */
@@ -40,8 +42,7 @@ export class ScriptedNode {
     ];
     const ssh = ["ssh", "-F", "none", "-i", this.lab.keyPath, ...options.map((it) => `-o${it}`)];
     const own = script === "host" ? {} : serviceData({ ...this.settings, config: this.config() });
-    const forHost = { ...installData(this.settings), ...preflightData(this.settings) };
-    const all = { node: this.settings.name, sudo_password: "", ...forHost, ...own, ...data };
+    const all = { ...this.data(), ...own, ...data };
     // As a node's Commands do, these run the copy that the host keeps.
     const isKept = ["install", "start", "uninstall"].includes(action);
     if (isKept && action !== "uninstall") {
@@ -57,10 +58,18 @@ export class ScriptedNode {
     });
   }
 
-  /** For code that takes a RemoteShell. */
-  get shell() {
-    const run = (script, action, { data } = {}) => succeeds(this.run(script, action, data));
-    return { node: this.settings.name, data: {}, run };
+  /** Resolves as `run` does. `joined` is what `checkJoinedNode` takes. */
+  checkNetwork(joined) {
+    const { user, keyPath } = this.lab;
+    const login = { host: this.host.address, user, privateKey: readFileSync(keyPath, "utf8") };
+    return this.lab.exec(["node", join(checkout, "tests/e2e/support/join-check.mjs")], {
+      input: JSON.stringify({ login, data: this.data(), joined }),
+    });
+  }
+
+  data() {
+    const forHost = { ...installData(this.settings), ...preflightData(this.settings) };
+    return { node: this.settings.name, sudo_password: "", ...forHost };
   }
 
   config() {
