@@ -31,6 +31,8 @@ async function uninstall() {
   for (const host of [worker, server]) {
     const script = 'for script in /usr/local/bin/k3s*-uninstall.sh; do "$script"; done';
     await lab.onHost(host.name, `${script}; rm -rf /etc/rancher; rmdir /var/lib/rancher`);
+    // k3s's uninstaller leaves host-gw's routes, which would draw the next cluster's traffic.
+    await shell(lab, host, "ip route flush root 10.42.0.0/16; ip -6 route flush root fd00:42::/56");
     await assertClean(lab, host);
     assert.equal(await shell(lab, host, "ip -o link | grep -E 'flannel|cni0' || true"), "");
     await eventually(() => shell(lab, host, "! pgrep -r R,S -x wireguard"), 10);
@@ -87,11 +89,15 @@ for (const [backend, { link, mtu, port }] of Object.entries(BACKENDS)) {
     });
 
     it("goes on while k3s is stopped, and after its start", async () => {
+      // The journal also has the starts of earlier clusters on this host.
+      const flannelStarts = async () =>
+        (await journal(worker)).match(/Running flannel backend/g).length;
+      const earlier = await flannelStarts();
       await shell(lab, worker, "systemctl stop k3s-agent");
       await ping(far[0]);
       await shell(lab, worker, "systemctl start k3s-agent");
       await eventually(async () => {
-        assert.equal((await journal(worker)).match(/Running flannel backend/g).length >= 2, true);
+        assert.ok((await flannelStarts()) > earlier);
         await ping(far[0]);
       }, 20);
     });

@@ -24,6 +24,12 @@ const logIn = (host, key) =>
       --accept-dns=false --accept-routes --snat-subnet-routes=false --timeout=60s`,
   );
 
+async function isRefused(host, key, reason) {
+  await fails(logIn(host, key), [reason]);
+  // tailscaled goes on trying that key, and would give its error to the next login.
+  await shell(host, "systemctl restart tailscaled");
+}
+
 async function join(host) {
   await tailnet.install(host);
   await succeeds(logIn(host, await tailnet.authKey()));
@@ -195,16 +201,16 @@ describeSlow("the lab's tailnet and its stand-in for Headscale", () => {
   });
 
   it("admits nobody with a wrong key, or with one that was given no expiration", async () => {
-    await fails(logIn(first, "wrong"), [/invalid pre auth key/]);
+    await isRefused(first, "wrong", /invalid pre auth key/);
     const { preAuthKey } = (await api("POST", "preauthkey", { user: user.id })).body;
-    await fails(logIn(first, preAuthKey.key), [/authkey expired/]);
+    await isRefused(first, preAuthKey.key, /authkey expired/);
     assert.deepEqual(await tailnet.devices(), []);
   });
 
   it("admits one host with a key, unless that is reusable", async () => {
     const single = await tailnet.authKey();
     await succeeds(logIn(first, single));
-    await fails(logIn(second, single), [/authkey already used/]);
+    await isRefused(second, single, /authkey already used/);
     assert.equal((await tailnet.keys()).find(({ key }) => key === single).used, true);
 
     const reusable = await tailnet.authKey({ reusable: true });
